@@ -5,14 +5,14 @@ option(TRUEPEAK_TESTS "Build the tests (needs cmocka and pytest)" OFF)
 option(TRUEPEAK_BENCH "Build the peers that bench/peers runs" OFF)
 option(TRUEPEAK_WERROR "Treat warnings as errors" OFF)
 option(TRUEPEAK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(TRUEPEAK_KERNELS_ONLY "Build only the kernels and their test, as for a cross build" OFF)
+option(TRUEPEAK_KERNELS_ONLY "Build only the kernels, the codecs and their tests, as for a cross build" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-include_directories(src)
+include_directories(src include)
 add_compile_definitions(_GNU_SOURCE TRUEPEAK_VERSION="${PROJECT_VERSION}")
 # Answers are checked bit for bit, so the compiler must not fuse what the source keeps apart.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
@@ -26,9 +26,9 @@ if(TRUEPEAK_SANITIZE)
 endif()
 
 include(cmake/kernels.cmake)
+include(cmake/compress.cmake)
 
 if(NOT TRUEPEAK_KERNELS_ONLY)
-  find_package(OpenMP REQUIRED COMPONENTS C)
   find_package(Threads REQUIRED)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
   find_package(PkgConfig REQUIRED)
@@ -46,13 +46,13 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
   get_target_property(kernel_sources kernels SOURCES)
   list(REMOVE_ITEM sources ${kernel_sources})
-  list(FILTER sources EXCLUDE REGEX "^src/kernels/|^src/mpi/|^src/cli/main.c$")
+  list(FILTER sources EXCLUDE REGEX "^src/kernels/|^src/compress/|^src/mpi/|^src/cli/main.c$")
   add_library(core STATIC ${sources} embedded.c)
   set_source_files_properties(src/devices/cpu/gemm_onednn.c src/devices/cpu/onednn.c
                               src/devices/cpu/runner.c src/measure/manifest.c PROPERTIES
                               INCLUDE_DIRECTORIES "${DNNL_INCLUDE_DIR}")
-  target_link_libraries(core PUBLIC kernels PkgConfig::LIBRARIES "${DNNL_LIBRARY}" OpenMP::OpenMP_C
-                        Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(core PUBLIC kernels compress_static PkgConfig::LIBRARIES "${DNNL_LIBRARY}"
+                        OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(core SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 
   add_executable(truepeak src/cli/main.c)

@@ -34,8 +34,9 @@ bench:
 # The one part that links MPI, for a site's own: make mpi MPICC=/opt/mpi/bin/mpicc
 mpi:
 	mkdir -p $(BUILD)
-	$(MPICC) -std=gnu11 -O2 -D_GNU_SOURCE -Isrc $(CFLAGS) -o $(BUILD)/truepeak-mpi src/mpi/*.c \
-		src/exchange/*.c $(patsubst %,src/base/%.c,alloc dtype error random) -lm
+	$(MPICC) -std=gnu11 -O3 -fopenmp -ffp-contract=off -D_GNU_SOURCE -Isrc -Iinclude $(CFLAGS) \
+		-o $(BUILD)/truepeak-mpi src/mpi/*.c src/exchange/*.c src/compress/*.c \
+		$(patsubst %,src/base/%.c,alloc dtype error random) -lm
 
 clean:
 	rm -rf $(BUILD)

@@ -10,7 +10,7 @@ if(IPSEC_MB_LIBRARY)
 endif()
 
 if(MPI_C_FOUND)
-  list(FILTER mpi_sources EXCLUDE REGEX "main.c$")
+  list(FILTER mpi_sources EXCLUDE REGEX "main.c$|gradient")
   add_executable(all_reduce all_reduce.c ${mpi_sources})
   target_link_libraries(all_reduce PRIVATE MPI::MPI_C m)
 endif()

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import TRUEPEAK, Interval, output_of, truepeak
+from harness import TRUEPEAK, Interval, Row, output_of, truepeak
 
-Row = tuple[object, ...]
 SIZES = [8, *(8**power for power in range(2, 9)), 64 * 2**20]
 PLANTED_SHARE = 0.8
 

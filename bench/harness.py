@@ -1,10 +1,13 @@
 """What the benchmarks share: running truepeak, and the statistics of paired ratios."""
 
+import atexit
 import json
 import math
 import os
+import signal
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +15,10 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 TRUEPEAK = os.environ.get("TRUEPEAK", str(ROOT / "build" / "truepeak"))
+MODELS_PYTHON = os.environ.get("MODELS_PYTHON", sys.executable)
 
 Measure = Callable[[], float]
+Row = tuple[object, ...]
 
 
 def output_of(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
@@ -58,3 +63,41 @@ def best_of(candidates: Mapping[str, Measure], turns: int) -> str | None:
             except (OSError, subprocess.CalledProcessError):
                 del rates[name]
     return max(rates, key=lambda name: statistics.median(rates[name]), default=None)
+
+
+class WaitingPeer:
+    """A process that answers each line with a rate. It is stopped meanwhile, so it cannot spin."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self.command = command
+        self.process: subprocess.Popen[str] | None = None
+
+    def __call__(self) -> float:
+        if not self.process:
+            self.process = subprocess.Popen(
+                self.command,
+                env={**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            atexit.register(self.process.kill)
+        assert self.process.stdin
+        assert self.process.stdout
+        self.process.send_signal(signal.SIGCONT)
+        print(file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise OSError(f"{self.command} gave no answer")
+        self.process.send_signal(signal.SIGSTOP)
+        return float(answer)
+
+
+def paired(case: str, threads: int, peer: str, rates: Sequence[tuple[float, float]]) -> Row:
+    medians = [f"{statistics.median(side):.4g}" for side in zip(*rates, strict=True)]
+    ratio = Interval.of([own / other for own, other in rates])
+    return f"`{case}`", threads, peer, *medians, ratio, len(rates)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

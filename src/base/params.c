@@ -61,8 +61,10 @@ static size_t cube_side_length(const char *shape)
 
 static bool is_usual(const json_t *params, const char *key)
 {
-    static const char *const usual[][2] = {
-        {"engine", "copy"}, {"placement", "out-of-place"}, {"blocking", "0"}, {"timing", "total"}};
+    static const char *const usual[][2] = {{"engine", "copy"},  {"placement", "out-of-place"},
+                                           {"blocking", "0"},   {"timing", "total"},
+                                           {"input", "normal"}, {"impl", "fast"},
+                                           {"feedback", "off"}, {"rounding", "nearest"}};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         if (strcmp(key, usual[i][0]) == 0) {
             return member_is(params, key, usual[i][1]);
@@ -73,8 +75,8 @@ static bool is_usual(const json_t *params, const char *key)
 
 char *params_brief(const json_t *params)
 {
-    static const char *const always_named[] = {"from",   "to",       "wait", "blocking",
-                                               "timing", "operands", NULL};
+    static const char *const always_named[] = {"from",     "to",       "wait", "blocking", "timing",
+                                               "operands", "feedback", "link", "latency",  NULL};
     char *text = allocate(1, 1);
     const char *key = NULL;
     json_t *value = NULL;
@@ -91,6 +93,18 @@ char *params_brief(const json_t *params)
             append_string(&text, "%.*s^3", (int)side_length, json_string_value(value));
         } else {
             append_value(&text, key, value);
+        }
+    }
+    return text;
+}
+
+char *level_label(const json_t *params)
+{
+    static const char *const levels[] = {"ratio", "bits", "threshold", "rank"};
+    char *text = format_string("%s", member_text(params, "method"));
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        if (json_object_get(params, levels[i])) {
+            append_string(&text, " %s=%.4g", levels[i], member_figure(params, levels[i]));
         }
     }
     return text;

@@ -12,3 +12,6 @@ char *case_label(const char *device, const char *workload, const json_t *params)
 /* For a table: "fp32 2048^3", "16KiB streams=16". It leaves out the threads, usual settings, and
  * the names of values that speak for themselves. */
 char *params_brief(const json_t *params);
+
+/* A codec and its level alone: "topk ratio=0.01". */
+char *level_label(const json_t *params);

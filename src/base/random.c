@@ -3,19 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-random_source random_stream(uint64_t seed, uint64_t stream)
-{
-    random_source source = {seed};
-    source.state = random_next(&source) ^ stream;
-    source.state = random_next(&source);
-    return source;
-}
-
-double random_uniform(random_source *source)
-{
-    return ((double)(random_next(source) >> 12) + 0.5) * 0x1p-52;
-}
-
 double random_normal(random_source *source)
 {
     const double radius = sqrt(-2 * log(random_uniform(source)));

@@ -17,10 +17,19 @@ static inline uint64_t random_next(random_source *source)
 }
 
 /* One of many unrelated sequences from one seed: one a thread, say. */
-random_source random_stream(uint64_t seed, uint64_t stream);
+static inline random_source random_stream(uint64_t seed, uint64_t stream)
+{
+    random_source source = {seed};
+    source.state = random_next(&source) ^ stream;
+    source.state = random_next(&source);
+    return source;
+}
 
 /* Uniform in (0, 1). */
-double random_uniform(random_source *source);
+static inline double random_uniform(random_source *source)
+{
+    return ((double)(random_next(source) >> 12) + 0.5) * 0x1p-52;
+}
 
 /* Normal, with mean 0 and deviation 1. */
 double random_normal(random_source *source);

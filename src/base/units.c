@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include "base/alloc.h"
+#include "base/names.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -23,7 +24,8 @@ static const unit_factor byte_units[] = {
 };
 
 static const unit_factor time_units[] = {
-    {"", 1}, {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {0},
+    {"", 1},  {"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"μs", 1e-6}, {"ms", 1e-3},
+    {"s", 1}, {"sec", 1},   {"m", 60},    {"min", 60},  {"h", 3600},  {0},
 };
 
 static double find_factor(const unit_factor *units, const char *name)
@@ -112,13 +114,80 @@ bool parse_seconds(const char *text, double *seconds, error *problem)
     }
     const double factor = find_factor(time_units, unit);
     if (factor == 0) {
-        return FAIL(problem, ERROR_INPUT, "'%.60s' has an unknown unit; use ms, s, m or h", text);
+        return FAIL(problem, ERROR_INPUT, "'%.60s' has an unknown unit; use us, ms, s, m or h",
+                    text);
     }
     if (number * factor > year_seconds) {
         return FAIL(problem, ERROR_INPUT, "%.60s is too large; the most is a year", text);
     }
     *seconds = number * factor;
     return true;
+}
+
+static bool is_zero(const char *text)
+{
+    return *text == '0' && !isdigit((unsigned char)text[strspn(text, "0.")]);
+}
+
+bool parse_latency(const char *text, double *seconds, error *problem)
+{
+    *seconds = 0;
+    return is_zero(text) ||
+           (parse_seconds(text, seconds, problem) &&
+            (text[strspn(text, "+-0123456789.eE ")] ||
+             FAIL(problem, ERROR_INPUT, "%.60s needs a unit, as in 50us or 2ms", text)));
+}
+
+bool parse_share(const char *text, double *share, error *problem)
+{
+    const char *unit = "";
+    *share = 0;
+    if (!is_zero(text) && !parse_quantity(text, share, &unit, problem)) {
+        return false;
+    }
+    *share /= *unit ? 100 : 1;
+    return !*unit || strcmp(unit, "%") == 0 ||
+           FAIL(problem, ERROR_INPUT, "'%.60s' is not a number such as 0.05 or 5%%", text);
+}
+
+bool parse_link_rate(const char *text, double *bytes_per_second, error *problem)
+{
+    static const char prefixes[] = "kmgt";
+    static const char *const in_bits[] = {"bit", "bits", "bit/s", "bits/s", "b",
+                                          "b/s", "bps",  "bE",    NULL};
+    double number = 0;
+    const char *unit = NULL;
+    if (!parse_quantity(text, &number, &unit, problem)) {
+        return false;
+    }
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    unit += prefix != NULL;
+    /* Only its case tells Gb/s from GB/s. */
+    const bool bytes =
+        strcmp(unit, "B/s") == 0 || strcmp(unit, "Bps") == 0 || strcmp(unit, "B") == 0;
+    if (!bytes && name_index(in_bits, unit) < 0) {
+        return FAIL(
+            problem, ERROR_INPUT,
+            "'%.60s' is not a rate; give bits or bytes a second, as in 200Mbit, 10Gbit or 25GB/s",
+            text);
+    }
+    *bytes_per_second =
+        number * pow(1000, prefix ? (double)(prefix - prefixes + 1) : 0) / (bytes ? 1 : 8);
+    return (*bytes_per_second >= 1 && *bytes_per_second <= 1e15) ||
+           FAIL(problem, ERROR_INPUT, "no link has a rate of %.60s", text);
+}
+
+label link_rate_label(double bytes_per_second)
+{
+    static const char *const names[] = {"bit", "kbit", "Mbit", "Gbit", "Tbit"};
+    double bits = 8 * bytes_per_second;
+    size_t scale = 0;
+    for (; bits >= 1000 && scale + 1 < COUNT_OF(names); scale++) {
+        bits /= 1000;
+    }
+    label result;
+    snprintf(result.text, sizeof result.text, "%.4g%s", bits, names[scale]);
+    return result;
 }
 
 label bytes_label(double bytes)

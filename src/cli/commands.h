@@ -8,6 +8,7 @@ typedef enum { EXIT_PASS, EXIT_FAIL, EXIT_BAD_INPUT, EXIT_NO_VERDICT } exit_code
 
 exit_code command_check(const options *given);
 exit_code command_run(const options *given);
+exit_code command_advise(const options *given);
 exit_code command_report(const options *given);
 exit_code command_list(const options *given);
 exit_code command_info(const options *given);
@@ -24,5 +25,5 @@ exit_code present_record(json_t *record, const json_t *quoted, const options *gi
 /* Adds a command's cases to the plan, and may set defaults for rounds and budget. */
 typedef bool planner(const options *given, plan *cases, profile_settings *defaults, error *problem);
 
-/* All that `run` and `check` share: plans, measures, saves and prints. */
+/* All that the measuring commands share: plans, measures, saves and prints. */
 exit_code measure_and_present(const options *given, planner *make_plan, bool judges_speed);

@@ -40,6 +40,7 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
     cases->on_cpu = self->request.cpu;
     cases->cards = self->chosen.cards;
     cases->mode = mode;
+    cases->quick = self->given->quick;
     cases->roster = roster;
     cases->seed = (uint64_t)self->given->measure.seed;
     const bool ok =

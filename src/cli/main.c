@@ -24,6 +24,8 @@ static const command commands[] = {
      command_check},
     {"run", COMMAND_RUN, "WORKLOAD... [AXIS=V[,V...]]...",
      "measure chosen cases, and judge no speed", command_run},
+    {"advise", COMMAND_ADVISE, NULL, "whether gradient compression pays on a link, and which codec",
+     command_advise},
     {"report", COMMAND_REPORT, "RUN...",
      "show saved runs again, and find the slow nodes among them", command_report},
     {"list", COMMAND_LIST, NULL, "the workloads and their axes", command_list},

@@ -11,7 +11,15 @@ typedef enum {
     COMMAND_REPORT = 1 << 2,
     COMMAND_LIST = 1 << 3,
     COMMAND_INFO = 1 << 4,
+    COMMAND_ADVISE = 1 << 5,
 } command_id;
+
+/* Those of `advise`, which reads the texts itself. */
+typedef struct {
+    const char *link, *latency, *gradient_size, *overlap, *max_error, *place, *copy_rate, *input;
+    int64_t workers, threads;
+    double step_seconds;
+} advice_flags;
 
 /* Numbers that were not given are 0, unless measure_settings says otherwise. */
 typedef struct {
@@ -19,6 +27,7 @@ typedef struct {
     const char **operands;  /* what follows the command and is no option */
     size_t operand_count;
     measure_settings measure;
+    advice_flags advice;
     output_format format;
     int64_t rounds;
     int64_t ranks;

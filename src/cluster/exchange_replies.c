@@ -74,9 +74,8 @@ static json_t *explain_wrong(const json_t *answers, const json_t *seats, bool is
 }
 
 /* The library's own messages go over TCP too, but they are few beside the payload. */
-static const char *name_transport(const json_t *seats, const exchange *what, double socket_bytes)
+static const char *name_transport(const json_t *seats, double payload_bytes, double socket_bytes)
 {
-    const double payload_bytes = (double)(exchange_measure(what).block_bytes * what->calls);
     bool one_host = true;
     for (size_t i = 1; i < json_array_size(seats); i++) {
         one_host = one_host && member_is(json_array_get(seats, i), "host",
@@ -111,9 +110,11 @@ json_t *combine_exchange(const json_t *answers, const planned_case *of, const ex
         }
     }
     const double call_seconds = seconds / (double)what->calls;
+    const double call_bytes = fmin((double)exchange_measure(what).block_bytes,
+                                   member_figure(json_array_get(answers, 0), "payload_bytes"));
     return json_pack(
         "{ss sf sf sI so ss}", "status", "ok", "seconds", seconds, "value",
         of->cost.work / call_seconds / 1e9, "calls", (json_int_t)what->calls, "samples",
         sample_count ? json_figures(samples, sample_count) : json_figures(&call_seconds, 1),
-        "transport", name_transport(seats, what, socket_bytes));
+        "transport", name_transport(seats, call_bytes * (double)what->calls, socket_bytes));
 }

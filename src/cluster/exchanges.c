@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "cluster/exchange_replies.h"
+#include "cluster/gradient_steps.h"
 #include "devices/gpu/card.h"
 #include "workloads/collective.h"
 
@@ -37,8 +38,10 @@ json_t *do_exchange(rank_state *self, const json_t *order)
         json_object_update(request, (json_t *)own);
         return supervisor_ask(self->boss, &self->nccl_worker, request, seconds);
     }
-    json_t *reply = helper_call(&self->team.mpi, seconds, "%s %s", member_text(order, "step"),
-                                member_text(own, "exchange"));
+    json_t *reply = json_object_get(own, "params")
+                        ? take_gradient_step(self, order)
+                        : helper_call(&self->team.mpi, seconds, "%s %s", member_text(order, "step"),
+                                      member_text(own, "exchange"));
     return reply ? reply : failed_reply("lost", "MPI did not return");
 }
 
@@ -117,6 +120,10 @@ static exchange describe(const rank_state *self, const planned_case *of)
     const json_t *seats = of->site.seats;
     exchange what = exchange_of(
         of->params, json_array_size(json_object_get(self->roster, of->site.card ? "gpu" : "cpu")));
+    if (of->workload == &gradient_workload) {
+        what = (exchange){OP_ALL_REDUCE, DTYPE_FP32, .size_bytes = (size_t)of->cost.work,
+                          .members = what.members};
+    }
     what.seed = (uint64_t)self->boss->settings.seed + (uint64_t)self->team.serial;
     if (what.op == OP_ONE_WAY) {
         what.from = (size_t)member_integer(json_array_get(seats, 0), "member");
@@ -139,8 +146,25 @@ static double longest_seconds(const attempt *each)
     const double call_seconds = each->call_seconds > 0
                                     ? 10 * each->call_seconds
                                     : longest_latency_seconds + bytes / least_bytes_a_second;
-    return (each->task->of->site.card ? 60 : 15) + bytes / 5e7 +
+    /* A codec is set up and measured first, and an adaptive one takes some steps to settle. */
+    const double codec_seconds =
+        each->task->of->workload == &gradient_workload ? 30 + 2 * bytes / least_bytes_a_second : 0;
+    return (each->task->of->site.card ? 60 : 15) + bytes / 5e7 + codec_seconds +
            call_seconds * (double)(each->what.warmup + each->what.calls + 1);
+}
+
+static json_t *part_for(const attempt *each)
+{
+    const planned_case *of = each->task->of;
+    if (of->workload == &gradient_workload) {
+        return json_pack("{sO sb sI sI}", "params", of->params, "measures", !each->task->tuned,
+                         "warmup", (json_int_t)each->what.warmup, "calls",
+                         (json_int_t)each->what.calls);
+    }
+    char *text = exchange_write(&each->what);
+    json_t *part = json_pack("{ss}", "exchange", text);
+    free(text);
+    return part;
 }
 
 /* Gives each attempt that is due its reply. */
@@ -150,12 +174,10 @@ static void take_step(rank_state *self, const char *step, attempt *attempts, siz
     double seconds = 0;
     for (const attempt *each = attempts; each < attempts + count; each++) {
         const json_t *seats = each->task->of->site.seats;
-        char *text = exchange_write(&each->what);
         for (size_t i = 0; each->due && i < json_array_size(seats); i++) {
             json_array_set_new(parts, (size_t)member_integer(json_array_get(seats, i), "rank"),
-                               json_pack("{ss}", "exchange", text));
+                               part_for(each));
         }
-        free(text);
         seconds = fmax(seconds, longest_seconds(each));
     }
     json_t *answers = order_step(self, step, attempts->task->of->site.card != NULL, parts, seconds);
@@ -164,6 +186,10 @@ static void take_step(rank_state *self, const char *step, attempt *attempts, siz
             json_decref(each->task->reply);
             each->task->reply = combine_exchange(answers, each->task->of, &each->what);
             each->due = member_is(each->task->reply, "status", "ok");
+        }
+        if (each->due && each->task->of->workload == &gradient_workload) {
+            add_gradient_figures(json_array_get(answers, 0), each->task->of->params,
+                                 each->task->reply);
         }
     }
     json_decref(answers);
@@ -186,12 +212,15 @@ static json_t *tuned_reply(const rank_state *self, const attempt *done)
                                       "the one GPU was right",
                                       version));
     }
-    return json_pack(
+    json_t *reply = json_pack(
         "{ss sf s{ss ss ss sO* sI si sb}}", "status", "ok", "call_seconds", done->call_seconds,
         "metrics", "library", nccl ? "nccl" : "mpi", "library_version", version, "transport",
         member_text(done->task->reply, "transport"), "network", nccl ? self->nccl_network : NULL,
         "bytes", (json_int_t)exchange_measure(&done->what).bytes, "wrong_elements", 0,
         "rounds_share_a_launch", true);
+    json_object_update(json_object_get(reply, "metrics"),
+                       json_object_get(done->task->reply, "metrics"));
+    return reply;
 }
 
 /* The first calls make connections, so they say little about the time of later ones. */
@@ -234,6 +263,18 @@ static void choose_calls(const measure_settings *settings, attempt *each, double
     each->what.warmup = settings->warmup == AUTOMATIC ? usual_warmup : (size_t)settings->warmup;
 }
 
+/* truepeak-mpi holds one codec at a time. */
+static void time_round_of(rank_state *self, attempt *attempts, size_t count)
+{
+    if (attempts->task->of->workload == &gradient_workload) {
+        take_step(self, "reserve", attempts, count);
+    }
+    take_step(self, "exchange", attempts, count);
+    if (attempts->due) {
+        json_object_del(attempts->task->reply, "metrics");
+    }
+}
+
 /* A worker that fails is dismissed, and takes the communicator with it. Each try may cost a whole
  * deadline, so there are few. */
 static void count_strike(rank_state *self, const exchange_task *tasks, size_t count)
@@ -265,7 +306,7 @@ void run_exchanges(rank_state *self, exchange_task *tasks, size_t count, double 
         }
     }
     if (!failure && tasks->tuned) {
-        take_step(self, "exchange", attempts, count);
+        time_round_of(self, attempts, count);
     } else if (!failure) {
         tune(self, attempts, count);
     }

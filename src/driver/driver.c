@@ -7,6 +7,8 @@
 #include "driver/gpu_pass.h"
 #include "driver/joint_pass.h"
 #include "driver/nodes.h"
+#include "judge/advice.h"
+#include "judge/codecs.h"
 #include "judge/fleet.h"
 #include "judge/judge.h"
 #include "judge/links.h"
@@ -46,7 +48,8 @@ static void measure_on_cpu(driver *self, size_t index, double seconds)
         return;
     }
     const double began = elapsed_seconds(self);
-    const worker_task task = round_task(self, index, seconds);
+    const worker_task task =
+        round_task(self, index, round_seconds_of(&self->cases->cases[index], seconds));
     json_t *reply = supervisor_run(self->boss, &task);
     state->worker_seconds = elapsed_seconds(self) - began;
     take_round(self, index, reply);
@@ -199,6 +202,15 @@ static void begin(driver *self)
     json_decref(stub);
 }
 
+static json_t *conclude(run *measured)
+{
+    judge_run(measured);
+    json_t *record = record_from_run(measured);
+    summarise_codecs(record);
+    add_advice(record);
+    return record;
+}
+
 json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *settings,
               store *saved)
 {
@@ -224,8 +236,7 @@ json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *
     emit(&self, "finish", NO_CASE,
          json_pack("{sb sf}", "complete", !broken_off(&self), "at", elapsed_seconds(&self)));
 
-    judge_run(&self.measured);
-    json_t *record = record_from_run(&self.measured);
+    json_t *record = conclude(&self.measured);
     if (has_several_ranks(&self)) {
         add_nodes(record, nodes, saved->folder);
         judge_attendance(record, settings->expected_nodes, settings->expected_hosts,
@@ -252,8 +263,7 @@ static bool load(const char *path, bool briefly, json_t *losses, json_t **record
     const bool ok = store_load(path, briefly, record, &replayed, problem);
     replayed.losses = replayed.losses ? replayed.losses : json_incref(losses);
     if (ok && !*record) {
-        judge_run(&replayed);
-        *record = record_from_run(&replayed);
+        *record = conclude(&replayed);
     }
     if (ok && json_object_get(replayed.manifest, "cluster")) {
         const bool is_file = strcmp(basename(path), "run.json") == 0;

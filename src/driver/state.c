@@ -51,6 +51,9 @@ bool out_of_time(const driver *self)
 
 double round_seconds_of(const planned_case *which, double usual_seconds)
 {
+    if (which->workload->brief_rounds) {
+        return 0;
+    }
     return form_at(which->workload, &which->site)->heats ? heated_round_seconds : usual_seconds;
 }
 

@@ -43,7 +43,7 @@ void emit(driver *self, const char *kind, size_t index, json_t *body);
 /* Records a reply that is not "ok", and returns whether it was. */
 bool take_reply(driver *self, size_t index, json_t *reply);
 
-/* `usual_seconds`, or longer for a case that heats its card. */
+/* `usual_seconds`, or longer for a case that heats its card, or 0 for the shortest. */
 double round_seconds_of(const planned_case *which, double usual_seconds);
 
 /* The task for a round of a case that has been tuned, and the recording of its reply. */

@@ -2,7 +2,7 @@
  * in mpi/main.c. */
 #pragma once
 
-enum { MPI_PROTOCOL = 1 };
+enum { MPI_PROTOCOL = 2 };
 
 #define MPI_PROGRAM "truepeak-mpi"
 #define MPI_SERVE_ARGUMENT "--serve"

@@ -104,7 +104,8 @@ bool judge_floor(run *whole, result *each)
     const bool advisory = result_flag(each, "advisory");
     each->floor = isnan(share) ? member_figure(each->description, "floor") : share * each->peak;
     if (each->ceiling != NO_RESULT && each->share.low > 1.05 &&
-        !json_object_get(each->description, "operations") && !is_contended(whole, each)) {
+        !json_object_get(each->description, "operations") &&
+        !json_object_get(each->description, "peak_reference") && !is_contended(whole, each)) {
         add_finding(whole, result_device(each), "over-peak", EFFECT_NOTE,
                     "%s reaches %.0f%% of the ceiling, so its library uses instructions that "
                     "`peak` did not: a matrix unit, "

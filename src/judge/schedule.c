@@ -1,5 +1,6 @@
 #include "judge/schedule.h"
 
+#include "base/json.h"
 #include "judge/cards.h"
 #include "judge/contention.h"
 #include "judge/floors.h"
@@ -7,12 +8,17 @@
 #include "judge/stats.h"
 #include "judge/summary.h"
 
+static bool has_all_its_rounds(const result *each)
+{
+    return (double)each->round_count >= member_figure(each->description, "most_rounds");
+}
+
 const char *reason_to_stop(const result *each, const look *rule, double next_end_seconds)
 {
     if (each->status != STATUS_OK) {
         return "failure";
     }
-    if (each->round_count >= rule->rounds) {
+    if (each->round_count >= rule->rounds || has_all_its_rounds(each)) {
         return "rounds";
     }
     const estimate found = result_estimate(each, REPORTED_CONFIDENCE);

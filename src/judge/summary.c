@@ -127,6 +127,33 @@ static void add_joint_metrics(result *each)
     }
 }
 
+/* The parts of a codec's work that its rounds timed, each with its spread over the rounds. */
+static void add_parts(result *each)
+{
+    static const char *const parts[] = {
+        "encode_seconds",       "wire_seconds",         "decode_seconds",   "add_seconds",
+        "alone_encode_seconds", "alone_decode_seconds", "alone_add_seconds"};
+    double *seconds = allocate(each->round_count, sizeof *seconds);
+    for (const char *const *part = parts; part < parts + COUNT_OF(parts); part++) {
+        for (size_t i = 0; i < each->round_count; i++) {
+            seconds[i] = member_figure(each->rounds[i].event, *part);
+        }
+        const estimate found = estimate_median(seconds, each->round_count, REPORTED_CONFIDENCE);
+        const double cv =
+            each->round_count > 1 ? coefficient_of_variation(seconds, each->round_count) : NAN;
+        const double figures[] = {found.value, found.low, found.high, cv};
+        const char *const endings[] = {"", "_low", "_high", "_cv"};
+        for (size_t i = 0; !isnan(found.value) && i < COUNT_OF(endings); i++) {
+            char *key = format_string("%s%s", *part, endings[i]);
+            json_object_set_new(each->metrics, key, json_figure(figures[i]));
+            free(key);
+        }
+    }
+    json_object_set(each->metrics, "choice",
+                    json_object_get(each->rounds[each->round_count - 1].event, "choice"));
+    free(seconds);
+}
+
 void summarise(const run *whole, result *each)
 {
     each->figure = result_estimate(each, REPORTED_CONFIDENCE);
@@ -142,5 +169,6 @@ void summarise(const run *whole, result *each)
         add_metrics(each);
         add_card_metrics(whole, each);
         add_joint_metrics(each);
+        add_parts(each);
     }
 }

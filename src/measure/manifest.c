@@ -138,9 +138,9 @@ json_t *make_manifest(char *const *arguments, const plan *cases, const measure_s
 {
     char started[32];
     clock_utc(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ");
-    return json_pack("{so ss sI ss ss ss s[o] so}", "command", describe_command(arguments),
+    return json_pack("{so ss sI ss ss ss s[o] so sO*}", "command", describe_command(arguments),
                      "started", started, "seed", (json_int_t)settings->seed, "isa",
                      isa_name(settings->cap), "version", TRUEPEAK_VERSION, "compiler", __VERSION__,
                      "hosts", describe_host(cases->machine, cases->cards), "environment",
-                     describe_environment());
+                     describe_environment(), "question", cases->question);
 }

@@ -84,6 +84,9 @@ static bool tune(const subject *timed, size_t variants, const json_t *request, j
                          sustained ? rate_of(round) : timed->call_work / choice.call_seconds / giga,
                          "metrics", metrics, "choice", "variant", (json_int_t)choice.variant,
                          "batch", (json_int_t)choice.batch, "call_seconds", choice.call_seconds));
+    if (form->settled) {
+        json_object_set_new(reply, "params", form->settled(timed->state));
+    }
     return true;
 }
 
@@ -163,6 +166,15 @@ static bool measure_round(const subject *timed, bool is_latency, const json_t *r
                   "calls", (json_int_t)round.calls, "samples",
                   json_figures(round.samples, round.sample_count)));
     free(round.samples);
+    if (form->run_back) {
+        json_object_update_new(reply, json_pack("{so so}", "encode_seconds",
+                                                json_figure(round.seconds / (double)round.calls),
+                                                "decode_seconds",
+                                                json_figure(time_way_back(timed, choice))));
+    }
+    if (form->add_parts) {
+        form->add_parts(timed->state, reply);
+    }
     if (!form->verify(timed->state, choice.variant, problem)) {
         return false;
     }

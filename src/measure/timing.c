@@ -8,6 +8,7 @@
 
 static const double shortest_round_seconds = 0.05;
 static const double phase_seconds = 2;
+static const double way_back_seconds = 0.015;
 /* A call this long warms itself up, and one of it says enough about a variant. */
 static const double long_call_seconds = 0.5;
 
@@ -110,6 +111,21 @@ timed_round time_round(const subject *timed, tuned_choice choice, int64_t calls,
         }
     }
     return round;
+}
+
+double time_way_back(const subject *timed, tuned_choice choice)
+{
+    workload_form backwards = *timed->form;
+    subject back = *timed;
+    backwards.run = timed->form->run_back;
+    back.form = &backwards;
+    double work = 0;
+    double seconds = 0;
+    size_t calls = 0;
+    for (; seconds < way_back_seconds; calls += choice.batch) {
+        seconds += time_calls(&back, choice.variant, choice.batch, &work);
+    }
+    return seconds / (double)calls;
 }
 
 static int ascending(const void *left, const void *right)

@@ -37,6 +37,9 @@ void warm_up(const subject *timed, tuned_choice choice, int64_t calls);
 /* Times exactly `calls` calls, or with AUTOMATIC, whole samples for up to `seconds`. */
 timed_round time_round(const subject *timed, tuned_choice choice, int64_t calls, double seconds);
 
+/* The seconds of a call of `run_back`. */
+double time_way_back(const subject *timed, tuned_choice choice);
+
 /* The median seconds of each of a call's `count` phases, over several calls. The caller frees it.
  */
 double *time_phases(const subject *timed, size_t count);

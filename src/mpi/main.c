@@ -5,6 +5,7 @@
 #include "exchange/mpi_protocol.h"
 #include "mpi/collectives.h"
 #include "mpi/failure.h"
+#include "mpi/gradient_commands.h"
 #include "mpi/mailbox.h"
 #include "mpi/operands.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     mailbox post;
     exchange_memory memory;
     shared_product product;
+    gradient_bench gradients;
     char *reply; /* its members but the status, each after a comma */
     int rank, size;
     bool left;
@@ -165,6 +167,16 @@ static bool collect(program *self, char *rest, error *problem)
     return product_collect(&self->product, MPI_COMM_WORLD, problem);
 }
 
+static bool load_gradient(program *self, char *rest, error *problem)
+{
+    return command_load(&self->gradients, rest, problem);
+}
+
+static bool swap_gradient(program *self, char *rest, error *problem)
+{
+    return command_swap(&self->gradients, rest, &self->reply, problem);
+}
+
 static void flush_letters(program *self)
 {
     for (const double end_seconds = clock_seconds() + 0.5;
@@ -193,10 +205,14 @@ static const struct {
     const char *name;
     bool (*perform)(program *self, char *rest, error *problem);
 } commands[] = {
-    {"describe", describe}, {"start", start}, {"send", send_letter}, {"receive", receive_letter},
-    {"ping", ping},         {"meet", meet},   {"reserve", reserve},  {"exchange", run_exchange},
-    {"map", map_product},   {"deal", deal},   {"collect", collect},  {"leave", leave},
-    {"abort", abort_all},
+    {"describe", describe},  {"start", start},
+    {"send", send_letter},   {"receive", receive_letter},
+    {"ping", ping},          {"meet", meet},
+    {"reserve", reserve},    {"exchange", run_exchange},
+    {"map", map_product},    {"deal", deal},
+    {"collect", collect},    {"leave", leave},
+    {"abort", abort_all},    {"load", load_gradient},
+    {"swap", swap_gradient},
 };
 
 static void answer(program *self, char *line, FILE *replies)

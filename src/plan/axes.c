@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/names.h"
+#include "base/tensor_file.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -51,6 +52,8 @@ static bool read_number(const axis *which, const char *text, const cpu_machine *
         return parse_bytes(text, number, problem);
     case AXIS_THREADS:
         return read_threads(text, machine, number, problem);
+    case AXIS_TENSOR:
+        return parse_count(text, 1, UINT32_MAX, number, problem);
     default:
         return parse_count(text, 1, which->kind == AXIS_COUNT ? which->most : INT32_MAX, number,
                            problem);
@@ -82,30 +85,63 @@ static bool read_range(const axis *which, char *text, const cpu_machine *machine
     for (int64_t number = from; number < 2 * to; number *= 2) {
         const int64_t value = number < to ? number : to;
         json_array_append_new(values, which->kind == AXIS_SHAPE ? shape_value(value, value, value)
-                                                                : json_integer(value));
+                                      : which->kind == AXIS_TENSOR ? json_sprintf("%" PRId64, value)
+                                                                   : json_integer(value));
     }
     return true;
 }
 
 static bool read_shape(const axis *which, char *text, json_t *values, error *problem)
 {
-    const size_t count = which->kind == AXIS_BLOCK ? 4 : 3;
-    int64_t sides[4] = {0};
-    for (size_t i = 0; i < count; i++) {
-        char *side = strsep(&text, "xX");
-        if (!side || (i + 1 == count && text)) {
-            return FAIL(problem, ERROR_INPUT, "a shape is %s",
-                        count == 3 ? "N or MxNxK" : "BxIxHxO");
-        }
-        if (!read_number(which, text_trim(side), NULL, &sides[i], problem)) {
-            return false;
-        }
+    const size_t wanted = which->kind == AXIS_BLOCK ? 4 : 3;
+    char *shape = NULL;
+    size_t count = 0;
+    bool ok = true;
+    for (; ok && text; count++) {
+        int64_t side = 0;
+        ok = read_number(which, text_trim(strsep(&text, "xX")), NULL, &side, problem);
+        append_string(&shape, "%s%" PRId64, count ? "x" : "", side);
     }
-    json_array_append_new(values, count == 3
-                                      ? shape_value(sides[0], sides[1], sides[2])
-                                      : json_sprintf("%" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64,
-                                                     sides[0], sides[1], sides[2], sides[3]));
-    return true;
+    if (which->kind == AXIS_TENSOR) {
+        ok = ok && (count <= MOST_DIMENSIONS ||
+                    FAIL(problem, ERROR_INPUT, "a shape has at most %d sides", MOST_DIMENSIONS));
+    } else {
+        ok = ok && (count == wanted || FAIL(problem, ERROR_INPUT, "a shape is %s",
+                                            wanted == 3 ? "N or MxNxK" : "BxIxHxO"));
+    }
+    json_array_append_new(values, json_string(shape));
+    free(shape);
+    return ok;
+}
+
+static bool read_real(const axis *which, const char *text, json_t *values, error *problem)
+{
+    double number = 0;
+    return parse_share(text, &number, problem) &&
+           (number > 0 || FAIL(problem, ERROR_INPUT, "it must be over 0")) &&
+           (which->most == 0 || number <= (double)which->most ||
+            FAIL(problem, ERROR_INPUT, "the most is %" PRId64 "; for a share, write 0.1 or 10%%",
+                 which->most)) &&
+           json_array_append_new(values, json_real(number)) == 0;
+}
+
+static bool read_switch(const char *text, json_t *values, error *problem)
+{
+    static const char *const words[] = {"off", "on", "false", "true", "no", "yes", "0", "1", NULL};
+    const int index = name_index(words, text);
+    return (index >= 0 || FAIL(problem, ERROR_INPUT, "it is on or off")) &&
+           json_array_append_new(values, json_string(words[index % 2])) == 0;
+}
+
+static bool read_link(const axis *which, const char *text, json_t *values, error *problem)
+{
+    double number = 0;
+    if (which->kind == AXIS_RATE) {
+        return parse_link_rate(text, &number, problem) &&
+               json_array_append_new(values, json_string(link_rate_label(number).text)) == 0;
+    }
+    return parse_latency(text, &number, problem) &&
+           json_array_append_new(values, json_sprintf("%gus", 1e6 * number)) == 0;
 }
 
 static bool append_path(json_t *values, const char *prefix, const char *text, error *problem)
@@ -125,6 +161,15 @@ static bool read_library_file(const char *text, json_t *values, error *problem)
     return append_path(values, exists && bare ? "./" : "", text, problem);
 }
 
+bool axis_names_file(const axis *which, const char *text)
+{
+    if (which->kind != AXIS_FILE) {
+        return axis_takes_path(which) && strchr(text, '/');
+    }
+    return strcasecmp(text, "auto") != 0 &&
+           !(which->choices && name_index(which->choices, text) >= 0);
+}
+
 static bool read_item(const axis *which, char *text, const cpu_machine *machine, json_t *values,
                       error *problem)
 {
@@ -138,8 +183,16 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
     if (which->kind == AXIS_LIBRARY && (strchr(text, '/') || strstr(text, ".so"))) {
         return read_library_file(text, values, problem);
     }
-    if (which->kind == AXIS_FILE || (which->kind == AXIS_PROGRAM && strchr(text, '/'))) {
-        return append_path(values, "", text, problem);
+    if (axis_names_file(which, text)) {
+        return (!which->check_file || which->check_file(text, problem)) &&
+               append_path(values, "", text, problem);
+    }
+    if (which->kind == AXIS_REAL || which->kind == AXIS_SWITCH) {
+        return which->kind == AXIS_REAL ? read_real(which, text, values, problem)
+                                        : read_switch(text, values, problem);
+    }
+    if (which->kind == AXIS_RATE || which->kind == AXIS_LATENCY) {
+        return read_link(which, text, values, problem);
     }
     if (which->kind == AXIS_SHAPE && strcasecmp(text, "best") == 0) {
         return json_array_append_new(values, json_string("best")) == 0;
@@ -149,7 +202,8 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
         return find_name(which->name, which->choices, text, &index, problem) &&
                json_array_append_new(values, json_string(which->choices[index])) == 0;
     }
-    if (which->kind == AXIS_BLOCK || (which->kind == AXIS_SHAPE && strpbrk(text, "xX"))) {
+    const bool is_shape = which->kind == AXIS_SHAPE || which->kind == AXIS_TENSOR;
+    if (which->kind == AXIS_BLOCK || (is_shape && strpbrk(text, "xX"))) {
         return read_shape(which, text, values, problem);
     }
     return read_range(which, text, machine, values, problem);
@@ -171,13 +225,13 @@ bool axis_read(const axis *which, const char *text, const cpu_machine *machine, 
 
 char *axis_values_help(const axis *which)
 {
-    static const char *const by_kind[] = {[AXIS_BYTES] = "bytes",
-                                          [AXIS_SHAPE] = "N, MxNxK, best",
-                                          [AXIS_PROGRAM] = "a path",
-                                          [AXIS_FILE] = "a path",
-                                          [AXIS_BLOCK] = "BxIxHxO",
-                                          [AXIS_LIBRARY] = "a path",
-                                          [AXIS_THREADS] = "a count, all, performance"};
+    static const char *const by_kind[] = {
+        [AXIS_BYTES] = "bytes",    [AXIS_SHAPE] = "N, MxNxK, best",
+        [AXIS_PROGRAM] = "a path", [AXIS_FILE] = "a path",
+        [AXIS_BLOCK] = "BxIxHxO",  [AXIS_TENSOR] = "N, AxB, ...",
+        [AXIS_REAL] = "a number",  [AXIS_SWITCH] = "on, off",
+        [AXIS_RATE] = "a rate",    [AXIS_LATENCY] = "a time",
+        [AXIS_LIBRARY] = "a path", [AXIS_THREADS] = "a count, all, performance"};
     if (which->kind == AXIS_COUNT) {
         return format_string("1 to %" PRId64, which->most);
     }

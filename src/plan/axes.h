@@ -15,5 +15,8 @@ static inline bool axis_takes_path(const axis *which)
     return which->kind == AXIS_FILE || which->kind == AXIS_LIBRARY || which->kind == AXIS_PROGRAM;
 }
 
+/* Whether that value of the axis is a path. */
+bool axis_names_file(const axis *which, const char *text);
+
 /* What the axis takes, in a few words. The caller frees it. */
 char *axis_values_help(const axis *which);

@@ -78,6 +78,14 @@ json_t *plan_describe_case(const plan *self, size_t index)
     if (bounded) {
         json_object_set_new(description, "ceiling", json_integer((json_int_t)each->ceiling));
     }
+    if (bounded && each->workload->bound_by_reading) {
+        json_object_set_new(
+            description, "peak_reference",
+            json_string("a plain read of as many bytes, measured in the same passes"));
+    }
+    if (rules->most_rounds > 0) {
+        json_object_set_new(description, "most_rounds", json_integer(rules->most_rounds));
+    }
     if (each->cost.operations > 0) {
         json_object_set_new(description, "operations", json_real(each->cost.operations));
     }

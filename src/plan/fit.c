@@ -64,6 +64,9 @@ bool check_fit(const cpu_machine *machine, const planned_case *added, error *pro
     if (added->workload->inference) {
         snprintf(advice, sizeof advice, "free some memory, or try a smaller batch");
     }
+    if (json_object_get(added->params, "shape")) {
+        snprintf(advice, sizeof advice, "free some memory, or try a smaller shape");
+    }
     if (size >= 1 << 20) {
         snprintf(advice, sizeof advice, "try size=%lldMiB", (long long)size >> 20);
     } else if (size > 0) {

@@ -29,6 +29,7 @@ void plan_free(plan *self)
     }
     free(self->cases);
     json_decref(self->catalogue);
+    json_decref(self->question);
     json_decref(self->kept);
     json_decref(self->by_identity);
 }
@@ -70,7 +71,8 @@ static bool complete_whole(const plan *self, planned_case *added, json_t *params
     if (check_fit(self->machine, added, problem)) {
         return true;
     }
-    problem->kind = self->lenient && added->workload->inference ? ERROR_UNSUPPORTED : problem->kind;
+    const bool optional = added->workload->inference || added->workload == &compress_workload;
+    problem->kind = self->lenient && optional ? ERROR_UNSUPPORTED : problem->kind;
     return false;
 }
 
@@ -140,6 +142,7 @@ static bool apply_rules(planned_case *each, case_rules rules, error *problem)
     const bool first_mention = each->helper;
     each->helper = false;
     own->peak = isnan(rules.peak) ? own->peak : rules.peak;
+    own->most_rounds = rules.most_rounds ? rules.most_rounds : own->most_rounds;
     own->required = own->required || rules.required;
     own->advisory = rules.advisory && (first_mention || own->advisory);
     json_t *ceiling = ceiling_params(each);
@@ -303,10 +306,12 @@ bool plan_add_ceilings(plan *self, error *problem)
     const size_t asked = self->count;
     for (size_t i = 0; i < asked; i++) {
         json_t *params = ceiling_params(&self->cases[i]);
+        const workload *bound =
+            self->cases[i].workload->bound_by_reading ? &memory_workload : &peak_workload;
         size_t ceiling = NO_CASE;
         const case_site site = {.seats = self->cases[i].site.seats};
         json_object_set(params, "ranks", json_object_get(self->cases[i].params, "ranks"));
-        const bool ok = !params || add_case(self, &peak_workload, params, site, &ceiling, problem);
+        const bool ok = !params || add_case(self, bound, params, site, &ceiling, problem);
         json_decref(params);
         if (!ok) {
             return false;

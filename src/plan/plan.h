@@ -10,12 +10,14 @@ typedef enum { ON_ALL, ON_CPU, ON_GPUS } case_scope;
 
 /* What `check` expects of a case. Numbers that are not set are NAN. */
 typedef struct {
-    double floor;       /* in the case's unit */
-    double floor_share; /* of its ceiling */
-    double peak;        /* in the case's unit, where the user knows it */
-    bool usual_floor;   /* take the workload's own floor, or the product's */
-    bool required;      /* it may not be skipped */
-    bool advisory;      /* missing the floor earns a warning, not a failure */
+    double floor;        /* in the case's unit */
+    double floor_share;  /* of its ceiling */
+    double peak;         /* in the case's unit, where the user knows it */
+    int64_t most_rounds; /* 0 for as many as the run gives */
+    bool slow;           /* --quick leaves it out */
+    bool usual_floor;    /* take the workload's own floor, or the product's */
+    bool required;       /* it may not be skipped */
+    bool advisory;       /* missing the floor earns a warning, not a failure */
     case_scope scope;
 } case_rules;
 
@@ -44,14 +46,16 @@ typedef struct {
     bool on_cpu;
     const json_t *cards; /* the GPUs to measure; may be NULL */
     json_t *catalogue;   /* see products.h */
-    bool lenient;        /* a network that does not fit in memory is skipped, and is no error */
-    bool wants_gpu;      /* a workload that runs only on GPUs was added */
-    bool wants_cpu;      /* and one that can run on the CPU */
+    bool lenient; /* a network or tensor that does not fit in memory is skipped, and is no error */
+    bool quick;   /* a profile's slow cases are left out */
+    bool wants_gpu; /* a workload that runs only on GPUs was added */
+    bool wants_cpu; /* and one that can run on the CPU */
     plan_mode mode;
     /* Arrays of seats under "cpu" and "gpu". Without it, joint cases are read and not added. */
     const json_t *roster;
     uint64_t seed;
-    json_t *kept; /* what joint cases point into */
+    json_t *question; /* what `advise` was asked, for the manifest; or NULL */
+    json_t *kept;     /* what joint cases point into */
     planned_case *cases;
     size_t count;
     json_t *by_identity;

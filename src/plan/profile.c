@@ -15,7 +15,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-enum { MOST_KEYS = 24 };
+enum { MOST_KEYS = 32 };
 enum { TOP_FORMAT, TOP_NAME, TOP_ROUNDS, TOP_BUDGET, TOP_GPU_BUDGET, TOP_CASES, TOP_PRODUCTS };
 enum {
     CASE_WORKLOAD,
@@ -24,6 +24,8 @@ enum {
     CASE_REQUIRED,
     CASE_ADVISORY,
     CASE_DEVICE,
+    CASE_ROUNDS,
+    CASE_SLOW,
     CASE_FIRST_AXIS
 };
 
@@ -46,6 +48,13 @@ static bool read_device(reader *self, const node *value, case_rules *rules, erro
     return true;
 }
 
+static bool read_rounds(reader *self, const node *value, int64_t *rounds, error *problem)
+{
+    const char *text = NULL;
+    return !value || (read_scalar(self, value, "rounds", &text, problem) &&
+                      parse_count(text, 1, MOST_ROUNDS, rounds, problem));
+}
+
 static bool read_rules(reader *self, const workload *work, const node *const *found,
                        case_rules *rules, error *problem)
 {
@@ -58,6 +67,8 @@ static bool read_rules(reader *self, const workload *work, const node *const *fo
            (!found[CASE_FLOOR] || (read_scalar(self, found[CASE_FLOOR], "floor", &text, problem) &&
                                    read_floor(work, text, rules, problem))) &&
            read_device(self, found[CASE_DEVICE], rules, problem) &&
+           read_rounds(self, found[CASE_ROUNDS], &rules->most_rounds, problem) &&
+           read_flag(self, found[CASE_SLOW], "slow", &rules->slow, problem) &&
            read_flag(self, found[CASE_REQUIRED], "required", &rules->required, problem) &&
            read_flag(self, found[CASE_ADVISORY], "advisory", &rules->advisory, problem);
 }
@@ -80,9 +91,7 @@ static bool read_axis_value(reader *self, const plan *cases, const axis *which, 
     }
     /* A path is taken from the profile's folder, so that the two can travel together. */
     const char *slash = strrchr(self->path, '/');
-    const bool relative =
-        axis_takes_path(which) && slash && *text != '/' &&
-        (strchr(text, '/') || (which->kind == AXIS_FILE && strcasecmp(text, "auto") != 0));
+    const bool relative = slash && *text != '/' && axis_names_file(which, text);
     char *placed =
         format_string("%.*s%s", relative ? (int)(slash + 1 - self->path) : 0, self->path, text);
     const bool ok = axis_read(which, placed, cases->machine, list, problem);
@@ -110,7 +119,8 @@ static bool read_axis(reader *self, const plan *cases, const axis *which, const 
 
 static bool read_case(reader *self, plan *cases, const node *entry, error *problem)
 {
-    const char *keys[MOST_KEYS] = {"workload", "floor", "peak", "required", "advisory", "device"};
+    const char *keys[MOST_KEYS] = {"workload", "floor",  "peak",   "required",
+                                   "advisory", "device", "rounds", "slow"};
     const node *found[MOST_KEYS] = {0};
     const node *name = entry->kind == NODE_SCALAR ? entry : find_value(entry, "workload");
     const char *text = NULL;
@@ -136,7 +146,7 @@ static bool read_case(reader *self, plan *cases, const node *entry, error *probl
     }
 
     self->line = ok ? entry->line : self->line;
-    ok = ok && plan_add(cases, work, values, rules, problem);
+    ok = ok && ((rules.slow && cases->quick) || plan_add(cases, work, values, rules, problem));
     json_decref(values);
     return ok;
 }
@@ -186,14 +196,12 @@ static bool read_document(reader *self, plan *cases, const node *root, profile_s
     static const char *const keys[] = {"format",     "name",  "rounds",   "budget",
                                        "gpu_budget", "cases", "products", NULL};
     const node *found[COUNT_OF(keys)] = {0};
-    const char *text = NULL;
     if (!root || root->kind != NODE_MAP) {
         return FAIL(problem, ERROR_INPUT, "a profile needs 'cases:', and under it a list");
     }
     if (!check_format(self, find_value(root, "format"), problem) ||
         !sort_keys(self, root, keys, found, problem) ||
-        (found[TOP_ROUNDS] && !(read_scalar(self, found[TOP_ROUNDS], "rounds", &text, problem) &&
-                                parse_count(text, 1, MOST_ROUNDS, &settings->rounds, problem))) ||
+        !read_rounds(self, found[TOP_ROUNDS], &settings->rounds, problem) ||
         !read_time(self, found[TOP_BUDGET], "budget", &settings->budget_seconds, problem) ||
         !read_time(self, found[TOP_GPU_BUDGET], "gpu_budget", &settings->gpu_budget_seconds,
                    problem) ||

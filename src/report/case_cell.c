@@ -24,6 +24,9 @@ static const char *remark_on(const json_t *result)
     if (json_object_get(metrics, "self_timed")) {
         return "self-timed";
     }
+    if (member_string(metrics, "choice")) {
+        return member_text(metrics, "choice");
+    }
     if (member_string(metrics, "size")) {
         return member_text(metrics, "size");
     }

@@ -5,6 +5,8 @@
 #include "base/params.h"
 #include "base/units.h"
 #include "report/case_cell.h"
+#include "report/codec_view.h"
+#include "report/figure_cells.h"
 #include "report/verdicts.h"
 
 #include <math.h>
@@ -56,26 +58,12 @@ json_t *results_to_list(const json_t *record)
         const bool in_spread = json_object_get(each, "fleet_median") &&
                                !member_is(each, "verdict", "fail") &&
                                !(has_matrix && member_is(each, "workload", "link"));
-        if (!in_spread && !is_timed_collective(each) &&
+        if (!in_spread && !is_timed_collective(each) && !is_timed_codec(each) &&
             !(is_fleet && member_is(each, "status", "skipped"))) {
             json_array_append(listed, each);
         }
     }
     return listed;
-}
-
-static void add_figure(double value, page *out)
-{
-    page_cell(out, TONE_PLAIN, "%s", isnan(value) ? "" : figure_label(value).text);
-}
-
-static void add_interval(double low, double high, page *out)
-{
-    if (isnan(low)) {
-        page_cell(out, TONE_PLAIN, "none");
-    } else {
-        page_cell(out, TONE_PLAIN, "%s-%s", figure_label(low).text, figure_label(high).text);
-    }
 }
 
 static bool has_other_hardware(const json_t *fleet, const json_t *group)

@@ -2,9 +2,10 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/params.h"
+#include "report/advice_view.h"
+#include "report/figure_cells.h"
 #include "report/report.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const column columns[] = {
@@ -41,16 +42,6 @@ static void add_text(page *out, const json_t *object, const char *key)
     page_cell(out, TONE_PLAIN, "%s", member_text(object, key));
 }
 
-static void add_number(page *out, const json_t *object, const char *key)
-{
-    const double value = member_figure(object, key);
-    if (isnan(value)) {
-        page_cell(out, TONE_PLAIN, "%s", "");
-    } else {
-        page_cell(out, TONE_PLAIN, "%.15g", value);
-    }
-}
-
 static void add_result(page *out, const json_t *result)
 {
     const json_t *peak = json_object_get(result, "peak");
@@ -64,18 +55,18 @@ static void add_result(page *out, const json_t *result)
     page_cell(out, TONE_PLAIN,
               json_object_get(result, "verified") == json_true() ? "true" : "false");
     add_text(out, result, "unit");
-    add_number(out, result, "value");
-    add_number(out, result, "low");
-    add_number(out, result, "high");
-    add_number(out, result, "seconds");
+    add_exact(result, "value", out);
+    add_exact(result, "low", out);
+    add_exact(result, "high", out);
+    add_exact(result, "seconds", out);
     page_cell(out, TONE_PLAIN, "%zu",
               json_array_size(json_object_get(result, "rounds")) +
                   (size_t)member_integer(result, "round_count"));
     add_text(out, json_object_get(result, "metrics"), "library");
-    add_number(out, peak, "value");
+    add_exact(peak, "value", out);
     add_text(out, peak, "source");
-    add_number(out, peak, "share");
-    add_number(out, result, "floor");
+    add_exact(peak, "share", out);
+    add_exact(result, "floor", out);
     add_text(out, result, "verdict");
     free(params);
 }
@@ -88,15 +79,19 @@ static void add_beside(page *out, const json_t *beside, size_t result_index)
         const json_t *row = json_array_get(rows, i);
         own = member_figure(row, "result") == (double)result_index ? row : own;
     }
-    add_number(out, own, "quoted");
-    add_number(out, own, "ratio");
-    add_number(out, own ? beside : NULL, "geometric_mean");
+    add_exact(own, "quoted", out);
+    add_exact(own, "ratio", out);
+    add_exact(own ? beside : NULL, "geometric_mean", out);
 }
 
 void run_rows(const json_t *document, page *out)
 {
     const json_t *results = json_object_get(document, "results");
     const json_t *beside = json_object_get(document, "beside");
+    if (json_is_object(json_object_get(document, "advice"))) {
+        advice_rows(document, out);
+        return;
+    }
     page_table(out, columns, COUNT_OF(columns) - (beside ? 0 : BESIDE_COLUMNS));
     for (size_t i = 0; i < json_array_size(results); i++) {
         add_result(out, json_array_get(results, i));

@@ -3,8 +3,11 @@
 #include "base/hostlist.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "report/advice_view.h"
 #include "report/case_cell.h"
 #include "report/cluster_view.h"
+#include "report/codec_view.h"
+#include "report/figure_cells.h"
 #include "report/gpu_view.h"
 #include "report/network_view.h"
 #include "report/report.h"
@@ -45,17 +48,11 @@ static void add_heading(const json_t *record, page *out)
 static void add_figures(const json_t *result, page *out)
 {
     const double value = member_figure(result, "value");
-    const double low = member_figure(result, "low");
     const double peak = member_figure(json_object_get(result, "peak"), "value");
     const double share = member_figure(json_object_get(result, "peak"), "share");
     page_cell(out, TONE_PLAIN, "%s", figure_label(value).text);
     page_cell(out, TONE_PLAIN, "%s", member_text(result, "unit"));
-    if (isnan(low)) {
-        page_cell(out, TONE_PLAIN, "none");
-    } else {
-        page_cell(out, TONE_PLAIN, "%s-%s", figure_label(low).text,
-                  figure_label(member_figure(result, "high")).text);
-    }
+    add_interval(member_figure(result, "low"), member_figure(result, "high"), out);
     if (isnan(peak)) {
         page_cell(out, TONE_PLAIN,
                   member_is(result, "workload", "peak") && member_is(result, "device", "cpu")
@@ -106,7 +103,8 @@ static void add_legend(const json_t *record, page *out)
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *peak = json_object_get(json_array_get(results, i), "peak");
         any_value = any_value || !isnan(member_figure(json_array_get(results, i), "value"));
-        measured_peak = measured_peak || member_is(peak, "source", "measured");
+        measured_peak = measured_peak || (member_is(peak, "source", "measured") &&
+                                          !member_string(peak, "reference"));
         given_peak = given_peak || member_is(peak, "source", "profile");
     }
     if (any_value) {
@@ -226,6 +224,11 @@ static void add_verdict(const json_t *record, page *out)
 void run_view(const json_t *document, page *out)
 {
     add_heading(document, out);
+    if (json_is_object(json_object_get(document, "advice"))) {
+        add_advice_view(document, out);
+        add_findings(document, out);
+        return;
+    }
     add_cards(hosts_of(document), out);
     json_t *listed = json_copy((json_t *)document);
     json_object_set_new(listed, "results", results_to_list(document));
@@ -235,6 +238,7 @@ void run_view(const json_t *document, page *out)
     json_decref(listed);
     add_scaling(document, out);
     add_collectives(document, out);
+    add_codecs(document, out);
     add_legend(document, out);
     add_peak_sources(json_object_get(document, "results"), out);
     if (json_object_get(document, "beside")) {

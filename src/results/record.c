@@ -17,6 +17,7 @@ static json_t *rounds_of(const run *whole, const result *each)
         json_t *entry = json_pack("{sI sf sf so}", "pass", (json_int_t)round->pass, "at",
                                   round->at_seconds, "value", round->value, "calls",
                                   json_count(member_figure(round->event, "calls")));
+        json_object_set(entry, "choice", json_object_get(round->event, "choice"));
         if (each->ceiling != NO_RESULT) {
             json_object_set_new(entry, "ceiling",
                                 json_figure(ceiling_in_pass(whole, each, round->pass)));
@@ -220,6 +221,8 @@ void record_merge(json_t *record, const json_t *other)
     json_t *manifest = json_object_get(record, "manifest");
     extend_member(manifest, json_object_get(other, "manifest"), "hosts", false);
     json_object_del(manifest, "cluster");
+    json_object_del(record, "compression");
+    json_object_del(record, "advice");
     json_object_update(json_object_get(record, "ports"), json_object_get(other, "ports"));
     json_object_set_new(record, "seconds", json_null());
     add_outcomes(record, other);

@@ -86,7 +86,7 @@ static case_cost cost(const json_t *params, const case_site *site)
 }
 
 /* The smallest level that the arrays fit in, or "memory" once they are well past the last. */
-static const char *level_name(const json_t *params, const case_site *site)
+static const char *cache_level(const json_t *params, const case_site *site)
 {
     static const char *const names[CACHE_LEVELS] = {"L1", "L2", "L3"};
     const double size = member_figure(params, "size");
@@ -100,7 +100,7 @@ static const char *level_name(const json_t *params, const case_site *site)
 
 static const char *siblings(const json_t *params, const case_site *site)
 {
-    return strcmp(level_name(params, site), "memory") == 0 && site->threads > 1 ? "numa" : NULL;
+    return strcmp(cache_level(params, site), "memory") == 0 && site->threads > 1 ? "numa" : NULL;
 }
 
 static memory_lane *lane_at(const memory_state *self, size_t lane)
@@ -280,7 +280,7 @@ static void describe(const void *state, size_t variant, json_t *metrics)
     const memory_state *self = state;
     const memory_variant *chosen = &self->variants[variant];
     json_object_set_new(metrics, "level",
-                        json_string(level_name(self->job->params, &self->job->site)));
+                        json_string(cache_level(self->job->params, &self->job->site)));
     json_object_set_new(metrics, "isa", json_string(chosen->kernel->name));
     json_object_set_new(metrics, "prefetch", json_boolean(chosen->style.spread));
     if (self->op != STREAM_READ) {

@@ -5,9 +5,11 @@
 #include "base/names.h"
 
 const workload *const workloads[] = {
-    &peak_workload,     &gemm_workload,       &memory_workload, &sha256_workload,
-    &transfer_workload, &launch_workload,     &mlp_workload,    &resnet50_workload,
-    &bert_workload,     &collective_workload, &link_workload,   NULL,
+    &peak_workload,       &gemm_workload,     &memory_workload,
+    &sha256_workload,     &transfer_workload, &launch_workload,
+    &mlp_workload,        &resnet50_workload, &bert_workload,
+    &collective_workload, &link_workload,     &compress_workload,
+    &codec_workload,      &gradient_workload, NULL,
 };
 
 bool find_workload(const char *name, const workload **found, error *problem)

@@ -13,7 +13,12 @@ typedef enum {
     AXIS_BYTES,   /* stored as an integer */
     AXIS_SHAPE,   /* N or MxNxK, stored in the second form; or "best" */
     AXIS_BLOCK,   /* BxIxHxO */
-    AXIS_FILE,    /* a path */
+    AXIS_TENSOR,  /* AxBx..., of one to eight sides */
+    AXIS_REAL,    /* over 0, and up to `most` if that is set */
+    AXIS_SWITCH,  /* "on" or "off" */
+    AXIS_RATE,    /* of a link, stored as text in bits */
+    AXIS_LATENCY, /* stored as text in microseconds */
+    AXIS_FILE,    /* a path, or one of `choices` if it has any */
     AXIS_LIBRARY, /* one of `choices`, or a path */
     AXIS_PROGRAM, /* the same, for a program, which need not be there */
     AXIS_THREADS, /* a count, "all" or "performance", stored as the count */
@@ -28,6 +33,8 @@ typedef struct {
      * for the workload's `complete` or for tuning to choose. */
     const char *fallback;
     const char *help;
+    /* Optional, for a file that takes too long to check again for each case. */
+    bool (*check_file)(const char *path, error *problem);
 } axis;
 
 #define THREADS_AXIS                                                                               \
@@ -107,6 +114,12 @@ typedef struct {
     void (*poison)(void *state);
     /* Makes or queues `calls` calls, and returns the work that they did. */
     double (*run)(void *state, size_t variant, size_t calls);
+    /* Optional: the same for decoding what `run` encoded, which each round also times briefly. */
+    double (*run_back)(void *state, size_t variant, size_t calls);
+    /* Optional, after a round: adds to it the times that a library reported for its own parts. */
+    void (*add_parts)(const void *state, json_t *round);
+    /* Optional: the parameters for all rounds, where `setup` made a choice that must not vary. */
+    json_t *(*settled)(const void *state);
     /* Checks the outputs of the calls since `poison`. */
     bool (*verify)(void *state, size_t variant, error *problem);
     /* Optional, after `verify`: a hash of output that must be the same in every round; or 0. */
@@ -138,9 +151,11 @@ struct workload {
      * finishes quickly. */
     const char *const *libraries;
     json_t *(*shrink)(const json_t *params);
-    /* Optional: the parameters of the `peak` case that bounds this one, or NULL. */
+    /* Optional: the parameters of the case that bounds this one, or NULL. */
     json_t *(*ceiling)(const json_t *params);
-    double floor_share; /* of that ceiling, for `check` */
+    bool bound_by_reading; /* that is a case of `memory`, and not of `peak` */
+    bool brief_rounds;     /* it comes in many cases, whose rounds are as short as they may be */
+    double floor_share;    /* of that ceiling, for `check` */
     /* Optional: "core" or "numa" where this case can show one of those lagging, else NULL. */
     const char *(*siblings)(const json_t *params, const case_site *site);
     /* Where `bound` says LINK_PEER: whether there is a case from one of `cards` to another. */
@@ -153,7 +168,7 @@ struct workload {
 
 extern const workload peak_workload, gemm_workload, memory_workload, sha256_workload,
     transfer_workload, launch_workload, mlp_workload, resnet50_workload, bert_workload,
-    collective_workload, link_workload;
+    collective_workload, link_workload, compress_workload, codec_workload, gradient_workload;
 extern const workload_form peak_on_gpu, gemm_on_gpu, memory_on_gpu, sha256_on_gpu;
 
 /* NULL-terminated. */

@@ -12,6 +12,7 @@ from support import ROOT, truepeak
 LAYERS = [
     "base",
     "kernels",
+    "compress",
     "exchange",
     "mpi",
     "models",
@@ -31,7 +32,7 @@ LAYERS = [
 def test_no_stage_includes_a_later_one():
     for path in (ROOT / "src").rglob("*.[ch]"):
         own = LAYERS.index(path.relative_to(ROOT / "src").parts[0])
-        for layer in re.findall(r'#include "(\w+)/', path.read_text()):
+        for layer in re.findall(r'#include "(?!truepeak)(\w+)/', path.read_text()):
             assert LAYERS.index(layer) <= own, f"{path} includes {layer}"
 
 

@@ -1,0 +1,120 @@
+/* What a method is: the layout of its payload, and its encoder and decoder in both forms. */
+#pragma once
+
+#include "compress/payload.h"
+
+/* Work is divided in segments, so that no result depends on the number of threads. */
+enum { SEGMENT = 16384, FORMS = 2 };
+
+/* The threads that share a call, each of which is a lane. */
+typedef struct {
+    const codec_kernels *kernels;
+    size_t threads;
+    size_t lanes; /* of those, the ones that a tensor of this size keeps busy */
+} thread_team;
+
+/* What the lanes of a step found, together. */
+typedef struct {
+    uint64_t checksum;
+    bool failed;
+} lane_outcome;
+
+typedef lane_outcome lane_step(const void *job, size_t lane);
+
+thread_team truepeak_team(const truepeak_settings *settings, size_t count);
+lane_outcome truepeak_run_lanes(const thread_team *team, lane_step *step, const void *job);
+
+/* Zeroed and untouched, so that what a method never uses costs no memory. NULL on failure. */
+void *truepeak_map(size_t bytes);
+void truepeak_unmap(void *memory, size_t bytes);
+
+typedef struct {
+    size_t first, end;
+} span;
+
+/* A lane's part of `count` items, in whole multiples of `grain` but for the last. */
+static inline span lane_span(const thread_team *team, size_t count, size_t grain, size_t lane)
+{
+    const size_t grains = parts_of(count, grain);
+    return (span){smaller(count, grains * lane / team->lanes * grain),
+                  smaller(count, grains * (lane + 1) / team->lanes * grain)};
+}
+
+typedef struct {
+    const truepeak_settings *settings;
+    thread_team team;
+    const float *values;
+    size_t count;
+    uint64_t step;
+    header *head; /* filled in by `lay_out` */
+    void *scratch;
+    const float *carried; /* from the last step: see `carries_terms` */
+    /* Sums terms over the workers; does nothing outside an exchange. */
+    void (*sum)(void *context, void *terms, size_t count, truepeak_terms type);
+    void *sum_context;
+} encoding;
+
+typedef struct {
+    thread_team team;
+    const header *head; /* has been checked */
+    float *values;
+    float factor;
+    bool add;
+} decoding;
+
+/* The numbers in a payload that an all-reduce adds. */
+typedef struct {
+    size_t first_word; /* in the body */
+    size_t count;
+    truepeak_terms type;
+} payload_terms;
+
+typedef struct {
+    const char *name;
+    /* Sets the header's depth and width. Optional. */
+    void (*lay_out)(const truepeak_settings *settings, header *head);
+    /* The most words in a body with this header; SIZE_MAX if the header makes no sense. */
+    size_t (*most_words)(const header *head);
+    /* For a method whose bodies differ in size: whether this one can be decoded within bounds. */
+    bool (*is_sound)(const thread_team *team, const header *head);
+    size_t (*scratch_bytes)(const thread_team *team, const header *head); /* optional */
+    /* It fails where the values are not finite. One that leaves room unused sets the header's
+     * bytes. Only the fast form gives the body's checksum. */
+    lane_outcome (*encode[FORMS])(const encoding *job);
+    void (*decode[FORMS])(const decoding *job);
+    /* For a method that is exchanged by all-reduce, and how many of those it takes. */
+    payload_terms (*terms)(const header *head);
+    size_t sums;
+    bool size_varies;   /* by more than its padding */
+    bool carries_terms; /* the next step starts from this one's terms */
+} method_form;
+
+extern const method_form truepeak_none_form, truepeak_bf16_form, truepeak_topk_form,
+    truepeak_randomk_form, truepeak_threshold_form, truepeak_quantize_form, truepeak_sign_form,
+    truepeak_ternary_form, truepeak_powersgd_form;
+
+/* By truepeak_method. */
+extern const method_form *const truepeak_method_forms[];
+
+/* Of `count` values: the nearest number, and at least one. */
+static inline uint32_t kept_count(double ratio, uint32_t count)
+{
+    const uint32_t nearest = (uint32_t)(ratio * count + 0.5);
+    return nearest > 0 ? nearest : 1;
+}
+
+/* Checks every value as the reference forms do, and as the fast ones do. */
+bool truepeak_all_finite(const float *values, size_t count);
+bool truepeak_scan_finite(const thread_team *team, const float *values, size_t count);
+
+/* The checksum of a whole body. */
+uint64_t truepeak_body_checksum(const thread_team *team, const header *head);
+
+/* sum = a + factor * b. `sum` may be `a`. */
+void truepeak_add_scaled(const thread_team *team, const float *a, float factor, const float *b,
+                         size_t count, float *sum);
+
+static inline void put_decoded(const decoding *job, size_t index, float decoded)
+{
+    job->values[index] = job->add ? job->values[index] + decoded : decoded;
+}

@@ -1,0 +1,15 @@
+/* Numbers as cells of a table. One that is unknown leaves its cell empty. */
+#pragma once
+
+#include "report/page.h"
+
+#include <jansson.h>
+
+void add_figure(double value, page *out);
+void add_percentage(double share, page *out);
+
+/* "none" where there is no interval. */
+void add_interval(double low, double high, page *out);
+
+/* A member with every digit. */
+void add_exact(const json_t *object, const char *key, page *out);

@@ -1,0 +1,15 @@
+/* Checks a decoded tensor against what its method promises, with none of the library's code. */
+#pragma once
+
+#include "base/error.h"
+#include "truepeak/compress.h"
+
+/* `decoded` holds the tensor `copies` times over, which is 1 or 2. Also gives the relative L2
+ * error. */
+bool check_decoded(const truepeak_settings *settings, const float *input, const float *decoded,
+                   float copies, size_t count, double *relative_error, error *problem);
+
+/* Gives the input plus the codec's residual, which is what its next step encodes; or NULL where
+ * there is no residual. It is for cpu_release_pages(). */
+bool add_residual(const truepeak_codec *codec, const float *input, size_t count, float **corrected,
+                  error *problem);
