@@ -1,5 +1,6 @@
 """The rows and tables of bench/peers for gradient compression."""
 
+import itertools
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ from harness import (
 )
 
 PEER = [MODELS_PYTHON, str(Path(__file__).with_name("codec_peer.py"))]
+# Otherwise each call would map its result anew.
+KEEP_MEMORY = ["MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={2**32}", "PYTHONWARNINGS=ignore"]
 RACES = {
     "topk ratio=0.01": ("argpartition-0.01", "`numpy.argpartition`"),
     "topk ratio=0.1": ("argpartition-0.1", "`numpy.argpartition`"),
@@ -48,7 +51,7 @@ def codec_rows(pairs: int) -> Iterator[Row]:
         yield paired(case, 1, "plain read", reads)
         both = list(zip(gains(one, two, "value"), gains(one, two, "ceiling"), strict=True))
         yield paired(case, 2, "plain read's gain from 2 threads", both)
-        peer = WaitingPeer([*PEER, peer_name])
+        peer = WaitingPeer(["env", *KEEP_MEMORY, *PEER, peer_name])
         rates = [(measure(case, 1, "threads=1")[0]["value"], peer()) for _ in range(pairs)]
         yield paired(case, 1, title, rates)
 
@@ -77,7 +80,7 @@ def print_growth() -> None:
 def advise_on(rate: str | None) -> Any:
     """On two test hosts, or with no rate, through shared memory."""
     hosts = [str(ROOT / "tests/hosts/run"), f"{rate},{rate}"] if rate else []
-    where = "--hosts=10.77.0.1,10.77.0.2" if rate else "--ranks=2"
+    where = "--hosts=node1,node2" if rate else "--ranks=2"
     command = [*hosts, TRUEPEAK, "advise", where, "--rounds=10", "--no-save", "--format=json"]
     return json.loads(output_of(command))["advice"]
 
@@ -104,3 +107,27 @@ def print_links() -> None:
         print_row(
             rate or "shared memory", *cells, adaptive["choice"], f"{adaptive['seconds'] / best:.2f}"
         )
+
+
+def print_following() -> None:
+    """The limit of both hosts is lifted for the middle third of the run."""
+    change = "for n in 1 2; do nsenter --net=/run/node$n tc qdisc {}; done"
+    lift = change.format("del dev eth0 root")
+    limit = change.format("add dev eth0 root tbf rate 200mbit burst 64kb latency 50ms")
+    script = f'(sleep 20; {lift}; sleep 10; {limit}) & exec "$@"'
+    case = ["run", "gradient", "method=adaptive", "shape=1000000", "max_error=0.01", "--rounds=400"]
+    command = [
+        str(ROOT / "tests/hosts/run"),
+        "200mbit,200mbit",
+        "bash",
+        "-c",
+        script,
+        "-",
+        TRUEPEAK,
+    ]
+    flags = ["--hosts=node1,node2", "--budget=40s", "--no-save", "--format=json"]
+    rounds = json.loads(output_of([*command, *case, *flags]))["results"][0]["rounds"]
+    print("\n| From second | Choice | Rounds |\n|--:|---|--:|")
+    for choice, group in itertools.groupby(rounds, lambda each: each["choice"]):
+        alike = list(group)
+        print_row(f"{alike[0]['at']:.1f}", choice, len(alike))

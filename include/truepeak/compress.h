@@ -228,7 +228,8 @@ truepeak_codec *truepeak_adapter_codec(const truepeak_adapter *adapter);
 truepeak_status truepeak_adapter_observe(truepeak_adapter *adapter, const truepeak_group *group,
                                          truepeak_link link, const truepeak_signals *signals);
 
-/* An exchange with the codec in use, which observes the link by its own timings. */
+/* An exchange with the codec in use, which observes the link by its own timings. Now and
+ * then it also times a sum of up to 4 MiB. */
 truepeak_status truepeak_adapter_exchange(truepeak_adapter *adapter, const truepeak_group *group,
                                           const float *gradient, float *sum, size_t count,
                                           const truepeak_signals *signals, truepeak_times *times);

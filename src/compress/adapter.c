@@ -3,9 +3,7 @@
  * Each worker predicts every option's time from what it saw itself, and vetoes those over its error
  * budget. The votes are small whole numbers, so their sum is exact in any order, and the choice
  * depends on that sum alone. So all workers make the same one. */
-#include "base/clock.h"
-#include "compress/caution.h"
-#include "compress/codec.h"
+#include "compress/adapter.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,42 +12,12 @@ static const double least_gain = 1.05; /* that is worth a change */
 static const double exact_sum = 0x1p24;
 
 enum {
-    RECENT_LINKS = 3,
     PATIENCE = 3, /* steps for which a rival must lead */
     MOST_PATIENCE = 1024,
     TRIAL_STEPS = 16, /* a move to more bytes that is undone within these was a mistake */
-    RECENT_VOTES = 8,
+    PROBE_VALUES = 1 << 20,
     MOST_OCTAVES = 16,
     POINTS_AN_OCTAVE = 64,
-};
-
-/* For each option: its time and its bytes, in points against the first's, and whether it is barred.
- */
-typedef struct {
-    float times[TRUEPEAK_MOST_OPTIONS];
-    float sizes[TRUEPEAK_MOST_OPTIONS];
-    float vetoes[TRUEPEAK_MOST_OPTIONS];
-} ballot;
-
-struct truepeak_adapter {
-    truepeak_option options[TRUEPEAK_MOST_OPTIONS];
-    truepeak_codec *codecs[TRUEPEAK_MOST_OPTIONS];
-    size_t option_count;
-    double error_budget;
-
-    /* The same on all workers. */
-    size_t choice;
-    size_t steps_behind, steps_since_change;
-    size_t patience_to_send_more;
-    bool decided, sends_more; /* than before the last change */
-
-    /* This worker's own. */
-    truepeak_link links[RECENT_LINKS];
-    size_t link_count;
-    double vote_seconds[RECENT_VOTES];
-    size_t vote_count;
-    caution care;
-    double cautious_budget; /* NAN unless there is cause */
 };
 
 truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t option_count,
@@ -67,8 +35,11 @@ truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t o
     *self = (truepeak_adapter){.option_count = option_count,
                                .error_budget = error_budget,
                                .patience_to_send_more = PATIENCE,
+                               .slowdown = 1,
                                .cautious_budget = NAN};
-    truepeak_status status = TRUEPEAK_OK;
+    self->watch.probe_count = smaller(count, PROBE_VALUES);
+    self->watch.probe = truepeak_map(self->watch.probe_count * sizeof(float));
+    truepeak_status status = self->watch.probe ? TRUEPEAK_OK : TRUEPEAK_NO_MEMORY;
     for (size_t i = 0; status == TRUEPEAK_OK && i < option_count; i++) {
         self->options[i] = options[i];
         /* There is one residual, which goes with the choice. */
@@ -90,9 +61,13 @@ truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t o
 
 void truepeak_adapter_destroy(truepeak_adapter *adapter)
 {
-    for (size_t i = 0; adapter && i < adapter->option_count; i++) {
+    if (!adapter) {
+        return;
+    }
+    for (size_t i = 0; i < adapter->option_count; i++) {
         truepeak_codec_destroy(adapter->codecs[i]);
     }
+    truepeak_unmap(adapter->watch.probe, adapter->watch.probe_count * sizeof(float));
     free(adapter);
 }
 
@@ -106,7 +81,7 @@ truepeak_codec *truepeak_adapter_codec(const truepeak_adapter *adapter)
     return adapter->codecs[adapter->choice];
 }
 
-static void note_link(truepeak_adapter *self, truepeak_link link)
+void truepeak_note_link(truepeak_adapter *self, truepeak_link link)
 {
     if (self->link_count == 0) {
         self->links[1] = self->links[2] = link;
@@ -130,8 +105,15 @@ static float points_for(const truepeak_adapter *self, double ratio)
                         fmax(-MOST_OCTAVES, fmin(MOST_OCTAVES, log2(ratio))));
 }
 
+static double expect_seconds(const truepeak_adapter *self, const truepeak_option *option,
+                             truepeak_link link)
+{
+    return truepeak_predict_seconds(option, link) +
+           (self->slowdown - 1) * truepeak_option_cost(option).codec_seconds;
+}
+
 /* Under caution the budget is half the error of the codec that was in use when it began. */
-static ballot fill_ballot(truepeak_adapter *self, const truepeak_signals *signals)
+ballot truepeak_fill_ballot(truepeak_adapter *self, const truepeak_signals *signals)
 {
     const truepeak_link *seen = self->links;
     const truepeak_link link = {
@@ -146,8 +128,8 @@ static ballot fill_ballot(truepeak_adapter *self, const truepeak_signals *signal
     ballot own = {0};
     for (size_t i = 1; i < self->option_count; i++) {
         const truepeak_option *each = &self->options[i];
-        own.times[i] = points_for(self, truepeak_predict_seconds(each, link) /
-                                            truepeak_predict_seconds(self->options, link));
+        own.times[i] = points_for(self, expect_seconds(self, each, link) /
+                                            expect_seconds(self, self->options, link));
         own.sizes[i] = points_for(self, truepeak_option_cost(each).wire_bytes /
                                             truepeak_option_cost(self->options).wire_bytes);
         own.vetoes[i] = each->error > fmin(self->error_budget, self->cautious_budget) ? 1 : 0;
@@ -165,7 +147,7 @@ static void change_to(truepeak_adapter *self, size_t option, bool sends_more)
 
 /* A small payload can make a link look faster than it is. So each move to more bytes that has to be
  * undone makes the wait before the next four times as long. */
-static void count_votes(truepeak_adapter *self, const ballot *all)
+void truepeak_count_votes(truepeak_adapter *self, const ballot *all)
 {
     size_t best = 0;
     for (size_t i = 1; i < self->option_count; i++) {
@@ -190,108 +172,20 @@ static void count_votes(truepeak_adapter *self, const ballot *all)
     self->decided = true;
 }
 
-static bool sum_ballots(const truepeak_group *group, ballot *votes)
-{
-    return group->sum(group->context, votes, sizeof *votes / sizeof(float), TRUEPEAK_FP32_TERMS);
-}
-
 truepeak_status truepeak_adapter_observe(truepeak_adapter *adapter, const truepeak_group *group,
                                          truepeak_link link, const truepeak_signals *signals)
 {
     if (!(link.bytes_per_second > 0 && link.latency_seconds >= 0) || (group && !group->sum)) {
         return TRUEPEAK_BAD_ARGUMENT;
     }
-    note_link(adapter, link);
-    ballot votes = fill_ballot(adapter, signals);
+    truepeak_note_link(adapter, link);
+    ballot votes = truepeak_fill_ballot(adapter, signals);
     if (group && !sum_ballots(group, &votes)) {
         return TRUEPEAK_LINK_FAILED;
     }
     for (size_t i = 0; !group && i < adapter->option_count; i++) {
         votes.times[i] *= (float)adapter->options->settings.workers;
     }
-    count_votes(adapter, &votes);
-    return TRUEPEAK_OK;
-}
-
-/* The vote goes just before the exchange's first collective. There it also waits for the slowest
- * worker, whose delay would otherwise pass for a slow link. */
-typedef struct {
-    const truepeak_group *group;
-    ballot votes;
-    double seconds; /* NAN until the vote is taken */
-} voting_group;
-
-static bool vote_first(voting_group *self)
-{
-    if (!isnan(self->seconds)) {
-        return true;
-    }
-    const double began_seconds = clock_seconds();
-    const bool summed = sum_ballots(self->group, &self->votes);
-    self->seconds = clock_seconds() - began_seconds;
-    return summed;
-}
-
-static bool vote_and_sum(void *context, void *terms, size_t count, truepeak_terms type)
-{
-    voting_group *self = context;
-    return vote_first(self) && self->group->sum(self->group->context, terms, count, type);
-}
-
-static bool vote_and_gather(void *context, const void *own, size_t bytes, void *all)
-{
-    voting_group *self = context;
-    return vote_first(self) && self->group->gather(self->group->context, own, bytes, all);
-}
-
-/* The quickest recent vote waited for nobody, and so shows the latency. */
-static truepeak_link link_shown_by(truepeak_adapter *self, truepeak_option used,
-                                   const truepeak_times *times, double vote_seconds)
-{
-    const double workers = used.settings.workers;
-    self->vote_seconds[self->vote_count++ % RECENT_VOTES] = vote_seconds;
-    double latency_seconds = INFINITY;
-    for (size_t i = 0; i < smaller(self->vote_count, RECENT_VOTES); i++) {
-        latency_seconds = fmin(latency_seconds, self->vote_seconds[i] / (2 * (workers - 1)));
-    }
-    latency_seconds = self->vote_count > 2 ? latency_seconds : 0;
-    used.payload_bytes = (double)times->payload_bytes;
-    used.encode_seconds = used.decode_seconds = 0;
-    const truepeak_cost cost = truepeak_option_cost(&used);
-    const double wire_seconds = times->wire_seconds - vote_seconds;
-    const double other_seconds =
-        cost.messages * latency_seconds + (cost.summed ? cost.codec_seconds : 0);
-    return (truepeak_link){cost.wire_bytes / fmax(wire_seconds / 4, wire_seconds - other_seconds),
-                           latency_seconds};
-}
-
-truepeak_status truepeak_adapter_exchange(truepeak_adapter *adapter, const truepeak_group *group,
-                                          const float *gradient, float *sum, size_t count,
-                                          const truepeak_signals *signals, truepeak_times *times)
-{
-    if (!group || !group->sum || !group->gather) {
-        return TRUEPEAK_BAD_ARGUMENT;
-    }
-    truepeak_codec *codec = truepeak_adapter_codec(adapter);
-    const bool warming_up = truepeak_next_method(codec) != codec->settings.method;
-    truepeak_option used = adapter->options[warming_up ? 0 : adapter->choice];
-    used.settings.method = truepeak_next_method(codec);
-    const bool knows_link = adapter->link_count > 0;
-    voting_group voters = {.group = group, .seconds = NAN};
-    if (knows_link) {
-        voters.votes = fill_ballot(adapter, signals);
-    }
-    truepeak_times own;
-    times = times ? times : &own;
-    const truepeak_status status =
-        truepeak_exchange(codec, &(truepeak_group){vote_and_sum, vote_and_gather, &voters},
-                          gradient, sum, count, times);
-    if (status != TRUEPEAK_OK || used.settings.workers == 1) {
-        return status;
-    }
-    if (knows_link) {
-        count_votes(adapter, &voters.votes);
-    }
-    note_link(adapter, link_shown_by(adapter, used, times, voters.seconds));
+    truepeak_count_votes(adapter, &votes);
     return TRUEPEAK_OK;
 }

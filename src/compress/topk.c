@@ -26,7 +26,8 @@ typedef struct {
     size_t lane_room; /* in each of those three lists */
     key_range bracket;
     uint32_t cut;
-    bool from_candidates;
+    bool over_listed; /* every key over the cut is among the candidates */
+    bool ties_listed; /* and so is every one that equals it */
 } selection;
 
 static void lay_out(const truepeak_settings *settings, header *head)
@@ -156,14 +157,18 @@ static lane_outcome count_around_cut(const void *argument, size_t lane)
     const span own = lane_segments(&self->job->team, self->job->count, lane);
     for (size_t segment = own.first; segment < own.end; segment++) {
         segment_note *note = &self->notes[segment];
-        const word *keys = self->from_candidates ? self->band + note->first_in_band
-                                                 : segment_values(self, segment);
-        const size_t count =
-            self->from_candidates ? note->in_band : segment_length(self->job->count, segment);
-        const size_t over = kernels->count_from(keys, count, self->cut + 1);
-        note->ties = (uint32_t)(kernels->count_from(keys, count, self->cut) - over);
-        self->job->head->body[segment] =
-            (uint32_t)over + (self->from_candidates ? note->candidates - note->in_band : 0);
+        const word *values = segment_values(self, segment);
+        const size_t length = segment_length(self->job->count, segment);
+        const word *band = self->band + note->first_in_band;
+        const size_t over_band = note->candidates - note->in_band;
+        const size_t over =
+            self->over_listed ? over_band + kernels->count_from(band, note->in_band, self->cut + 1)
+                              : kernels->count_from(values, length, self->cut + 1);
+        const size_t reached = self->ties_listed
+                                   ? over_band + kernels->count_from(band, note->in_band, self->cut)
+                                   : kernels->count_from(values, length, self->cut);
+        note->ties = (uint32_t)(reached - over);
+        self->job->head->body[segment] = (uint32_t)over;
     }
     return (lane_outcome){0};
 }
@@ -202,9 +207,10 @@ static bool cut_by_sample(selection *self)
     if (candidates - in_band >= kept) {
         return false;
     }
-    self->from_candidates = candidates >= kept;
+    self->over_listed = true;
+    self->ties_listed = candidates >= kept;
     self->cut = self->bracket.low;
-    if (self->from_candidates) {
+    if (self->ties_listed) {
         self->cut = truepeak_ranked_key(
             job->team.kernels, self->band, in_band, kept - (candidates - in_band),
             (key_range){self->bracket.low, self->bracket.high + 1}, self->cut_scratch);
@@ -218,7 +224,7 @@ static bool cut_by_whole(selection *self)
     if (!truepeak_scan_finite(&job->team, job->values, job->count)) {
         return false;
     }
-    self->from_candidates = false;
+    self->over_listed = self->ties_listed = false;
     self->cut = truepeak_ranked_key(job->team.kernels, (const word *)job->values, job->count,
                                     job->head->width, ALL_KEYS, self->cut_scratch);
     return fill_table(self);
@@ -238,7 +244,7 @@ static void select_segment(const selection *self, size_t lane, size_t segment, e
 {
     const codec_kernels *kernels = self->job->team.kernels;
     const segment_note *note = &self->notes[segment];
-    if (self->from_candidates) {
+    if (self->ties_listed || (self->over_listed && note->ties == 0)) {
         const entries from = entries_from(candidates_of(self, lane), note->first_candidate);
         const size_t split = end_of_ties(from.values, note->candidates, self->cut, note);
         kept = entries_from(kept, kernels->sift(from, split, self->cut, kept));

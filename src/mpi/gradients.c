@@ -9,7 +9,7 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { STRETCHES = 256, STEPS_TO_ADAPT = 6 };
+enum { STRETCHES = 256, STEPS_TO_ADAPT = 10 };
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the signature. */
 static void add_bf16(void *from, void *into, int *count, MPI_Datatype *type)
@@ -177,19 +177,20 @@ static truepeak_status exchange_once(gradient_bench *self, const truepeak_group 
     if (self->codec) {
         truepeak_take_back(self->codec);
     }
-    outcome->used = self->codec ? &self->loaded.settings
-                                : &self->options[truepeak_adapter_choice(self->adapter)].settings;
     if (sent) {
         add_to_digest(sent, truepeak_residual(codec_in_use(self)), count, 1);
     }
-    memcpy(self->sum, self->gradient, count * sizeof(float));
+    /* Straight after a barrier, Open MPI over TCP often sends the two ways one after the other. */
     MPI_Barrier(MPI_COMM_WORLD);
+    memcpy(self->sum, self->gradient, count * sizeof(float));
     const double began_seconds = clock_seconds();
     const truepeak_status status =
         self->codec ? truepeak_exchange(self->codec, group, self->sum, self->sum, count, &times)
                     : truepeak_adapter_exchange(self->adapter, group, self->sum, self->sum, count,
                                                 NULL, &times);
     outcome->seconds += clock_seconds() - began_seconds;
+    outcome->used = self->codec ? &self->loaded.settings
+                                : &self->options[truepeak_adapter_choice(self->adapter)].settings;
     outcome->times.encode_seconds += times.encode_seconds;
     outcome->times.wire_seconds += times.wire_seconds;
     outcome->times.decode_seconds += times.decode_seconds + times.add_seconds;
