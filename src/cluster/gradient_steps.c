@@ -63,8 +63,26 @@ json_t *take_gradient_step(rank_state *self, const json_t *order)
                        fmax(0, member_figure(params, "max_error")));
 }
 
-void add_gradient_figures(const json_t *answer, const json_t *params, json_t *round)
+static double seconds_alone(const json_t *answer)
 {
+    const json_t *parts = json_object_get(answer, "parts");
+    return member_figure(parts, "alone_encode_seconds") + member_figure(parts, "alone_decode_seconds");
+}
+
+/* An exchange goes at the pace of that rank. */
+static const json_t *slowest_alone(const json_t *answers)
+{
+    const json_t *slowest = json_array_get(answers, 0);
+    for (size_t i = 1; i < json_array_size(answers); i++) {
+        const json_t *each = json_array_get(answers, i);
+        slowest = seconds_alone(each) > seconds_alone(slowest) ? each : slowest;
+    }
+    return slowest;
+}
+
+void add_gradient_figures(const json_t *answers, const json_t *params, json_t *round)
+{
+    const json_t *answer = slowest_alone(answers);
     const json_t *used = json_object_get(answer, "used");
     json_t *metrics =
         json_pack("{sO*}", "accumulated_error", json_object_get(answer, "accumulated_error"));

@@ -12,9 +12,9 @@ static const double least_gain = 1.05; /* that is worth a change */
 static const double exact_sum = 0x1p24;
 
 enum {
-    PATIENCE = 3, /* steps for which a rival must lead */
-    MOST_PATIENCE = 1024,
-    TRIAL_STEPS = 16, /* a move to more bytes that is undone within these was a mistake */
+    LEAST_PATIENCE = 3,
+    MOST_PATIENCE = 768,
+    SETTLED_STEPS = 1024,
     PROBE_VALUES = 1 << 20,
     MOST_OCTAVES = 16,
     POINTS_AN_OCTAVE = 64,
@@ -34,7 +34,7 @@ truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t o
     }
     *self = (truepeak_adapter){.option_count = option_count,
                                .error_budget = error_budget,
-                               .patience_to_send_more = PATIENCE,
+                               .patience = LEAST_PATIENCE,
                                .slowdown = 1,
                                .cautious_budget = NAN};
     self->watch.probe_count = smaller(count, PROBE_VALUES);
@@ -137,37 +137,38 @@ ballot truepeak_fill_ballot(truepeak_adapter *self, const truepeak_signals *sign
     return own;
 }
 
-static void change_to(truepeak_adapter *self, size_t option, bool sends_more)
+/* Going straight back to the last option is the start of flapping. */
+static void change_to(truepeak_adapter *self, size_t option, bool forced)
 {
+    if (!forced && option == self->last_choice && self->steps_since_change < SETTLED_STEPS) {
+        self->patience = fmin(MOST_PATIENCE, 4 * self->patience);
+    }
     truepeak_hand_over(self->codecs[self->choice], self->codecs[option]);
+    self->last_choice = self->choice;
     self->choice = option;
-    self->sends_more = sends_more;
-    self->steps_behind = self->steps_since_change = 0;
+    self->regret = 0;
+    self->steps_since_change = 0;
 }
 
-/* A small payload can make a link look faster than it is. So each move to more bytes that has to be
- * undone makes the wait before the next four times as long. */
+/* The regret is the time lost against the best option, in its exchanges. No one step may use up the
+ * patience. A small payload can make a link look far faster than it is, so a rival that sends more
+ * bytes gains at most one a step. */
 void truepeak_count_votes(truepeak_adapter *self, const ballot *all)
 {
     size_t best = 0;
     for (size_t i = 1; i < self->option_count; i++) {
         best = all->vetoes[i] == 0 && all->times[i] < all->times[best] ? i : best;
     }
-    const double margin =
-        log2(least_gain) * points_an_octave(self) * self->options->settings.workers;
-    const bool behind = all->times[self->choice] - all->times[best] > margin;
-    const bool sends_more = all->sizes[best] > all->sizes[self->choice];
-    self->steps_behind = behind ? self->steps_behind + 1 : 0;
-    if (++self->steps_since_change == TRIAL_STEPS && self->sends_more) {
-        self->patience_to_send_more = PATIENCE;
+    const double points = points_an_octave(self) * self->options->settings.workers;
+    const double lost = exp2((all->times[self->choice] - all->times[best]) / points) - least_gain;
+    const double most = all->sizes[best] > all->sizes[self->choice] ? 1 : self->patience / LEAST_PATIENCE;
+    self->regret = fmax(0, self->regret + fmin(most, lost));
+    if (++self->steps_since_change > SETTLED_STEPS + 2 * (size_t)self->patience) {
+        self->patience = LEAST_PATIENCE;
     }
-    if (all->vetoes[self->choice] > 0 || (behind && !self->decided)) {
-        change_to(self, best, false);
-    } else if (self->steps_behind >= (sends_more ? self->patience_to_send_more : PATIENCE)) {
-        if (self->sends_more && !sends_more && self->steps_since_change < TRIAL_STEPS) {
-            self->patience_to_send_more = smaller(MOST_PATIENCE, 4 * self->patience_to_send_more);
-        }
-        change_to(self, best, sends_more);
+    const bool forced = all->vetoes[self->choice] > 0 || (lost > 0 && !self->decided);
+    if (forced || (lost > 0 && self->regret >= self->patience)) {
+        change_to(self, best, forced);
     }
     self->decided = true;
 }

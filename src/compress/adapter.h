@@ -34,10 +34,10 @@ struct truepeak_adapter {
     double error_budget;
 
     /* The same on all workers. */
-    size_t choice;
-    size_t steps_behind, steps_since_change;
-    size_t patience_to_send_more;
-    bool decided, sends_more; /* than before the last change */
+    size_t choice, last_choice;
+    size_t steps_since_change;
+    double regret, patience; /* it changes when the first reaches the second */
+    bool decided;
 
     /* This worker's own. */
     truepeak_link links[RECENT_LINKS];

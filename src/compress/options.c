@@ -45,26 +45,26 @@ static double total_seconds(const truepeak_option *option)
     return option->encode_seconds + option->decode_seconds + option->add_seconds;
 }
 
-/* The first trial touches fresh memory, and does not count. A disturbance can only slow the rest.
- */
+/* The first trial touches fresh memory, and does not count. */
 truepeak_status truepeak_time_option(truepeak_option *option, const float *gradient, size_t count)
 {
     rehearsal stage;
     truepeak_status status = truepeak_open_rehearsal(&stage, &option->settings, gradient, count);
+    *option = (truepeak_option){option->settings, .error = option->error};
     for (size_t trial = 0; status == TRUEPEAK_OK && trial <= TRIALS; trial++) {
+        const double weight = trial > 0 ? 1.0 / TRIALS : 0;
         truepeak_times times = {0};
         status = truepeak_rehearse(&stage, &times);
-        const truepeak_option now = {
-            option->settings,  times.encode_seconds,        times.decode_seconds,
-            times.add_seconds, (double)times.payload_bytes, option->error};
-        if (trial <= 1 || total_seconds(&now) < total_seconds(option)) {
-            *option = now;
-        }
+        option->encode_seconds += weight * times.encode_seconds;
+        option->decode_seconds += weight * times.decode_seconds;
+        option->add_seconds += weight * times.add_seconds;
+        option->payload_bytes = (double)times.payload_bytes;
     }
     truepeak_close_rehearsal(&stage);
     return status;
 }
 
+/* A disturbance can only slow a turn, so each option's best counts. */
 truepeak_status truepeak_measure_options(truepeak_option *options, size_t option_count,
                                          const float *gradient, size_t count)
 {

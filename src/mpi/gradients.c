@@ -9,7 +9,7 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { STRETCHES = 256, STEPS_TO_ADAPT = 10 };
+enum { STRETCHES = 256, STEPS_TO_ADAPT = 24 };
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the signature. */
 static void add_bf16(void *from, void *into, int *count, MPI_Datatype *type)

@@ -60,7 +60,7 @@ static void a_slower_link_never_gets_more_bytes(void)
         for (int step = 0; step < 60; step++) {
             const truepeak_link link = {1e12 * pow(0.8, step), 1e-5};
             trying("%u workers at %g B/s", workers, link.bytes_per_second);
-            const truepeak_option *chosen = &options[observe(following, link, NULL, 5)];
+            const truepeak_option *chosen = &options[observe(following, link, NULL, 300)];
             EXPECT(truepeak_option_cost(chosen).wire_bytes <=
                    truepeak_option_cost(before).wire_bytes);
             EXPECT(chosen->payload_bytes <= before->payload_bytes);
@@ -83,22 +83,26 @@ static void it_follows_the_link_within_its_budget(void)
     EXPECT(observe(adapter, slow_link, NULL, 20) == TOPK);
     EXPECT(observe(adapter, fast_link, NULL, 5) == DENSE);
     EXPECT(observe(adapter, slow_link, NULL, 5) == TOPK);
+    EXPECT(observe(adapter, fast_link, NULL, 5) == TOPK);
     truepeak_adapter_destroy(adapter);
     adapter = make_adapter(2, 0.01);
     EXPECT(observe(adapter, slow_link, NULL, 9) == BYTES);
     truepeak_adapter_destroy(adapter);
 }
 
-static size_t count_changes(bool flattered)
+typedef enum { NOISY, IN_SPELLS, FLATTERING } link_habit;
+
+/* Round the rate at which 8 bits and top-k are level, or letting small payloads through at once. */
+static size_t count_changes(link_habit habit)
 {
     truepeak_adapter *adapter = make_adapter(2, 1);
     random_source source = {1};
     size_t changes = 0;
-    for (size_t step = 0, before = DENSE; step < 2000; step++) {
-        /* Where 8 bits and top-k are level; or a link that lets small payloads through at once. */
-        const truepeak_link level = {1.175e9 * (0.9 + 0.2 * random_uniform(&source)), 1e-6};
+    for (size_t step = 0, before = DENSE; step < 3000; step++) {
+        const double spell = habit == IN_SPELLS ? pow(3, sin((double)step / 10)) : 1;
+        const truepeak_link level = {1.175e9 * spell * (0.8 + 0.4 * random_uniform(&source)), 1e-6};
         const truepeak_link bursty = before == TOPK ? fast_link : slow_link;
-        const size_t now = observe(adapter, flattered ? bursty : level, NULL, 1);
+        const size_t now = observe(adapter, habit == FLATTERING ? bursty : level, NULL, 1);
         changes += now != before;
         before = now;
     }
@@ -184,8 +188,9 @@ int main(void)
     the_model_is_the_ring_and_the_gather();
     a_slower_link_never_gets_more_bytes();
     it_follows_the_link_within_its_budget();
-    EXPECT(count_changes(false) <= 2);
-    EXPECT(count_changes(true) <= 13);
+    EXPECT(count_changes(NOISY) <= 2);
+    EXPECT(count_changes(IN_SPELLS) <= 8);
+    EXPECT(count_changes(FLATTERING) <= 13);
     it_compresses_less_when_training_falters();
     run_workers(agree, NULL);
     feedback_pays_back_the_error_of_one_step();

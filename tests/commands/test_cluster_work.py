@@ -140,7 +140,7 @@ def test_a_batch_too_small_to_share_is_refused():
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="MPICH is not here")
 def test_it_builds_with_mpichs_compiler_alone_and_passes():
-    build = ["make", "-C", ROOT, "mpi", "MPICC=mpicc.mpich", f"BUILD={Path.cwd()}"]
+    build = ["make", "-C", ROOT, "mpi", "MPICC=mpicc.mpich", f"BUILD={Path.cwd()}", "CFLAGS=-O0"]
     subprocess.run(
         [*build, "CFLAGS=-Wall -Wextra -Werror -Wno-missing-field-initializers"], check=True
     )
@@ -149,4 +149,6 @@ def test_it_builds_with_mpichs_compiler_alone_and_passes():
     collectives = on_ranks(3, "collective", *axes, env=mpich)
     product = on_ranks(3, "gemm", "size=50", "operands=sent", "library=openblas", env=mpich)
     assert statuses(collectives) == statuses(product) == {("ok", True, None)}
+    gradients = on_ranks(3, "gradient", "method=bf16,topk", "shape=999", env=mpich)
+    assert gradients.code == 0, gradients.out
     assert "MPICH" in collectives.results[0]["metrics"]["library_version"]

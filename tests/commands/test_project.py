@@ -45,9 +45,10 @@ def test_the_manual_lists_every_finding():
 
 
 def test_the_manual_lists_every_flag():
-    manual = (ROOT / "docs/commands.md").read_text()
-    for flag in re.findall(r"^--[a-z-]+", truepeak("check", "--help").out, re.M):
-        assert f"`{flag}" in manual
+    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    for command in ("check", "advise"):
+        for flag in re.findall(r"^--[a-z-]+", truepeak(command, "--help").out, re.M):
+            assert f"`{flag}" in manual
 
 
 @pytest.mark.parametrize("page", ["profiles.md", "gpus.md"])

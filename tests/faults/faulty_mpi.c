@@ -16,12 +16,19 @@ static bool is_faulty(MPI_Comm among)
     return wanted && rank == strtol(wanted, NULL, 10);
 }
 
+static bool is_double(MPI_Datatype type)
+{
+    int bytes = 0;
+    REAL(MPI_Type_size)(type, &bytes);
+    return bytes == sizeof(double);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int MPI_Allreduce(const void *input, void *output, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm among)
 {
     const int code = REAL(MPI_Allreduce)(input, output, count, type, op, among);
-    if (is_faulty(among) && count >= 8) {
+    if (is_faulty(among) && count >= 8 && !is_double(type)) {
         memset((float *)output + count - 3, 0, 3 * sizeof(float));
     }
     return code;
