@@ -115,7 +115,14 @@ def print_following() -> None:
     lift = change.format("del dev eth0 root")
     limit = change.format("add dev eth0 root tbf rate 200mbit burst 64kb latency 50ms")
     script = f'(sleep 20; {lift}; sleep 10; {limit}) & exec "$@"'
-    case = ["run", "gradient", "method=adaptive", "shape=1000000", "max_error=0.01", "--rounds=1000"]
+    case = [
+        "run",
+        "gradient",
+        "method=adaptive",
+        "shape=1000000",
+        "max_error=0.01",
+        "--rounds=1000",
+    ]
     command = [
         str(ROOT / "tests/hosts/run"),
         "200mbit,200mbit",

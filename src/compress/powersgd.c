@@ -2,6 +2,7 @@
  * ended. P is M Q made orthonormal, the new Q is M' P, and the payload is the two, column by
  * column, which decodes to P Q'. The matrix's last row may be short. */
 #include "base/random.h"
+#include "compress/matrix_width.h"
 #include "compress/method.h"
 
 #include <math.h>
@@ -25,9 +26,7 @@ static size_t row_length(matrix shape, size_t row)
 
 static void lay_out(const truepeak_settings *settings, header *head)
 {
-    const size_t side = (size_t)ceil(sqrt(head->count));
-    const size_t usual = side > 64 ? 64 * parts_of(side, 64) : side;
-    head->width = (uint32_t)smaller(settings->columns ? settings->columns : usual, head->count);
+    head->width = (uint32_t)matrix_width(settings, head->count);
     head->depth =
         (uint8_t)smaller(settings->rank, smaller(head->width, parts_of(head->count, head->width)));
 }

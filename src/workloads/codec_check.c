@@ -1,5 +1,6 @@
 #include "workloads/codec_check.h"
 
+#include "compress/matrix_width.h"
 #include "devices/cpu/pages.h"
 
 #include <math.h>
@@ -111,15 +112,28 @@ static const char *judge_whole(const truepeak_settings *settings, const findings
                    ? NULL
                    : "the values are not plus or minus the mean magnitude";
     case TRUEPEAK_POWERSGD:
-        /* What is left must be at right angles to what was kept. */
-        return fabs(all->input_squares - all->decoded_squares - all->lost_squares) <=
-                           1e-3 * all->decoded_squares + 1e-9 * all->input_squares &&
-                       (all->kept > 0 || sqrt(all->input_squares) < least_scale)
-                   ? NULL
-                   : "the result is no projection of the input";
+        return all->kept > 0 || sqrt(all->input_squares) < least_scale ? NULL : "nothing was kept";
     default:
         return NULL;
     }
+}
+
+/* What is left of each column must be at right angles to what was kept. A column that the last row
+ * does not reach lacks one term of that product, which is never above zero. */
+static bool is_projection(const truepeak_settings *settings, const float *input,
+                          const float *decoded, float share, size_t count, const findings *all)
+{
+    const size_t width = matrix_width(settings, count);
+    const size_t whole_columns = (count - 1) % width + 1;
+    double products[2] = {0, 0};
+    for (size_t first = 0; first < count; first += width) {
+        for (size_t column = 0; column < width && first + column < count; column++) {
+            const double kept = share * decoded[first + column];
+            products[column >= whole_columns] += kept * (input[first + column] - kept);
+        }
+    }
+    const double margin = 5e-4 * all->decoded_squares + 1e-9 * all->input_squares;
+    return fabs(products[0]) <= margin && products[1] >= -margin;
 }
 
 bool check_decoded(const truepeak_settings *settings, const float *input, const float *decoded,
@@ -143,6 +157,10 @@ bool check_decoded(const truepeak_settings *settings, const float *input, const 
         return FAIL(problem, ERROR_WRONG, "%zu of the decoded values are wrong", all.wrong);
     }
     const char *fault = judge_whole(settings, &all, count);
+    if (settings->method == TRUEPEAK_POWERSGD &&
+        !is_projection(settings, input, decoded, 1 / copies, count, &all)) {
+        fault = "the result is no projection of the input";
+    }
     return !fault || FAIL(problem, ERROR_WRONG, "%s", fault);
 }
 

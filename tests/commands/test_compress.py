@@ -26,7 +26,9 @@ def test_every_method_gives_the_size_and_error_that_theory_says():
     found = {each["params"]["method"]: each["metrics"] for each in done.results}
     errors = {"none": 0, "bf16": 0.0017, "topk": 0.749, "randomk": 0.949, "threshold": 0.446}
     errors |= {"quantize": 0.0074, "sign": math.sqrt(1 - 2 / math.pi), "ternary": 0.436}
-    assert {name: found[name]["relative_error"] for name in errors} == pytest.approx(errors, rel=0.03)
+    assert {name: found[name]["relative_error"] for name in errors} == pytest.approx(
+        errors, rel=0.03
+    )
     assert found["sign"]["payload_bytes"] == 32 + 4 + 8192
     assert found["powersgd"]["payload_bytes"] == 32 + 4 * 4 * 512
     assert found["sign"]["saved_bytes"] == found["sign"]["input_bytes"] - 8228 == 253916
@@ -39,7 +41,9 @@ def test_every_method_gives_the_size_and_error_that_theory_says():
 
 
 def test_axes_that_a_method_does_not_use_make_no_cases():
-    done = compress("method=sign,quantize", "ratio=0.1,0.2", "bits=2,4", "shape=100", "feedback=yes")
+    done = compress(
+        "method=sign,quantize", "ratio=0.1,0.2", "bits=2,4", "shape=100", "feedback=yes"
+    )
     assert [each["params"].get("bits") for each in done.results] == [None, 2, 4]
     assert all(each["params"]["feedback"] == "on" for each in done.results)
     assert all(0 < each["metrics"]["accumulated_error"] < 0.05 for each in done.results)

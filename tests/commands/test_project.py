@@ -40,6 +40,7 @@ def test_the_manual_lists_every_finding():
     source = "".join(path.read_text() for path in (ROOT / "src" / "judge").glob("*.c"))
     listed = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.M))
     hyphenated = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source))
+    hyphenated -= {"all-gather", "all-reduce", "send-receive", "pytorch-dynamic"}
     assert hyphenated | set(re.findall(r'"([a-z]+)",\s+EFFECT_', source)) <= listed
     assert all(f'"{code}"' in source for code in listed)
 

@@ -28,7 +28,9 @@ TEST(a_spoiled_value_is_found)
         settings.bits = 1 + which % 8;
         settings.stochastic = which / 8 % 2;
         round_trip(&settings);
-        assert_true(check_decoded(&settings, input, decoded, 1, COUNT, &lost, &problem));
+        if (!check_decoded(&settings, input, decoded, 1, COUNT, &lost, &problem)) {
+            fail_msg("case %u: %s", which, problem.message);
+        }
         size_t largest = 0;
         for (size_t i = 0; i < COUNT; i++) {
             largest = fabsf(decoded[i]) > fabsf(decoded[largest]) ? i : largest;
