@@ -37,10 +37,10 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   find_path(DNNL_INCLUDE_DIR dnnl.h HINTS "${DNNL_ROOT}/include" REQUIRED)
   find_library(DNNL_LIBRARY dnnl HINTS "${DNNL_ROOT}/lib" REQUIRED)
 
-  file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/devices/gpu/kernels/*)
+  file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/devices/gpu/kernels/* contenders/*.py)
   add_custom_command(OUTPUT embedded.c DEPENDS ${data_files} cmake/embed.cmake VERBATIM
     COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c
-            "-DFOLDERS=${PROJECT_SOURCE_DIR}/data;${PROJECT_SOURCE_DIR}/src/devices/gpu/kernels"
+            "-DROOT=${PROJECT_SOURCE_DIR}" "-DFOLDERS=data;src/devices/gpu/kernels;contenders"
             -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)

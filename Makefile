@@ -9,7 +9,7 @@ define build_with
 	cmake --build $(BUILD) -j $(JOBS)
 endef
 
-.PHONY: all run test bench mpi clean
+.PHONY: all run test bench frameworks mpi clean
 
 all:
 	$(call build_with,)
@@ -30,6 +30,11 @@ bench:
 	scripts/make-environment $(BUILD)/peers bench/requirements.txt
 	MODELS_PYTHON=$(abspath $(BUILD))/peers/bin/python TRUEPEAK=$(abspath $(BUILD))/truepeak \
 		bench/peers $(ARGS)
+
+# An environment beside the program, which `truepeak versus` then uses.
+frameworks:
+	@scripts/install-packages frameworks
+	scripts/make-environment $(BUILD)/frameworks contenders/requirements.txt
 
 # The one part that links MPI, for a site's own: make mpi MPICC=/opt/mpi/bin/mpicc
 mpi:

@@ -1,8 +1,10 @@
-# Writes OUTPUT, a C file that holds every file under the FOLDERS and defines embedded_file().
+# Writes OUTPUT, a C file that holds every file under the FOLDERS of ROOT, and defines embedded_file().
 set(arrays "")
 set(lookups "")
 foreach(folder IN LISTS FOLDERS)
+  set(folder "${ROOT}/${folder}")
   file(GLOB_RECURSE names RELATIVE "${folder}" "${folder}/*")
+  list(FILTER names EXCLUDE REGEX "__pycache__")
   foreach(name IN LISTS names)
     string(MAKE_C_IDENTIFIER "${name}" identifier)
     file(READ "${folder}/${name}" bytes HEX)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,16 @@ static void close_stream(int *descriptor)
     }
 }
 
+static bool keep_to(const json_t *cpus)
+{
+    enum { MOST_CPUS = 8192 };
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE] = {0};
+    for (size_t i = 0; i < json_array_size(cpus); i++) {
+        CPU_SET_S((size_t)json_integer_value(json_array_get(cpus, i)), sizeof sets, sets);
+    }
+    return sched_setaffinity(0, sizeof sets, sets) == 0;
+}
+
 static _Noreturn void become_child(const child_request *request, const int *streams, pid_t parent)
 {
     const struct rlimit no_core_file = {0, 0};
@@ -53,7 +64,10 @@ static _Noreturn void become_child(const child_request *request, const int *stre
         for (int i = 0; i < (request->trusted ? STDERR_FILENO : STREAMS); i++) {
             dup2(streams[i], i);
         }
-        execve(request->path, request->arguments, request->environment);
+        if ((!request->folder || chdir(request->folder) == 0) &&
+            (!request->cpus || keep_to(request->cpus))) {
+            execve(request->path, request->arguments, request->environment);
+        }
         dprintf(STDERR_FILENO, "cannot start %s: %s", request->path, strerror(errno));
     }
     _exit(EXEC_FAILED);
@@ -126,7 +140,7 @@ static void receive(child *process, int stream)
         }
     } else if (stream == STDERR_FILENO) {
         keep_tail(outcome, bytes, (size_t)got);
-    } else if (process->trusted || process->output_bytes < LARGEST_OUTPUT_BYTES) {
+    } else {
         outcome->output = resize(outcome->output, process->output_bytes + (size_t)got + 1);
         memcpy(outcome->output + process->output_bytes, bytes, (size_t)got);
         process->output_bytes += (size_t)got;
@@ -160,6 +174,10 @@ static bool attend(child *process)
     receive(process, STDERR_FILENO);
     if (process->converses && has_line(process)) {
         process->outcome.ending = CHILD_ANSWERED;
+        return true;
+    }
+    if (!process->trusted && process->output_bytes > LARGEST_OUTPUT_BYTES) {
+        process->outcome.ending = CHILD_FLOODED;
         return true;
     }
     process->outcome.ending = ended ? CHILD_EXITED : CHILD_TIMED_OUT;
@@ -288,6 +306,11 @@ void child_signal(const child *process, int number)
     if (process && process->id) {
         kill(process->id, number);
     }
+}
+
+int child_id(const child *process)
+{
+    return process ? process->id : 0;
 }
 
 size_t child_await(child *const *children, size_t count, int cancel_descriptor,

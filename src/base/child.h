@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <jansson.h>
 #include <stddef.h>
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
     /* For MPI and its launcher: standard error is ours, output has no limit, and the child gets
      * SIGTERM, not SIGKILL, if we die. */
     bool trusted;
+    const char *folder; /* to run in, or NULL */
+    const json_t *cpus; /* an array of those that it may use, or NULL */
 } child_request;
 
 typedef enum {
@@ -23,6 +26,7 @@ typedef enum {
     CHILD_EXITED,
     CHILD_SIGNALLED,
     CHILD_TIMED_OUT,
+    CHILD_FLOODED, /* it printed more than is kept */
     CHILD_CANCELLED
 } child_ending;
 
@@ -57,6 +61,9 @@ child_outcome child_listen(child *process, double seconds, int cancel_descriptor
 
 /* Does nothing to a child that has ended. */
 void child_signal(const child *process, int number);
+
+/* The id of the child and of its process group; 0 once it has ended. */
+int child_id(const child *process);
 
 /* Ends their input, gives them a moment to leave, and frees them. Sets the entries to NULL. */
 void child_dismiss(child **children, size_t count);

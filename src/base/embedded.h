@@ -1,4 +1,4 @@
-/* The files under data/ and the GPU kernels, which the build compiles in. */
+/* The files under data/ and contenders/, and the GPU kernels, which the build compiles in. */
 #pragma once
 
 /* The text of a file by its path in its folder, such as "profiles/quick.yaml"; NULL if none. */

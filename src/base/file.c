@@ -226,3 +226,19 @@ char *find_program(const char *name)
     }
     return NULL;
 }
+
+char *own_path(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    return path ? path : format_string("truepeak");
+}
+
+char *find_beside_self(const char *name)
+{
+    char *own = own_path();
+    char *beside = format_string("%.*s%s", (int)(basename(own) - own), own, name);
+    char *found = find_program(beside);
+    free(beside);
+    free(own);
+    return found;
+}

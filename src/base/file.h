@@ -31,6 +31,10 @@ bool file_replace_with_parts(const char *path, const struct iovec *parts, size_t
  * where there is none. The caller frees it. */
 char *find_program(const char *name);
 
+/* The path of this program; and of one whose name is relative to its folder, or NULL. */
+char *own_path(void);
+char *find_beside_self(const char *name);
+
 bool exists_in(const char *folder, const char *name);
 
 /* Makes a folder and its parents. */

@@ -109,3 +109,11 @@ char *level_label(const json_t *params)
     }
     return text;
 }
+
+json_t *params_of_heat(const json_t *params)
+{
+    json_t *shared = json_copy((json_t *)params);
+    json_object_del(shared, "contender");
+    json_object_del(shared, "mode");
+    return shared;
+}

@@ -15,3 +15,6 @@ char *params_brief(const json_t *params);
 
 /* A codec and its level alone: "topk ratio=0.01". */
 char *level_label(const json_t *params);
+
+/* A copy that names no contender: what all those in one heat of a race have in common. */
+json_t *params_of_heat(const json_t *params);

@@ -143,3 +143,31 @@ bool text_starts_with_any(const char *text, const char *const *prefixes, size_t 
     }
     return false;
 }
+
+json_t *text_words(const char *text)
+{
+    json_t *words = json_array();
+    char *word = allocate(strlen(text) + 1, 1);
+    char quote = 0;
+    while (*(text += strspn(text, " \t\r\n"))) {
+        size_t length = 0;
+        for (; *text && (quote || !strchr(" \t\r\n", *text)); text++) {
+            if (*text == quote) {
+                quote = 0;
+            } else if (!quote && (*text == '"' || *text == '\'')) {
+                quote = *text;
+            } else {
+                text += *text == '\\' && text[1] &&
+                        (!quote || (quote == '"' && strchr("\"\\", text[1])));
+                word[length++] = *text;
+            }
+        }
+        json_array_append_new(words, json_stringn_nocheck(word, length));
+    }
+    free(word);
+    if (quote) {
+        json_decref(words);
+        return NULL;
+    }
+    return words;
+}

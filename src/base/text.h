@@ -1,6 +1,7 @@
 /* Text from outside (files, host names, a library's complaints), made safe to keep and show. */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,5 +26,9 @@ char *text_trim(char *text);
 
 /* Makes each no-break space, as text pasted from a web page has, a plain one. */
 void text_plain_spaces(char *text);
+
+/* Splits a command as a shell would, with its quotes and backslashes, but expands nothing. Returns
+ * an array of strings, or NULL where a quote is left open. */
+json_t *text_words(const char *text);
 
 bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);

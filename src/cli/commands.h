@@ -8,6 +8,7 @@ typedef enum { EXIT_PASS, EXIT_FAIL, EXIT_BAD_INPUT, EXIT_NO_VERDICT } exit_code
 
 exit_code command_check(const options *given);
 exit_code command_run(const options *given);
+exit_code command_versus(const options *given);
 exit_code command_advise(const options *given);
 exit_code command_report(const options *given);
 exit_code command_list(const options *given);

@@ -38,6 +38,7 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
     profile_settings defaults = {0};
     *cases = plan_empty(&self->machine);
     cases->on_cpu = self->request.cpu;
+    cases->on_metal = self->request.metal;
     cases->cards = self->chosen.cards;
     cases->mode = mode;
     cases->quick = self->given->quick;
@@ -45,6 +46,7 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
     cases->seed = (uint64_t)self->given->measure.seed;
     const bool ok =
         self->make_plan(self->given, cases, &defaults, problem) &&
+        (cases->races || !cases->on_metal || FAIL(problem, ERROR_INPUT, "--device: " NO_METAL)) &&
         plan_add_ceilings(cases, problem) &&
         products_identify(cases->catalogue, self->given->as, self->chosen.cards, problem);
     *settings = choose_settings(

@@ -2,6 +2,7 @@
  * prints what rank 0 hands back, so that the output and the exit code are truepeak's and not
  * mpirun's. */
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/hostlist.h"
 #include "base/json.h"
 #include "cli/job.h"

@@ -24,6 +24,8 @@ static const command commands[] = {
      command_check},
     {"run", COMMAND_RUN, "WORKLOAD... [AXIS=V[,V...]]...",
      "measure chosen cases, and judge no speed", command_run},
+    {"versus", COMMAND_VERSUS, "WORKLOAD [AXIS=V[,V...]]...",
+     "race frameworks on matmul, mlp, resnet50 or bert", command_versus},
     {"advise", COMMAND_ADVISE, NULL, "whether gradient compression pays on a link, and which codec",
      command_advise},
     {"report", COMMAND_REPORT, "RUN...",

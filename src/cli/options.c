@@ -12,6 +12,7 @@
 typedef enum {
     TAKES_NOTHING,
     TAKES_TEXT,
+    TAKES_TEXTS, /* it may be given again */
     TAKES_COUNT,
     TAKES_TIME,
     TAKES_FORMAT,
@@ -30,7 +31,8 @@ typedef struct {
 
 enum {
     MEASURING = COMMAND_CHECK | COMMAND_RUN,
-    TIMING = MEASURING | COMMAND_ADVISE,
+    LAUNCHING = MEASURING | COMMAND_ADVISE,
+    TIMING = LAUNCHING | COMMAND_VERSUS,
     EVERY = TIMING | COMMAND_REPORT | COMMAND_LIST | COMMAND_INFO
 };
 
@@ -62,23 +64,39 @@ static const option table[] = {
      .help = "of that copy (default: 25GB/s; `truepeak run transfer` measures it)"},
     {"--threads", "N", COMMAND_ADVISE, TAKES_COUNT, INTO(advice.threads), 1, 4096,
      "that each worker can give its codec (default: 1)"},
+    {"--frameworks", "LIST", COMMAND_VERSUS, TAKES_TEXT, INTO(race.frameworks),
+     .help = "pytorch, jax, tensorflow, onnxruntime, numpy; burn, candle, hodu; or none (default: "
+             "all)"},
+    {"--modes", "LIST", COMMAND_VERSUS, TAKES_TEXT, INTO(race.modes),
+     .help = "dynamic, static, xla; and only on request autotune, wgpu, tch"},
+    {"--python", "[NAME=]PATH", COMMAND_VERSUS, TAKES_TEXTS, INTO(race.pythons),
+     .help = "the interpreter or environment for all frameworks, or for one"},
+    {"--adapter", "NAME=COMMAND", COMMAND_VERSUS, TAKES_TEXTS, INTO(race.adapters),
+     .help = "a program that speaks truepeak's protocol, and is timed and checked"},
+    {"--contender", "NAME=COMMAND", COMMAND_VERSUS, TAKES_TEXTS, INTO(race.contenders),
+     .help = "a program that speaks hodu's protocol, and times itself"},
+    {"--hodu", "DIR", COMMAND_VERSUS, TAKES_TEXT, INTO(race.hodu),
+     .help = "build and run Burn, Candle and hodu from hodu's benchmarks folder"},
+    {"--relative-to", "NAME[:MODE]", COMMAND_VERSUS, TAKES_TEXT, INTO(race.relative_to),
+     .help = "the baseline (default: dynamic PyTorch, or else truepeak)"},
     {"--beside", "NAME", MEASURING | COMMAND_REPORT, TAKES_TEXT, INTO(beside),
      .help = "set the figures beside those quoted for other hardware, such as a100"},
-    {"--device", "LIST", MEASURING, TAKES_TEXT, INTO(devices),
+    {"--device", "LIST", MEASURING | COMMAND_VERSUS, TAKES_TEXT, INTO(devices),
      .help =
-         "cpu, gpu, cuda, cuda:N, opencl, opencl:N or all (default: all for check, cpu for run)"},
-    {"--ranks", "N", TIMING, TAKES_COUNT, INTO(ranks), 1, 1000000,
+         "cpu, gpu, cuda, cuda:N, opencl, opencl:N or all (default: all for check, otherwise cpu)"},
+    {"--ranks", "N", LAUNCHING, TAKES_COUNT, INTO(ranks), 1, 1000000,
      "start this many MPI ranks, which divide each host's cores and GPUs (default: one a host)"},
-    {"--hosts", "LIST", TIMING | COMMAND_REPORT, TAKES_TEXT, INTO(hosts),
+    {"--hosts", "LIST", LAUNCHING | COMMAND_REPORT, TAKES_TEXT, INTO(hosts),
      .help = "a,b,node[01-32] or a host file: where to start ranks, or which runs a report needs"},
     {"--expect", "COUNTS", COMMAND_CHECK | COMMAND_REPORT, TAKES_TEXT, INTO(expect),
      .help = "fail where there are fewer, such as nodes=32,gpus=8 (GPUs on each node)"},
-    {"--as", "PRODUCT", MEASURING | COMMAND_INFO, TAKES_TEXT, INTO(as),
+    {"--as", "PRODUCT", MEASURING | COMMAND_VERSUS | COMMAND_INFO, TAKES_TEXT, INTO(as),
      .help = "take the peaks and floors of this product, such as h100, for every GPU"},
-    {"--cuda-libs", "DIR", MEASURING | COMMAND_INFO, TAKES_TEXT, INTO(cuda_folder),
+    {"--cuda-libs", "DIR", MEASURING | COMMAND_VERSUS | COMMAND_INFO, TAKES_TEXT, INTO(cuda_folder),
      .help = "where NVRTC, cuBLASLt, cuDNN and NCCL are (default: pip's wheels, then the system)"},
     {"--rounds", "N", TIMING, TAKES_COUNT, INTO(rounds), 1, MOST_ROUNDS,
-     "rounds of each case; an interval needs 6 (default: 10, or until it is within 1%)"},
+     "rounds of each case; an interval needs 6 (default: 10, or until it is within 1%; 24 in a "
+     "race)"},
     {"--budget", "TIME", TIMING, TAKES_TIME, INTO(budget_seconds),
      .help = "time for the whole run, such as 30s or 5m"},
     {"--warmup", "N", TIMING, TAKES_COUNT, INTO(measure.warmup), 0, 1000000000,
@@ -89,7 +107,7 @@ static const option table[] = {
      .help = "time for one round, set-up included (default: 15 s and up, by the work)"},
     {"--seed", "N", TIMING, TAKES_COUNT, INTO(measure.seed), 0, LARGEST_COUNT,
      "for the inputs and the order of rounds (default: 1)"},
-    {"--isa", "NAME", TIMING | COMMAND_INFO, TAKES_ISA, INTO(measure.cap),
+    {"--isa", "NAME", LAUNCHING | COMMAND_INFO, TAKES_ISA, INTO(measure.cap),
      .help = "the highest instruction set to use: c, sha-ni, avx2, avx512; on Arm c, neon, sha2"},
     {"--layers", "", MEASURING, TAKES_NOTHING, INTO(measure.by_layer),
      .help = "also time each layer of a network"},
@@ -115,6 +133,9 @@ static bool store_value(const option *which, const char *text, options *parsed, 
     case TAKES_TEXT:
         *(const char **)field = text;
         return true;
+    case TAKES_TEXTS:
+        *(json_t **)field = *(json_t **)field ? *(json_t **)field : json_array();
+        return json_array_append_new(*(json_t **)field, json_string_nocheck(text)) == 0;
     case TAKES_COUNT:
         return parse_count(text, which->least, which->most, field, problem);
     case TAKES_TIME:
@@ -208,6 +229,11 @@ bool options_parse(command_id command, char *const *arguments, options *parsed, 
 
 void options_free(options *parsed)
 {
+    for (const option *row = table; row < table + COUNT_OF(table); row++) {
+        if (row->kind == TAKES_TEXTS) {
+            json_decref(*(json_t **)((char *)parsed + row->offset));
+        }
+    }
     free((void *)parsed->operands);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/supervisor.h"
+#include "plan/entrants.h"
 #include "report/report.h"
 
 /* Bits, so that an option can name the commands that take it. */
@@ -12,6 +13,7 @@ typedef enum {
     COMMAND_LIST = 1 << 3,
     COMMAND_INFO = 1 << 4,
     COMMAND_ADVISE = 1 << 5,
+    COMMAND_VERSUS = 1 << 6,
 } command_id;
 
 /* Those of `advise`, which reads the texts itself. */
@@ -28,6 +30,7 @@ typedef struct {
     size_t operand_count;
     measure_settings measure;
     advice_flags advice;
+    race_flags race;
     output_format format;
     int64_t rounds;
     int64_t ranks;

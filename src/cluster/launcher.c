@@ -31,22 +31,12 @@ launcher find_launcher(void)
     return (launcher){.size = 1};
 }
 
-char *own_path(void)
-{
-    char *path = realpath("/proc/self/exe", NULL);
-    return path ? path : format_string("truepeak");
-}
-
 char *find_mpi_program(void)
 {
     const char *named = getenv("TRUEPEAK_MPI");
     if (named && *named) {
         return find_program(named);
     }
-    char *own = own_path();
-    char *beside = format_string("%.*s" MPI_PROGRAM, (int)(basename(own) - own), own);
-    char *found = find_program(beside);
-    free(beside);
-    free(own);
+    char *found = find_beside_self(MPI_PROGRAM);
     return found ? found : find_program(MPI_PROGRAM);
 }

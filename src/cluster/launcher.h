@@ -16,9 +16,6 @@ launcher find_launcher(void);
  * none. The caller frees it. */
 char *find_mpi_program(void);
 
-/* The path of this program. The caller frees it. */
-char *own_path(void);
-
 #define NO_MPI_PROGRAM                                                                             \
     "several ranks need truepeak-mpi, which is neither beside truepeak nor on PATH; install Open " \
     "MPI and build again, or run `make mpi`"

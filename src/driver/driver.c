@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "devices/cpu/neighbours.h"
 #include "driver/gpu_pass.h"
+#include "driver/heats.h"
 #include "driver/joint_pass.h"
 #include "driver/nodes.h"
 #include "judge/advice.h"
@@ -14,7 +15,7 @@
 #include "judge/links.h"
 #include "judge/stats.h"
 #include "measure/manifest.h"
-#include "measure/tuning.h"
+#include "plan/race.h"
 #include "results/record.h"
 
 #include <stdlib.h>
@@ -27,24 +28,12 @@ static const double first_look_share = 0.75;
 
 enum { SECOND_LOOK_ROUNDS = 30 };
 
-static bool tune(driver *self, size_t index)
-{
-    json_t *tuned = tune_case(self->boss, &self->cases->cases[index]);
-    self->states[index].tuned = tuned;
-    /* A race that was interrupted has libraries in it that were never tried. */
-    if (supervisor_interrupted(self->boss) || !take_reply(self, index, tuned)) {
-        return false;
-    }
-    emit(self, "tuned", index, json_pack("{sO}", "metrics", json_object_get(tuned, "metrics")));
-    return true;
-}
-
 static void measure_on_cpu(driver *self, size_t index, double seconds)
 {
     case_state *state = &self->states[index];
     show_progress(self, index);
     self->begun_in_pass++;
-    if (!state->tuned && !tune(self, index)) {
+    if (!state->tuned && !tune_on_cpu(self, index)) {
         return;
     }
     const double began = elapsed_seconds(self);
@@ -60,15 +49,26 @@ static void measure_on_cpu(driver *self, size_t index, double seconds)
 static void run_pass(driver *self, double seconds)
 {
     size_t *order = plan_order(self->cases, (uint64_t)self->boss->settings.seed, self->pass);
+    bool gpus_done = false;
     self->begun_in_pass = 0;
     for (size_t i = 0;
          i < self->cases->count && !supervisor_interrupted(self->boss) && !out_of_time(self); i++) {
-        const case_site *site = &self->cases->cases[order[i]].site;
-        if (self->states[order[i]].in_pass && !site->card && !site->seats) {
+        const planned_case *which = &self->cases->cases[order[i]];
+        if (!self->states[order[i]].in_pass) {
+            continue;
+        }
+        if (is_outside(which)) {
+            take_outside_turn(self, order[i], seconds);
+        } else if (!which->site.card && !which->site.seats) {
             measure_on_cpu(self, order[i], seconds);
+        } else if (which->entrant && !gpus_done) {
+            run_gpu_pass(self, order, seconds);
+            gpus_done = true;
         }
     }
-    run_gpu_pass(self, order, seconds);
+    if (!gpus_done) {
+        run_gpu_pass(self, order, seconds);
+    }
     run_joint_pass(self, order, seconds);
     free(order);
     self->pass++;
@@ -175,6 +175,33 @@ static void measure_all(driver *self)
     take_look(self, rule, longer_round_seconds);
 }
 
+/* One heat at a time, so that only its contenders are in memory. Ratios pair their rounds, so none
+ * stops early for being precise. */
+static void race_all(driver *self)
+{
+    const size_t heats = count_heats(self->cases);
+    self->contenders = allocate(self->cases->count, sizeof *self->contenders);
+    self->outside_runs = json_object();
+    self->share_of_look = 1 / (double)heats;
+    for (size_t i = 0; i < self->cases->count && !broken_off(self) && !out_of_time(self); i++) {
+        if (!opens_heat(self->cases, i)) {
+            continue;
+        }
+        self->first_pass = self->pass;
+        self->rule = (look){.rounds = self->settings->rounds,
+                            .end_seconds = self->settings->budget_seconds *
+                                           (self->share_begun + self->share_of_look),
+                            .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
+        json_t *sheet = begin_heat(self, i);
+        take_look(self, self->rule, round_seconds);
+        end_heat(self);
+        json_decref(sheet);
+        self->share_begun += self->share_of_look;
+    }
+    json_decref(self->outside_runs);
+    free(self->contenders);
+}
+
 /* Until the end, run.json is a stub that says the run is incomplete; readers then use the journal.
  */
 static void begin(driver *self)
@@ -218,6 +245,7 @@ json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *
                    .settings = settings,
                    .saved = saved,
                    .boss = boss,
+                   .share_of_look = 1,
                    .strikes = json_object(),
                    .bar = progress_start(settings->quiet),
                    .states = allocate(cases->count, sizeof(case_state)),
@@ -225,7 +253,11 @@ json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *
     json_t *neighbours = neighbours_snapshot();
     begin(&self);
     json_t *nodes = settings->node_budget_seconds > 0 ? test_nodes(&self) : NULL;
-    measure_all(&self);
+    if (cases->races) {
+        race_all(&self);
+    } else {
+        measure_all(&self);
+    }
     if (has_several_ranks(&self)) {
         take_last_roll(&self);
     }

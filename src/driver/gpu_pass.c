@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "devices/gpu/card.h"
 #include "measure/crew.h"
+#include "plan/race.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static bool is_due(const driver *self, size_t index)
 {
     const case_site *site = &self->cases->cases[index].site;
     return site->card && !site->seats && self->states[index].in_pass &&
+           !is_outside(&self->cases->cases[index]) &&
            self->measured.results[index].status == STATUS_OK;
 }
 
@@ -278,4 +280,27 @@ void run_gpu_pass(driver *self, const size_t *order, double seconds)
     tune_due_cases(self, order);
     time_due_cases(self, order, seconds);
     take_readings(self, false);
+}
+
+void tune_on_gpu(driver *self, size_t index)
+{
+    size_t *order = plan_order(self->cases, 0, 0);
+    take_readings(self, false);
+    self->states[index].in_pass = true;
+    tune_due_cases(self, order);
+    free(order);
+}
+
+double card_bytes_held(driver *self, const json_t *card, int process)
+{
+    take_readings(self, false);
+    const json_t *health = json_object_get(
+        json_object_get(self->measured.readings, member_text(card, "device")), "after");
+    const json_t *ids = json_object_get(health, "process_ids");
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        if (json_integer_value(json_array_get(ids, i)) == process) {
+            return json_number_value(json_array_get(json_object_get(health, "process_bytes"), i));
+        }
+    }
+    return NAN;
 }

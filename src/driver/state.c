@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "measure/tuning.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,6 +37,18 @@ bool take_reply(driver *self, size_t index, json_t *reply)
         emit(self, "failure", index, json_incref(reply));
     }
     return ok;
+}
+
+bool tune_on_cpu(driver *self, size_t index)
+{
+    json_t *tuned = tune_case(self->boss, &self->cases->cases[index]);
+    self->states[index].tuned = tuned;
+    /* A race that was interrupted has libraries in it that were never tried. */
+    if (supervisor_interrupted(self->boss) || !take_reply(self, index, tuned)) {
+        return false;
+    }
+    emit(self, "tuned", index, json_pack("{sO}", "metrics", json_object_get(tuned, "metrics")));
+    return true;
 }
 
 bool broken_off(const driver *self)
@@ -84,13 +97,20 @@ void take_round(driver *self, size_t index, json_t *reply)
 
 void show_progress(const driver *self, size_t index)
 {
-    const double passes =
-        (double)self->pass + (double)self->begun_in_pass / (double)self->cases->count;
+    size_t in_pass = 0;
+    for (size_t i = 0; i < self->cases->count; i++) {
+        in_pass += self->states[i].in_pass;
+    }
+    const double passes = (double)(self->pass - self->first_pass) +
+                          (double)self->begun_in_pass / fmax(1, (double)in_pass);
+    const double by_rounds =
+        self->share_begun + self->share_of_look * passes / (double)self->rule.rounds;
     char *activity = format_string("%s %s", self->states[index].tuned ? "timing" : "tuning",
                                    self->measured.results[index].label);
     progress_show(
         &self->bar,
-        fmax(passes / (double)self->rule.rounds, elapsed_seconds(self) / self->rule.end_seconds),
+        fmax(by_rounds, elapsed_seconds(self) / (self->contenders ? self->settings->budget_seconds
+                                                                  : self->rule.end_seconds)),
         elapsed_seconds(self), activity);
     free(activity);
 }

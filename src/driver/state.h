@@ -3,6 +3,7 @@
 
 #include "driver/driver.h"
 #include "judge/schedule.h"
+#include "measure/contender.h"
 #include "report/progress.h"
 
 typedef struct {
@@ -25,8 +26,13 @@ typedef struct {
     size_t pass;
     size_t begun_in_pass; /* rounds */
     double start_seconds;
-    child *watcher;  /* the worker that reads NVML, or NULL */
-    json_t *strikes; /* by card, as keys: what has crashed or hung since it last answered */
+    child *watcher;        /* the worker that reads NVML, or NULL */
+    double share_begun;    /* of the run, when the look in hand began */
+    double share_of_look;  /* and what that look is of it */
+    size_t first_pass;     /* of that look, in a race */
+    contender *contenders; /* in a race: by case */
+    json_t *outside_runs;  /* and see hodu.h */
+    json_t *strikes;       /* by card, as keys: what has crashed or hung since it last answered */
 } driver;
 
 double elapsed_seconds(const driver *self);
@@ -39,6 +45,9 @@ bool out_of_time(const driver *self);
 
 /* Applies an event and saves it. Takes `body`. `index` is its case, or NO_CASE. */
 void emit(driver *self, const char *kind, size_t index, json_t *body);
+
+/* Tunes a case on the CPU, and returns whether it can be measured. */
+bool tune_on_cpu(driver *self, size_t index);
 
 /* Records a reply that is not "ok", and returns whether it was. */
 bool take_reply(driver *self, size_t index, json_t *reply);

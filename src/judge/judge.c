@@ -10,6 +10,7 @@
 #include "judge/health.h"
 #include "judge/launch.h"
 #include "judge/links.h"
+#include "judge/race.h"
 #include "judge/siblings.h"
 #include "judge/statuses.h"
 #include "judge/summary.h"
@@ -95,7 +96,9 @@ void judge_run(run *whole)
             continue;
         }
         any_floor = judge_floor(whole, each) || any_floor;
-        note_scope(whole, each, judge_siblings(whole, each) || judge_group(whole, each));
+        note_scope(whole, each,
+                   !run_is_race(whole) &&
+                       (judge_siblings(whole, each) || judge_group(whole, each)));
     }
     any_floor = judge_links(whole) || any_floor;
     judge_launch(whole);
@@ -104,4 +107,5 @@ void judge_run(run *whole)
     judge_contention(whole);
     judge_census(whole);
     judge_ending(whole, unreached, any_floor);
+    judge_race(whole);
 }

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "devices/gpu/card.h"
+#include "judge/race.h"
 #include "judge/stats.h"
 
 #include <math.h>
@@ -33,7 +34,8 @@ bool card_is_shared(const run *whole, const char *device)
 {
     const json_t *samples = samples_of(whole, device);
     size_t crowded = 0;
-    for (size_t i = 0; i < json_array_size(samples); i++) {
+    /* In a race, the contenders that wait keep their hold on the card. */
+    for (size_t i = 0; !run_is_race(whole) && i < json_array_size(samples); i++) {
         crowded += member_integer(json_array_get(samples, i), "processes") > 1;
     }
     return !json_is_true(json_object_get(run_card(whole, device), "mig")) &&

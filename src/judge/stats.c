@@ -104,3 +104,15 @@ double geometric_mean(const double *values, size_t count)
     }
     return count ? exp(sum / (double)count) : NAN;
 }
+
+const char *name_difference(estimate ratio, double least_change)
+{
+    if (ratio.low > 1 + least_change) {
+        return "faster";
+    }
+    if (ratio.high < 1 - least_change) {
+        return "slower";
+    }
+    return ratio.low >= 1 - least_change && ratio.high <= 1 + least_change ? "same"
+                                                                           : "inconclusive";
+}

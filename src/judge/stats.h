@@ -26,3 +26,9 @@ double coefficient_of_variation(const double *values, size_t count);
 double robust_sigma(const double *values, size_t count);
 
 double geometric_mean(const double *values, size_t count);
+
+#define USUAL_LEAST_CHANGE 0.05
+
+/* For the ratio of a speed to another: "faster" or "slower" where its whole interval lies beyond
+ * `least_change`, "same" where it lies within, and otherwise "inconclusive". */
+const char *name_difference(estimate ratio, double least_change);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/names.h"
 #include "judge/findings.h"
+#include "judge/race.h"
 #include "judge/readings.h"
 
 #include <stdlib.h>
@@ -70,6 +71,12 @@ static char *shared_story(const run *whole, size_t index, const bool *broken)
     if (each->status == STATUS_OK) {
         return fallback ? format_string("fallback %s", fallback) : NULL;
     }
+    if (result_is_rival(each)) {
+        return NULL;
+    }
+    if (json_object_get(each->description, "heat") && each->status == STATUS_SKIPPED) {
+        return format_string("race %s %s", result_device(each), each->reason);
+    }
     if (result_flag(each, "joint")) {
         return format_string("joint %d %d %s", (int)each->status, may_not_be_skipped(each),
                              each->reason);
@@ -122,8 +129,9 @@ void judge_statuses(run *whole)
     json_t *stories = json_object();
     bool *broken = allocate(whole->result_count, sizeof *broken);
     for (size_t i = 0; i < whole->result_count; i++) {
-        broken[i] =
-            whole->results[i].status != STATUS_OK && whole->results[i].status != STATUS_SKIPPED;
+        broken[i] = whole->results[i].status != STATUS_OK &&
+                    whole->results[i].status != STATUS_SKIPPED &&
+                    !result_is_rival(&whole->results[i]);
     }
     for (size_t i = 0; i < whole->result_count; i++) {
         result *each = &whole->results[i];

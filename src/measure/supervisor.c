@@ -144,6 +144,10 @@ json_t *task_request(const supervisor *self, const worker_task *task)
                                "caches", json_figures(site->caches.bytes, CACHE_LEVELS)));
     json_object_update_new(request, json_pack("{sb ss*}", "by_layer", self->settings.by_layer,
                                               "output_path", self->settings.output_path));
+    if (strcmp(task->name, "export") == 0) {
+        json_object_set_new(request, "operand_file", json_integer(self->operand_file));
+        json_object_set(request, "visible", json_object_get(site->card, "uuid"));
+    }
     return request;
 }
 
@@ -152,29 +156,39 @@ json_t *failed_reply(const char *status, const char *reason)
     return json_pack("{ss so}", "status", status, "reason", json_text(reason));
 }
 
-static json_t *explain_ending(child_outcome *outcome, double deadline)
+json_t *failure_with_last_words(const char *status, char *reason, const child_outcome *outcome)
 {
-    char *reason = NULL;
-    if (outcome->ending == CHILD_TIMED_OUT) {
-        append_string(&reason, "no answer within %g s, so the worker was stopped", deadline);
-    } else if (outcome->ending == CHILD_SIGNALLED && outcome->code == SIGKILL) {
-        append_string(&reason, "the worker was killed, perhaps for want of memory");
-    } else if (outcome->ending == CHILD_SIGNALLED) {
-        append_string(&reason, "the worker crashed with signal %d (%s)", outcome->code,
-                      strsignal(outcome->code));
-    } else {
-        append_string(&reason, "the worker exited with status %d and no result", outcome->code);
-    }
-    for (char *at = strchr(outcome->error_tail, '\n'); at; at = strchr(at, '\n')) {
+    char *tail = format_string("%s", outcome->error_tail);
+    for (char *at = strchr(tail, '\n'); at; at = strchr(at, '\n')) {
         *at = ' ';
     }
-    const char *last_words = text_trim(outcome->error_tail);
+    const char *last_words = text_trim(tail);
     if (*last_words) {
         append_string(&reason, "; it last printed: %s", last_words);
     }
-    json_t *reply = failed_reply(outcome->ending == CHILD_TIMED_OUT ? "timeout" : "error", reason);
+    json_t *reply = failed_reply(status, reason);
+    free(tail);
     free(reason);
     return reply;
+}
+
+json_t *explain_ending(const child_outcome *outcome, const char *who, double deadline)
+{
+    char *reason = NULL;
+    if (outcome->ending == CHILD_TIMED_OUT) {
+        append_string(&reason, "no answer within %g s, so %s was stopped", deadline, who);
+    } else if (outcome->ending == CHILD_FLOODED) {
+        append_string(&reason, "%s flooded its output, and was stopped", who);
+    } else if (outcome->ending == CHILD_SIGNALLED && outcome->code == SIGKILL) {
+        append_string(&reason, "%s was killed, perhaps for want of memory", who);
+    } else if (outcome->ending == CHILD_SIGNALLED) {
+        append_string(&reason, "%s crashed with signal %d (%s)", who, outcome->code,
+                      strsignal(outcome->code));
+    } else {
+        append_string(&reason, "%s exited with status %d and no result", who, outcome->code);
+    }
+    return failure_with_last_words(outcome->ending == CHILD_TIMED_OUT ? "timeout" : "error", reason,
+                                   outcome);
 }
 
 json_t *supervisor_read_reply(const supervisor *self, child_outcome *outcome, double deadline)
@@ -184,7 +198,7 @@ json_t *supervisor_read_reply(const supervisor *self, child_outcome *outcome, do
     json_t *reply = answered ? json_loads(outcome->output, 0, NULL) : NULL;
     if (!member_string(reply, "status")) {
         json_decref(reply);
-        reply = explain_ending(outcome, deadline);
+        reply = explain_ending(outcome, "the worker", deadline);
     } else if (outcome->ending == CHILD_EXITED) {
         json_object_set_new(reply, "peak_memory_bytes", json_count(outcome->peak_memory_bytes));
     }

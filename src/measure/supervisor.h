@@ -22,7 +22,7 @@ typedef struct {
     char **environment; /* the workers' */
     int signals;        /* readable once the user has asked to stop */
     int image_cache;    /* a file in memory, which workers inherit */
-    int operand_file;   /* another, for the operands of a pool's GEMM */
+    int operand_file;   /* another, for the operands of a pool's GEMM or of a race */
 } supervisor;
 
 /* From here on, SIGINT, SIGTERM and SIGHUP end the task in hand and not the program. */
@@ -33,7 +33,8 @@ bool supervisor_interrupted(const supervisor *self);
 
 typedef struct {
     const char *name; /* "probe" (is it there, and about how fast), "tune", "heat" (a tuning that
-                         skips the proof), "try" (one that adds a sustained round) or "round" */
+                         skips the proof), "try" (one that adds a sustained round), "round", or
+                         "export" (a race's tensors, into the operand file) */
     const planned_case *of;
     const json_t *params;
     const char *library;  /* or NULL */
@@ -63,3 +64,9 @@ json_t *supervisor_ask(const supervisor *self, child **worker, json_t *request,
                        double deadline_seconds);
 
 json_t *failed_reply(const char *status, const char *reason);
+
+/* The reply for a child that gave none. `who` is such as "the worker". */
+json_t *explain_ending(const child_outcome *outcome, const char *who, double deadline_seconds);
+
+/* A failure, with the end of the child's error output added to its reason, which it takes. */
+json_t *failure_with_last_words(const char *status, char *reason, const child_outcome *outcome);

@@ -185,6 +185,19 @@ static bool measure_round(const subject *timed, bool is_latency, const json_t *r
     return true;
 }
 
+static bool hand_over(const subject *timed, const workload_job *job, const json_t *request,
+                      json_t *reply, error *problem)
+{
+    const size_t variant = read_choice(request).variant;
+    timed->form->poison(timed->state);
+    timed->form->run(timed->state, variant, 1);
+    race_data data =
+        race_data_open(job->operand_file, (dtype)param_choice(job->params, "dtype", dtype_names));
+    const bool ok = timed->form->verify(timed->state, variant, problem) &&
+                    timed->form->hand_over(timed->state, &data, problem);
+    return race_data_close(&data, reply, problem) && ok;
+}
+
 static case_site read_site(const json_t *request)
 {
     const json_t *cpus = json_object_get(json_object_get(request, "placement"), "cpus");
@@ -282,6 +295,8 @@ static bool use_own_code(workbench *bench, const workload *work, const json_t *r
         ok = measure_round(&timed, work->is_latency, request, reply, problem);
     } else if (ok && member_is(request, "task", "share")) {
         ok = work_in_pool(bench, &timed, request, problem);
+    } else if (ok && member_is(request, "task", "export")) {
+        ok = hand_over(&timed, &job, request, reply, problem);
     } else if (ok) {
         ok = tune(&timed, variants, request, reply, problem);
     }

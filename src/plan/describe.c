@@ -92,6 +92,12 @@ json_t *plan_describe_case(const plan *self, size_t index)
     if (each->workload->is_latency) {
         json_object_set_new(description, "better", json_string("lower"));
     }
+    if (json_is_true(json_object_get(each->entrant, "favoured"))) {
+        json_object_set_new(description, "favoured", json_true());
+    }
+    if (each->entrant) {
+        json_object_set_new(description, "heat", json_integer((json_int_t)each->heat));
+    }
     if (each->site.seats) {
         describe_joint(each, description);
         return description;
@@ -99,7 +105,7 @@ json_t *plan_describe_case(const plan *self, size_t index)
     if (each->site.peer) {
         json_object_set(description, "peer", json_object_get(each->site.peer, "device"));
     }
-    if (each->site.card && !each->skipped) {
+    if (each->site.card && !each->skipped && !each->other_device) {
         add_expectations(self, each, description);
     }
     describe_parts(self->machine, each, description);

@@ -12,6 +12,10 @@ static bool read_one(char *name, device_request *request, error *problem)
 {
     enum { ALL, CPU, GPU, FIRST_BACK_END };
     static const char *const kinds[] = {"all", "cpu", "gpu", "cuda", "opencl", NULL};
+    if (strcasecmp(name, "metal") == 0) {
+        request->metal = true;
+        return true;
+    }
     char *number = name;
     int kind = 0;
     int64_t index = 0;

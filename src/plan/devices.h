@@ -13,6 +13,7 @@ extern const char *const back_end_names[];
 /* What --device asks for. */
 typedef struct {
     bool cpu;
+    bool metal;            /* which `versus` answers with a row that is skipped */
     bool present_gpus;     /* whichever there are, if any */
     bool some_gpu;         /* and there has to be one */
     bool whole[BACK_ENDS]; /* every device of that back end */

@@ -41,6 +41,9 @@ case_rules no_rules(void)
 
 const char *case_device(const planned_case *each)
 {
+    if (each->other_device) {
+        return each->other_device;
+    }
     const char *key = each->site.seats ? "back_end" : "device";
     return each->site.card ? member_text(each->site.card, key) : "cpu";
 }
@@ -131,7 +134,8 @@ static bool add_case(plan *self, const workload *work, const json_t *given, case
 /* The parameters of the case's ceiling; NULL where it has none, or where the user gave a peak. */
 static json_t *ceiling_params(const planned_case *each)
 {
-    return each->workload->ceiling && !each->site.card && !each->skipped && isnan(each->rules.peak)
+    return each->workload->ceiling && !each->site.card && !each->other_device && !each->skipped &&
+                   isnan(each->rules.peak)
                ? each->workload->ceiling(each->params)
                : NULL;
 }
@@ -258,7 +262,7 @@ static bool add_on_devices(plan *self, const request *asked, error *problem)
     const workload_form *on_gpu = asked->work->forms[DEVICE_GPU];
     const size_t cards = on_gpu && asked->rules.scope != ON_CPU ? json_array_size(self->cards) : 0;
     /* A workload for GPUs that finds none gets a row that says so. */
-    bool ok = !self->on_cpu || asked->rules.scope == ON_GPUS ||
+    bool ok = !(self->on_cpu || self->on_metal) || asked->rules.scope == ON_GPUS ||
               (cards > 0 && !asked->work->forms[DEVICE_CPU]) ||
               add_at(self, asked, (case_site){0}, problem);
     for (size_t i = 0; ok && i < cards; i++) {

@@ -5,6 +5,7 @@
 
 enum { MOST_CASES = 100000 };
 #define NO_CASE SIZE_MAX
+#define NO_METAL "Metal needs macOS, and truepeak runs on Linux"
 
 typedef enum { ON_ALL, ON_CPU, ON_GPUS } case_scope;
 
@@ -27,10 +28,13 @@ typedef struct {
     case_site site;
     case_cost cost;
     case_rules rules;
-    size_t ceiling;     /* the case that bounds this one, or NO_CASE */
-    char *skipped;      /* why it cannot run, where that is known beforehand */
-    bool helper;        /* nobody asked for it; it is another case's ceiling */
-    bool fits_one_seat; /* a pooled case of a given size, which one seat can also do whole */
+    size_t ceiling;           /* the case that bounds this one, or NO_CASE */
+    char *skipped;            /* why it cannot run, where that is known beforehand */
+    const json_t *entrant;    /* in a race: who runs it (see entrants.h) */
+    size_t heat;              /* and truepeak's own case of the same work */
+    const char *other_device; /* and where, if that is none of ours */
+    bool helper;              /* nobody asked for it; it is another case's ceiling */
+    bool fits_one_seat;       /* a pooled case of a given size, which one seat can also do whole */
 } planned_case;
 
 /* Which of the workloads that are added a plan takes, and how. */
@@ -44,6 +48,8 @@ typedef enum {
 typedef struct {
     const cpu_machine *machine;
     bool on_cpu;
+    bool on_metal;
+    bool races;
     const json_t *cards; /* the GPUs to measure; may be NULL */
     json_t *catalogue;   /* see products.h */
     bool lenient; /* a network or tensor that does not fit in memory is skipped, and is no error */

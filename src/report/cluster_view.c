@@ -7,6 +7,7 @@
 #include "report/case_cell.h"
 #include "report/codec_view.h"
 #include "report/figure_cells.h"
+#include "report/race_view.h"
 #include "report/verdicts.h"
 
 #include <math.h>
@@ -59,7 +60,7 @@ json_t *results_to_list(const json_t *record)
                                !member_is(each, "verdict", "fail") &&
                                !(has_matrix && member_is(each, "workload", "link"));
         if (!in_spread && !is_timed_collective(each) && !is_timed_codec(each) &&
-            !(is_fleet && member_is(each, "status", "skipped"))) {
+            !is_race_entry(each) && !(is_fleet && member_is(each, "status", "skipped"))) {
             json_array_append(listed, each);
         }
     }

@@ -10,6 +10,7 @@
 #include "report/figure_cells.h"
 #include "report/gpu_view.h"
 #include "report/network_view.h"
+#include "report/race_view.h"
 #include "report/report.h"
 #include "report/verdicts.h"
 
@@ -239,6 +240,7 @@ void run_view(const json_t *document, page *out)
     add_scaling(document, out);
     add_collectives(document, out);
     add_codecs(document, out);
+    add_race(document, out);
     add_legend(document, out);
     add_peak_sources(json_object_get(document, "results"), out);
     if (json_object_get(document, "beside")) {

@@ -100,7 +100,8 @@ static bool open_operands(gemm_state *self, gemm_shape shape, error *problem)
     const workload_job *job = self->job;
     self->pool = (gemm_pool){.on = job->on, .shape = shape, .seed = job->seed, .seat = job->seat};
     if (job->held_rows == 0) {
-        return gemm_pool_open(&self->pool, site_cache_bytes(&job->site), problem);
+        return gemm_pool_open(&self->pool, is_raced(job->params) ? 0 : site_cache_bytes(&job->site),
+                              problem);
     }
     /* The first seat computes its own rows like any other, and checks those of all. */
     self->pool.shape.m = job->held_rows;
@@ -178,6 +179,18 @@ static bool prove(void *state, size_t variant, error *problem)
            FAIL_WITHIN(problem, "on small integers, whose product is exact");
 }
 
+static bool hand_over(const void *state, race_data *into, error *problem)
+{
+    (void)problem;
+    const gemm_pool *pool = &((const gemm_state *)state)->pool;
+    const gemm_shape shape = pool->shape;
+    race_data_matrix(into, "a", shape.m, shape.k, shape.type, pool->matrices[MATRIX_A], false);
+    race_data_matrix(into, "b", shape.k, shape.n, shape.type, pool->matrices[MATRIX_B], false);
+    race_data_matrix(into, RACE_ANSWER, shape.m, shape.n, dtype_accumulator(shape.type),
+                     pool->matrices[MATRIX_C], false);
+    return true;
+}
+
 static void describe(const void *state, size_t variant, json_t *metrics)
 {
     const gemm_state *self = state;
@@ -205,6 +218,7 @@ static const workload_form on_cpu = {
     .verify = verify,
     .fingerprint = fingerprint,
     .prove = prove,
+    .hand_over = hand_over,
     .describe = describe,
     .teardown = teardown,
 };

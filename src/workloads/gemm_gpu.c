@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_SIDE = 4096, LEAST_SETS = 4, MOST_SETS = 4096, MOST_CHECKED_SETS = 16 };
 
@@ -183,7 +184,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     if (!ops->open(&(gemm_request){job->on, shape}, &self->library, problem)) {
         return 0;
     }
-    self->set_count = (size_t)set_count(shape, job->site.card);
+    self->set_count = is_raced(job->params) ? 1 : (size_t)set_count(shape, job->site.card);
     self->sets = allocate(self->set_count, sizeof *self->sets);
     for (size_t i = 0; i < self->set_count; i++) {
         self->sets[i] =
@@ -272,6 +273,25 @@ static bool prove(void *state, size_t variant, error *problem)
            FAIL_WITHIN(problem, "on small integers, whose product is exact");
 }
 
+static void hand_over_matrix(const gpu_array *matrix, const char *name, size_t rows, size_t columns,
+                             dtype type, race_data *into)
+{
+    void *elements = gpu_fetch(matrix->on, matrix->buffer, rows * columns * dtype_bytes(type));
+    race_data_matrix(into, name, rows, columns, type, elements, strcmp(name, "a") != 0);
+    free(elements);
+}
+
+static bool hand_over(const void *state, race_data *into, error *problem)
+{
+    const gemm_state *self = state;
+    const gemm_shape shape = self->terms.shape;
+    hand_over_matrix(&self->sets[0].a, "a", shape.m, shape.k, shape.type, into);
+    hand_over_matrix(&self->sets[0].b, "b", shape.k, shape.n, shape.type, into);
+    hand_over_matrix(&self->sets[0].c, RACE_ANSWER, shape.m, shape.n, gpu_product_type(shape.type),
+                     into);
+    return gpu_finish(self->on, problem);
+}
+
 static void describe(const void *state, size_t variant, json_t *metrics)
 {
     const gemm_state *self = state;
@@ -307,6 +327,7 @@ const workload_form gemm_on_gpu = {
     .verify = verify,
     .fingerprint = fingerprint,
     .prove = prove,
+    .hand_over = hand_over,
     .describe = describe,
     .teardown = teardown,
 };

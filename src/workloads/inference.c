@@ -6,6 +6,7 @@
 #include "devices/runner.h"
 #include "models/inputs.h"
 #include "models/reference.h"
+#include "workloads/network_export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -213,6 +214,12 @@ static bool save(const void *state, const char *path, error *problem)
     return save_outputs(&self->model, self->slots, path, problem);
 }
 
+static bool hand_over(const void *state, race_data *into, error *problem)
+{
+    const inference_state *self = state;
+    return export_network(&self->model, &self->weights, self->slots, into, problem);
+}
+
 static json_t *list_phases(const void *state)
 {
     static const char *const kinds[] = {"convolution", "dense",      "max pool",  "average pool",
@@ -276,6 +283,7 @@ const workload_form inference_form = {
     .verify = verify,
     .fingerprint = fingerprint,
     .save = save,
+    .hand_over = hand_over,
     .list_phases = list_phases,
     .run_phase = run_phase,
     .describe = describe,

@@ -4,6 +4,7 @@
 #include "base/isa.h"
 #include "devices/cpu/machine.h"
 #include "devices/device.h"
+#include "workloads/race_data.h"
 
 #include <stdint.h>
 
@@ -128,6 +129,8 @@ typedef struct {
     bool (*prove)(void *state, size_t variant, error *problem);
     /* Optional, after `verify`: writes the output to a file. */
     bool (*save)(const void *state, const char *path, error *problem);
+    /* Optional, after `verify`: hands over the inputs and the output, for `versus`. */
+    bool (*hand_over)(const void *state, race_data *into, error *problem);
     /* Optional: an object for each of the phases of a call, which can be run one by one, in order.
      */
     json_t *(*list_phases)(const void *state);
@@ -179,6 +182,12 @@ bool find_workload(const char *name, const workload **found, error *problem);
 static inline const workload_form *form_at(const workload *work, const case_site *site)
 {
     return work->forms[site->card ? DEVICE_GPU : DEVICE_CPU];
+}
+
+/* A case of `versus` keeps to one set of operands, as the frameworks do. */
+static inline bool is_raced(const json_t *params)
+{
+    return json_object_get(params, "contender") != NULL;
 }
 
 /* The index of a choice among `choices`, for a parameter that the plan has checked. */

@@ -19,7 +19,7 @@ static bool list_has(const char *list, const char *item)
 }
 
 /* This process's path in the hierarchy of `controller`. The unified one has the empty name. */
-static char *own_path(const char *root, const char *controller)
+static char *own_group_path(const char *root, const char *controller)
 {
     char *text = file_read_system("%s/proc/self/cgroup", root);
     char *path = NULL;
@@ -38,7 +38,7 @@ static char *own_path(const char *root, const char *controller)
 /* The folder of this process's group, and in `top_length`, how much of it is the mount point. */
 static char *own_folder(const char *root, const char *controller, size_t *top_length)
 {
-    char *path = own_path(root, controller);
+    char *path = own_group_path(root, controller);
     char *text = path ? file_read_system("%s/proc/self/mountinfo", root) : NULL;
     char *folder = NULL;
     for (char *rest = text; rest && !folder;) {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 
 #include <dirent.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,4 +41,20 @@ double procfs_stat_field(const char *text, int field)
 double procfs_tick_seconds(void)
 {
     return 1.0 / (double)sysconf(_SC_CLK_TCK);
+}
+
+double procfs_group_peak_bytes(int group)
+{
+    double most = NAN;
+    size_t count = 0;
+    long *ids = procfs_list_ids("/proc", &count);
+    for (size_t i = 0; i < count; i++) {
+        if (getpgid((pid_t)ids[i]) == group) {
+            char *status = file_read_system("/proc/%ld/status", ids[i]);
+            most = fmax(most, 1024 * system_number(status, "VmHWM:"));
+            free(status);
+        }
+    }
+    free(ids);
+    return most;
 }

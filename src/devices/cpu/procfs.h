@@ -13,3 +13,6 @@ long *procfs_list_ids(const char *folder, size_t *count);
 double procfs_stat_field(const char *text, int field);
 
 double procfs_tick_seconds(void);
+
+/* The most memory that any one process of a group has had resident; NAN if that is unknown. */
+double procfs_group_peak_bytes(int group);

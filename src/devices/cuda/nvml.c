@@ -158,24 +158,29 @@ void nvml_describe(const nvml *self, json_t *cards)
     }
 }
 
-/* Adds "processes", a count, and returns their ids. */
-static json_t *read_processes(const nvml *self, nvmlDevice_t card, json_t *readings)
+/* Adds "processes", a count; and if `in_full`, their ids and the memory that each holds. */
+static void read_processes(const nvml *self, nvmlDevice_t card, bool in_full, json_t *readings)
 {
     nvmlProcessInfo_t processes[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;
-    json_t *ids = json_array();
+    json_t *ids = in_full ? json_array() : NULL;
+    json_t *held = in_full ? json_array() : NULL;
+    json_object_set_new(readings, "process_ids", ids);
+    json_object_set_new(readings, "process_bytes", held);
     if (!self->nvmlDeviceGetComputeRunningProcesses_v3) {
-        return ids;
+        return;
     }
     const nvmlReturn_t code =
         self->nvmlDeviceGetComputeRunningProcesses_v3(card, &count, processes);
     if (code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE) {
         set_integer(readings, "processes", count);
     }
-    for (unsigned i = 0; code == NVML_SUCCESS && i < count; i++) {
+    for (unsigned i = 0; in_full && code == NVML_SUCCESS && i < count; i++) {
+        /* All bits are set where the driver does not know. */
+        const double bytes = (double)processes[i].usedGpuMemory;
         json_array_append_new(ids, json_integer(processes[i].pid));
+        json_array_append_new(held, json_count(bytes < 0x1p53 ? bytes : 0));
     }
-    return ids;
 }
 
 json_t *nvml_sample(const nvml *self, nvmlDevice_t card)
@@ -207,7 +212,7 @@ json_t *nvml_sample(const nvml *self, nvmlDevice_t card)
     read_watts(sample, "power", self->nvmlDeviceGetPowerUsage, card);
     read_integer(sample, "pcie_generation", self->nvmlDeviceGetCurrPcieLinkGeneration, card);
     read_integer(sample, "pcie_width", self->nvmlDeviceGetCurrPcieLinkWidth, card);
-    json_decref(read_processes(self, card, sample));
+    read_processes(self, card, false, sample);
     return sample;
 }
 
@@ -238,7 +243,7 @@ json_t *nvml_health(const nvml *self, nvmlDevice_t card)
     }
     read_integer(health, "pcie_replays", self->nvmlDeviceGetPcieReplayCounter, card);
     json_object_set_new(health, "nvlinks", read_nvlinks(self, card));
-    json_object_set_new(health, "process_ids", read_processes(self, card, health));
+    read_processes(self, card, true, health);
     return health;
 }
 

@@ -1,0 +1,98 @@
+#include "measure/outsider.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *variables_for(const planned_case *which)
+{
+    static const char *const thread_counts[] = {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                                                "MKL_NUM_THREADS", "BLIS_NUM_THREADS",
+                                                "RAYON_NUM_THREADS"};
+    /* Several frameworks hold one GPU at once, so none may claim its memory ahead. */
+    json_t *variables =
+        json_pack("{ss ss ss ss ss}", "CUDA_VISIBLE_DEVICES", member_text(which->site.card, "uuid"),
+                  "XLA_PYTHON_CLIENT_PREALLOCATE", "false", "TF_FORCE_GPU_ALLOW_GROWTH", "true",
+                  "TORCHINDUCTOR_COMPILE_THREADS", "1", "CARGO_TERM_COLOR", "never");
+    for (size_t i = 0; !which->site.card && i < COUNT_OF(thread_counts); i++) {
+        json_object_set_new(variables, thread_counts[i], json_sprintf("%zu", which->site.threads));
+    }
+    if (!member_is(which->params, "dtype", "tf32")) {
+        json_object_set_new(variables, "NVIDIA_TF32_OVERRIDE", json_string("0"));
+    }
+    return variables;
+}
+
+static char **environment_for(const supervisor *boss, const planned_case *which)
+{
+    json_t *variables = variables_for(which);
+    char **entries = NULL;
+    size_t count = 0;
+    for (char **entry = boss->environment; *entry; entry++) {
+        char *name = format_string("%.*s", (int)strcspn(*entry, "="), *entry);
+        if (!json_object_get(variables, name)) {
+            entries = (char **)grow((void *)entries, count, sizeof *entries);
+            entries[count++] = format_string("%s", *entry);
+        }
+        free(name);
+    }
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (variables, name, value) {
+        entries = (char **)grow((void *)entries, count, sizeof *entries);
+        entries[count++] = format_string("%s=%s", name, json_string_value(value));
+    }
+    json_decref(variables);
+    return (char **)grow((void *)entries, count, sizeof *entries);
+}
+
+child_request outsider_request(const supervisor *boss, const planned_case *which,
+                               const json_t *command)
+{
+    char **arguments = (char **)allocate(json_array_size(command) + 1, sizeof(char *));
+    for (size_t i = 0; i < json_array_size(command); i++) {
+        arguments[i] = (char *)json_string_value(json_array_get(command, i));
+    }
+    json_t *placement = which->site.card ? NULL : cpu_placement(boss->machine, which->site.threads);
+    const child_request request = {.path = arguments[0],
+                                   .arguments = arguments,
+                                   .environment = environment_for(boss, which),
+                                   .input = "",
+                                   .cpus = json_incref(json_object_get(placement, "cpus")),
+                                   .cancel_descriptor = boss->signals};
+    json_decref(placement);
+    return request;
+}
+
+void outsider_request_free(child_request *request)
+{
+    for (char *const *entry = request->environment; *entry; entry++) {
+        free(*entry);
+    }
+    free((void *)request->environment);
+    free((void *)request->arguments);
+    json_decref((json_t *)request->cpus);
+}
+
+const char *outsider_device(const planned_case *which)
+{
+    return which->site.card ? "cuda" : "cpu";
+}
+
+double outsider_deadline(const supervisor *boss, double usual_seconds)
+{
+    return boss->settings.timeout_seconds > 0 ? boss->settings.timeout_seconds : usual_seconds;
+}
+
+json_t *reply_to_nonsense(const char *line, const char *expected, const child_outcome *outcome)
+{
+    enum { QUOTED_BYTES = 80 };
+    const size_t length = strcspn(line, "\r\n");
+    return failure_with_last_words("error",
+                                   format_string("it printed '%.*s' where %s was due",
+                                                 length < QUOTED_BYTES ? (int)length : QUOTED_BYTES,
+                                                 line, expected),
+                                   outcome);
+}
