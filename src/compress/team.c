@@ -49,7 +49,7 @@ void *truepeak_map(size_t bytes)
     if (memory == MAP_FAILED) {
         return NULL;
     }
-    if (mprotect(memory, usable, PROT_READ | PROT_WRITE) != 0) {
+    if (usable > 0 && mprotect(memory, usable, PROT_READ | PROT_WRITE) != 0) {
         truepeak_unmap(memory, bytes);
         return NULL;
     }
