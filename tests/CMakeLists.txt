@@ -45,7 +45,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${name} COMMAND "${PYTEST}" -q "${suite}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${suite_environment}")
   # Those that time the real CPU need it to themselves.
-  if(NOT name MATCHES "advise|compress|library|cluster_work|fleet|gpu_faults|gpu_measuring|networks|gpu_script|nvidia|opencl")
+  if(NOT name MATCHES "advise|compress|frameworks|versus|library|cluster_work|fleet|gpu_faults|gpu_measuring|networks|gpu_script|nvidia|opencl")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

@@ -47,7 +47,7 @@ def test_the_manual_lists_every_finding():
 
 def test_the_manual_lists_every_flag():
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    for command in ("check", "advise"):
+    for command in ("check", "advise", "versus"):
         for flag in re.findall(r"^--[a-z-]+", truepeak(command, "--help").out, re.M):
             assert f"`{flag}" in manual
 
