@@ -18,7 +18,10 @@
 /* Pipes and files under /proc report no size, so this reads to the end. Sets errno on failure. */
 static char *read_whole(const char *path, size_t *length)
 {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    /* A socket, which ssh may give us, cannot be opened by that name. */
+    const int descriptor = strcmp(path, STANDARD_INPUT) == 0
+                               ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         return NULL;
     }
@@ -64,7 +67,8 @@ static const char *foreign_encoding(const char *bytes, size_t length)
     }
     for (size_t at = 0; at < length;) {
         uint32_t character = 0;
-        const size_t step = utf8_decode(bytes + at, &character);
+        const size_t step =
+            (unsigned char)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, &character);
         if (step == 0) {
             return at + 1 < length ? "WINDOWS-1252" : NULL;
         }

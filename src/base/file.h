@@ -8,6 +8,8 @@
 
 enum { LARGEST_FILE_BYTES = 256 << 20, DEEPEST_NESTING = 64 };
 
+#define STANDARD_INPUT "/dev/stdin"
+
 /* Reads a user's text file as UTF-8 with no byte-order mark, whether it was saved as UTF-8,
  * UTF-16 or Windows-1252. The caller frees `*text`. */
 bool file_read_text(const char *path, char **text, error *problem);

@@ -128,3 +128,14 @@ json_t *json_count(double value)
 {
     return value > 0 && value < 0x1p63 ? json_integer(llround(value)) : json_null();
 }
+
+json_t *json_values(const json_t *object)
+{
+    json_t *list = json_array();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)object, key, value) {
+        json_array_append(list, value);
+    }
+    return list;
+}

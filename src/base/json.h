@@ -39,3 +39,6 @@ bool json_parse(const char *text, size_t length, json_t **value, error *problem)
 /* Text that ends in a newline: on one line, or indented for people. The caller frees it. */
 char *json_line(const json_t *value);
 char *json_document(const json_t *value);
+
+/* A new array of an object's values. */
+json_t *json_values(const json_t *object);

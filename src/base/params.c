@@ -81,7 +81,7 @@ char *params_brief(const json_t *params)
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)params, key, value) {
-        if (strcmp(key, "threads") == 0 || is_usual(params, key)) {
+        if (strcmp(key, "threads") == 0 || json_is_null(value) || is_usual(params, key)) {
             continue;
         }
         const bool named = json_is_string(value)
@@ -116,4 +116,19 @@ json_t *params_of_heat(const json_t *params)
     json_object_del(shared, "contender");
     json_object_del(shared, "mode");
     return shared;
+}
+
+char *params_identity(const json_t *params)
+{
+    json_t *telling = json_object();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)params, key, value) {
+        if (!is_usual(params, key)) {
+            json_object_set(telling, key, value);
+        }
+    }
+    char *dumped = json_dumps(telling, JSON_SORT_KEYS | JSON_COMPACT);
+    json_decref(telling);
+    return dumped ? dumped : allocate(1, 1);
 }

@@ -18,3 +18,7 @@ char *level_label(const json_t *params);
 
 /* A copy that names no contender: what all those in one heat of a race have in common. */
 json_t *params_of_heat(const json_t *params);
+
+/* The same text for the same case, whatever the order of its keys, and whether or not it spells out
+ * usual settings. */
+char *params_identity(const json_t *params);

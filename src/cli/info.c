@@ -56,7 +56,7 @@ static bool print_info(const supervisor *boss, const json_t *catalogue, const op
     json_t *document = json_pack("{ss so so so so}", "version", TRUEPEAK_VERSION, "host",
                                  describe_host(boss->machine, cards), "gemm_libraries",
                                  probe_libraries(boss), "back_ends", back_ends, "mpi", probe_mpi());
-    const bool ok = report_print(document, info_view, given->format, problem);
+    const bool ok = present(document, info_view, info_view, given);
     json_decref(document);
     json_decref(cards);
     gpu_inventory_free(&inventory);
@@ -68,14 +68,15 @@ exit_code command_info(const options *given)
     cpu_machine machine;
     json_t *catalogue = products_built_in();
     error problem;
-    bool ok = cpu_machine_discover(&machine, &problem) &&
-              products_identify(catalogue, given->as, NULL, &problem);
+    exit_code code = EXIT_PASS;
+    const bool ok = cpu_machine_discover(&machine, &problem) &&
+                    products_identify(catalogue, given->as, NULL, &problem);
     if (ok) {
         supervisor boss = supervisor_open(&machine, given->measure);
-        ok = print_info(&boss, catalogue, given, &problem);
+        code = print_info(&boss, catalogue, given, &problem) ? EXIT_PASS : EXIT_NO_VERDICT;
         supervisor_close(&boss);
     }
     json_decref(catalogue);
     cpu_machine_free(&machine);
-    return ok ? EXIT_PASS : complain(&problem);
+    return ok ? code : complain(&problem);
 }

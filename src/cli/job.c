@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "cluster/mpirun.h"
+#include "driver/sides.h"
 #include "judge/beside.h"
 #include "measure/survey.h"
 #include "plan/products.h"
@@ -53,6 +54,8 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
         self->given, defaults,
         json_array_size(self->chosen.cards) + json_array_size(json_object_get(roster, "gpu")) > 0);
     settings->judges_speed = self->judges_speed;
+    settings->against = (baseline){self->baselines, self->given->least_change};
+    settings->is_part = mode == PLAN_NODE;
     settings->untested = self->chosen.untested;
     settings->census = self->chosen.census;
     return ok;
@@ -66,10 +69,13 @@ bool job_read(job *self, error *problem)
     plan trial = {0};
     driver_settings ignored;
     self->expected = json_object();
+    self->baselines = given->baseline ? json_array() : NULL;
     const bool ok =
         (!given->beside || find_quoted(given->beside, &self->quoted, problem)) &&
         read_device_request(given->devices ? given->devices : devices, &self->request, problem) &&
         (!given->expect || read_expected_counts(given->expect, self->expected, problem)) &&
+        (!given->baseline || load_side(given->baseline, self->baselines, problem) ||
+         FAIL_WITHIN(problem, "--baseline")) &&
         cpu_machine_discover(&self->machine, problem) &&
         job_plan(self, mode, NULL, &trial, &ignored, problem);
     /* `run launch` can only mean the GPUs. */
@@ -85,6 +91,7 @@ void job_free(job *self)
     device_choice_free(&self->chosen);
     gpu_inventory_free(&self->inventory);
     json_decref(self->quoted);
+    json_decref(self->baselines);
     json_decref(self->expected);
     cpu_machine_free(&self->machine);
 }

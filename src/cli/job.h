@@ -14,6 +14,7 @@ typedef struct {
     device_request request;
     json_t *expected;
     json_t *quoted;
+    json_t *baselines; /* records; NULL without --baseline */
     gpu_inventory inventory;
     device_choice chosen;
 } job;

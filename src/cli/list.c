@@ -24,8 +24,7 @@ exit_code command_list(const options *given)
     for (const workload *const *each = workloads; *each; each++) {
         json_array_append_new(json_object_get(document, "workloads"), describe(*each));
     }
-    error problem;
-    const bool ok = report_print(document, list_view, given->format, &problem);
+    const bool ok = present(document, list_view, list_view, given);
     json_decref(document);
-    return ok ? EXIT_PASS : complain(&problem);
+    return ok ? EXIT_PASS : EXIT_NO_VERDICT;
 }

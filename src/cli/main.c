@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/names.h"
 #include "cli/commands.h"
+#include "cli/manuals.h"
 #include "cluster/launcher.h"
 #include "measure/worker.h"
 
@@ -10,30 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-typedef struct {
-    const char *name;
-    command_id id;
-    const char *operands; /* NULL where it takes none */
-    const char *summary;
-    exit_code (*perform)(const options *given);
-} command;
-
-static const command commands[] = {
-    {"check", COMMAND_CHECK, NULL, "test this machine or a cluster, and give a verdict",
-     command_check},
-    {"run", COMMAND_RUN, "WORKLOAD... [AXIS=V[,V...]]...",
-     "measure chosen cases, and judge no speed", command_run},
-    {"versus", COMMAND_VERSUS, "WORKLOAD [AXIS=V[,V...]]...",
-     "race frameworks on matmul, mlp, resnet50 or bert", command_versus},
-    {"advise", COMMAND_ADVISE, NULL, "whether gradient compression pays on a link, and which codec",
-     command_advise},
-    {"report", COMMAND_REPORT, "RUN...",
-     "show saved runs again, and find the slow nodes among them", command_report},
-    {"list", COMMAND_LIST, NULL, "the workloads and their axes", command_list},
-    {"info", COMMAND_INFO, NULL, "the machine, its GPUs, and the libraries found or missing",
-     command_info},
-};
 
 static void print_help(const command *about, FILE *stream)
 {
@@ -50,7 +27,7 @@ static void print_help(const command *about, FILE *stream)
     } else {
         page_cell(&help, TONE_STRONG, "Usage: truepeak COMMAND [FLAG]...");
         page_table(&help, columns, COUNT_OF(columns));
-        for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        for (size_t i = 0; commands[i].name; i++) {
             page_cell(&help, TONE_PLAIN, "%s", commands[i].name);
             page_cell(&help, TONE_PLAIN, "%s", commands[i].summary);
         }
@@ -67,8 +44,8 @@ static void print_help(const command *about, FILE *stream)
 
 static bool find_command(const char *name, const command **found, error *problem)
 {
-    const char *names[COUNT_OF(commands) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    const char *names[MOST_COMMANDS] = {0};
+    for (size_t i = 0; commands[i].name; i++) {
         names[i] = commands[i].name;
     }
     int index = 0;
@@ -133,6 +110,11 @@ int main(int count, char **arguments)
     }
     if (strcmp(arguments[1], WORKER_ARGUMENT) == 0) {
         return worker_main();
+    }
+    if (strcmp(arguments[1], MANUAL_ARGUMENT) == 0 && count == 4) {
+        error problem;
+        return write_manual(arguments[2], arguments[3], &problem) ? EXIT_PASS
+                                                                  : (int)complain(&problem);
     }
     if (strcmp(arguments[1], RANK_ARGUMENT) == 0 && count > 3) {
         return (int)perform(arguments + 2, arguments[2]);

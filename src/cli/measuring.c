@@ -17,7 +17,7 @@ static exit_code measure_alone(job *self, const supervisor *boss)
     muster(&rank, &problem);
     exit_code code = EXIT_PASS;
     if (job_plan(self, PLAN_ALONE, rank.roster, &cases, &settings, &problem)) {
-        if (self->judges_speed) {
+        if (self->judges_speed && cases.soak_seconds == 0) {
             add_gaps(&self->chosen, &cases);
         }
         settings.rank = &rank;

@@ -1,4 +1,4 @@
-/* The command line. One table of options feeds the parser and the help. */
+/* The command line. */
 #pragma once
 
 #include "measure/supervisor.h"
@@ -14,6 +14,10 @@ typedef enum {
     COMMAND_INFO = 1 << 4,
     COMMAND_ADVISE = 1 << 5,
     COMMAND_VERSUS = 1 << 6,
+    COMMAND_IMPORT = 1 << 7,
+    COMMAND_COMPARE = 1 << 8,
+    COMMAND_STUDY = 1 << 9,
+    COMMAND_SOAK = 1 << 10,
 } command_id;
 
 /* Those of `advise`, which reads the texts itself. */
@@ -43,6 +47,14 @@ typedef struct {
     const char *profile;
     const char *beside;
     const char *out;
+    const char *op;
+    const char *baseline;
+    double least_change;
+    const char *from, *subject, *program;
+    const char *memory;
+    const char *output;
+    double duration_seconds;
+    bool dry_run;
     bool quick;
     bool no_save;
     bool quiet;

@@ -26,17 +26,29 @@ exit_code complain(const error *problem)
     return problem->kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_NO_VERDICT;
 }
 
+bool present(const json_t *document, view *layout, view *rows, const options *given)
+{
+    view *chosen = given->format == FORMAT_CSV ? rows : layout;
+    error problem;
+    const bool written =
+        given->output && report_write(document, chosen, given->format, given->output, &problem);
+    if (given->output && !written) {
+        tell("%s; it is on standard output instead", problem.message);
+    }
+    const bool printed = report_print(document, written ? layout : chosen,
+                                      written ? FORMAT_TABLE : given->format, &problem);
+    if (!printed) {
+        complain(&problem);
+    }
+    return printed && (written || !given->output);
+}
+
 exit_code present_record(json_t *record, const json_t *quoted, const options *given)
 {
     if (quoted) {
         set_beside(record, quoted);
     }
-    error problem;
-    const bool printed = report_print(record, given->format == FORMAT_CSV ? run_rows : run_view,
-                                      given->format, &problem);
-    if (!printed) {
-        complain(&problem);
-    }
+    const bool printed = present(record, run_view, run_rows, given);
     const verdict reached = verdict_named(member_string(record, "verdict"));
     if (reached == VERDICT_FAIL) {
         return EXIT_FAIL;

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/job.h"
 #include "cluster/roster.h"
+#include "driver/soak.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,10 @@ static const double node_share_of_budget = 0.6;
 typedef struct {
     job *work;
     const supervisor *boss;
+    plan cases;
+    driver_settings settings;
+    store saved;
+    driver *soaking; /* from the order that begins a soak to the one that ends it; else NULL */
 } node_context;
 
 /* A case that nobody asked for is measured only as another's ceiling. */
@@ -31,34 +36,69 @@ static void keep_only(plan *cases, const json_t *labels)
 
 /* The host's first rank takes the cores of all its ranks. Its record also goes to the leader, so a
  * folder that cannot be written costs nothing yet. */
-static json_t *test_node(void *context, const json_t *order)
+static bool plan_node(node_context *self, const json_t *own, error *problem)
 {
-    const node_context *self = context;
-    const json_t *own = json_object_get(order, "own");
-    plan cases;
-    driver_settings settings;
-    store saved = store_none();
-    error problem;
-    json_t *answer = NULL;
+    self->saved = store_none();
     cpu_machine_move(&self->work->machine, json_object_get(own, "cpus"));
     self->work->machine.memory = find_free_memory("");
-    if (job_plan(self->work, PLAN_NODE, NULL, &cases, &settings, &problem)) {
-        if (json_object_get(own, "only")) {
-            keep_only(&cases, json_object_get(own, "only"));
-        } else {
-            add_gaps(&self->work->chosen, &cases);
-        }
-        if (member_string(own, "folder")) {
-            store_open(&saved, member_text(own, "folder"), &problem);
-        }
-        json_object_del(json_object_get(settings.census, "expected"), "nodes");
-        settings.budget_seconds *= settings.strict_budget ? node_share_of_budget : 1;
-        answer = json_pack("{ss so}", "status", "ok", "record",
-                           drive(self->boss, &cases, &settings, &saved));
+    if (!job_plan(self->work, PLAN_NODE, NULL, &self->cases, &self->settings, problem)) {
+        plan_free(&self->cases);
+        return false;
     }
-    store_close(&saved);
-    plan_free(&cases);
-    return answer ? answer : failed_reply("error", problem.message);
+    if (json_object_get(own, "only")) {
+        keep_only(&self->cases, json_object_get(own, "only"));
+    } else if (self->cases.soak_seconds == 0) {
+        add_gaps(&self->work->chosen, &self->cases);
+    }
+    if (member_string(own, "folder")) {
+        store_open(&self->saved, member_text(own, "folder"), problem);
+    }
+    json_object_del(json_object_get(self->settings.census, "expected"), "nodes");
+    self->settings.budget_seconds *= self->settings.strict_budget ? node_share_of_budget : 1;
+    return true;
+}
+
+/* Takes the record. */
+static json_t *finish_node(node_context *self, json_t *record)
+{
+    store_close(&self->saved);
+    plan_free(&self->cases);
+    self->soaking = NULL;
+    return json_pack("{ss so}", "status", "ok", "record", record);
+}
+
+static json_t *end_soak(node_context *self, bool abandoned)
+{
+    if (!self->soaking) {
+        return ok_reply();
+    }
+    self->soaking->abandoned = abandoned;
+    soak_end(self->soaking);
+    return finish_node(self, driver_close(self->soaking, NULL));
+}
+
+static json_t *test_node(void *context, const json_t *order)
+{
+    node_context *self = context;
+    error problem;
+    if (member_is(order, "soak", "end")) {
+        return end_soak(self, false);
+    }
+    if (member_is(order, "soak", "advance")) {
+        if (self->soaking) {
+            soak_advance(self->soaking, member_figure(order, "stretch"), true);
+        }
+        return ok_reply();
+    }
+    if (!plan_node(self, json_object_get(order, "own"), &problem)) {
+        return failed_reply("error", problem.message);
+    }
+    if (!member_is(order, "soak", "begin")) {
+        return finish_node(self, drive(self->boss, &self->cases, &self->settings, &self->saved));
+    }
+    self->soaking = driver_open(self->boss, &self->cases, &self->settings, &self->saved);
+    soak_begin(self->soaking);
+    return ok_reply();
 }
 
 /* The seconds that a node's own tests may take; 0 where the profile has none. */
@@ -140,6 +180,7 @@ exit_code take_part(job *self, const supervisor *boss, const error *unfit)
         }
         code = EXIT_FAIL;
     }
+    json_decref(end_soak(&node, true));
     /* Only an exit code that is not 0 makes a launcher end the ranks that are left. */
     if (code == EXIT_PASS && rank.team.rank == 0 && group_broken(&rank.team)) {
         code = EXIT_FAIL;

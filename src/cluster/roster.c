@@ -6,6 +6,7 @@
 #include "devices/ports.h"
 #include "exchange/rows.h"
 #include "measure/manifest.h"
+#include "plan/study_subject.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,7 +35,10 @@ json_t *settle(rank_state *self, const json_t *order)
     const json_t *own = json_object_get(order, "own");
     const size_t parts = (size_t)member_integer(own, "parts");
     const bool crowded = parts > self->machine->default_threads;
-    json_t *cpus = cpu_machine_share(self->machine, (size_t)member_integer(own, "part"), parts);
+    const char *first_share = getenv(FIRST_SHARE_VARIABLE);
+    const size_t part =
+        (size_t)member_integer(own, "part") + (first_share ? strtoul(first_share, NULL, 10) : 0);
+    json_t *cpus = cpu_machine_share(self->machine, part % parts, parts);
     /* Ranks that take turns on a core get on better where the kernel may move them. */
     if (parts > 1 && !crowded) {
         cpu_move_process(self->machine, (pid_t)member_integer(self->team.mpi.facts, "pid"), cpus);

@@ -4,203 +4,19 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "devices/cpu/neighbours.h"
-#include "driver/gpu_pass.h"
-#include "driver/heats.h"
-#include "driver/joint_pass.h"
+#include "driver/looks.h"
 #include "driver/nodes.h"
+#include "driver/soak.h"
 #include "judge/advice.h"
 #include "judge/codecs.h"
 #include "judge/fleet.h"
 #include "judge/judge.h"
-#include "judge/links.h"
-#include "judge/stats.h"
 #include "measure/manifest.h"
-#include "plan/race.h"
 #include "results/record.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const double round_seconds = 0.07;
-static const double longer_round_seconds = 0.1;
-/* The rest of a check's budget is kept for the second look. */
-static const double first_look_share = 0.75;
-
-enum { SECOND_LOOK_ROUNDS = 30 };
-
-static void measure_on_cpu(driver *self, size_t index, double seconds)
-{
-    case_state *state = &self->states[index];
-    show_progress(self, index);
-    self->begun_in_pass++;
-    if (!state->tuned && !tune_on_cpu(self, index)) {
-        return;
-    }
-    const double began = elapsed_seconds(self);
-    const worker_task task =
-        round_task(self, index, round_seconds_of(&self->cases->cases[index], seconds));
-    json_t *reply = supervisor_run(self->boss, &task);
-    state->worker_seconds = elapsed_seconds(self) - began;
-    take_round(self, index, reply);
-    json_decref(reply);
-}
-
-/* A GPU's worker keeps a core busy, so the CPU is measured apart from them. */
-static void run_pass(driver *self, double seconds)
-{
-    size_t *order = plan_order(self->cases, (uint64_t)self->boss->settings.seed, self->pass);
-    bool gpus_done = false;
-    self->begun_in_pass = 0;
-    for (size_t i = 0;
-         i < self->cases->count && !supervisor_interrupted(self->boss) && !out_of_time(self); i++) {
-        const planned_case *which = &self->cases->cases[order[i]];
-        if (!self->states[order[i]].in_pass) {
-            continue;
-        }
-        if (is_outside(which)) {
-            take_outside_turn(self, order[i], seconds);
-        } else if (!which->site.card && !which->site.seats) {
-            measure_on_cpu(self, order[i], seconds);
-        } else if (which->entrant && !gpus_done) {
-            run_gpu_pass(self, order, seconds);
-            gpus_done = true;
-        }
-    }
-    if (!gpus_done) {
-        run_gpu_pass(self, order, seconds);
-    }
-    run_joint_pass(self, order, seconds);
-    free(order);
-    self->pass++;
-}
-
-/* Marks the open cases and their ceilings for the next pass. Returns how many there are, and adds
- * what they will take to `*seconds`. */
-static size_t gather_pass(driver *self, double *seconds)
-{
-    for (size_t i = 0; i < self->cases->count; i++) {
-        self->states[i].in_pass = self->states[i].open;
-    }
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const size_t ceiling = self->cases->cases[i].ceiling;
-        if (self->states[i].open && ceiling != NO_CASE) {
-            self->states[ceiling].in_pass = self->measured.results[ceiling].status == STATUS_OK;
-        }
-    }
-    size_t count = 0;
-    for (size_t i = 0; i < self->cases->count; i++) {
-        count += self->states[i].in_pass;
-        *seconds += self->states[i].in_pass ? self->states[i].worker_seconds : 0;
-    }
-    return count;
-}
-
-static void close_finished(driver *self)
-{
-    double next_end_seconds = elapsed_seconds(self);
-    gather_pass(self, &next_end_seconds);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const char *why = self->states[i].open ? reason_to_stop(&self->measured.results[i],
-                                                                &self->rule, next_end_seconds)
-                                               : NULL;
-        why = !why && self->states[i].open && out_of_time(self) ? "budget" : why;
-        if (why) {
-            self->states[i].open = false;
-            emit(self, "stop", i, json_pack("{ss}", "why", why));
-        }
-    }
-}
-
-static void take_look(driver *self, look rule, double seconds)
-{
-    self->rule = rule;
-    while (!broken_off(self)) {
-        double unused = 0;
-        close_finished(self);
-        if (gather_pass(self, &unused) == 0) {
-            return;
-        }
-        run_pass(self, seconds);
-    }
-}
-
-static bool has_several_ranks(const driver *self)
-{
-    return self->settings->rank && self->settings->rank->team.size > 1;
-}
-
-static void open_suspects(driver *self)
-{
-    bool *suspect = allocate(self->cases->count, sizeof *suspect);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        suspect[i] = deserves_second_look(&self->measured, &self->measured.results[i]);
-    }
-    mark_suspect_links(&self->measured, suspect);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const result *each = &self->measured.results[i];
-        self->states[i].open = suspect[i];
-        if (suspect[i] && result_is_link(each)) {
-            emit(self, "tuned", i,
-                 json_pack("{s{sI}}", "metrics", "first_look_rounds",
-                           (json_int_t)each->round_count));
-        }
-    }
-    free(suspect);
-}
-
-static void measure_all(driver *self)
-{
-    const driver_settings *settings = self->settings;
-    /* A budget that the user gave is for the whole run, the nodes' own tests included. */
-    const double began_seconds = settings->node_budget_seconds > 0 ? elapsed_seconds(self) : 0;
-    const double budget_seconds =
-        settings->budget_seconds - (settings->strict_budget ? began_seconds : 0);
-    look rule = {.rounds = settings->rounds,
-                 .until_precise = settings->until_precise,
-                 .end_seconds = began_seconds +
-                                budget_seconds * (settings->judges_speed ? first_look_share : 1),
-                 .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
-    for (size_t i = 0; i < self->cases->count; i++) {
-        self->states[i].open = !self->cases->cases[i].helper;
-    }
-    take_look(self, rule, round_seconds);
-
-    rule = (look){.rounds = self->pass + SECOND_LOOK_ROUNDS,
-                  .end_seconds = began_seconds + budget_seconds};
-    /* No link is named unless it was measured again, so that look is certain, and short. */
-    if (has_several_ranks(self)) {
-        rule.rounds = rule.assured_rounds = self->pass + LEAST_ROUNDS_FOR_INTERVAL;
-    }
-    open_suspects(self);
-    take_look(self, rule, longer_round_seconds);
-}
-
-/* One heat at a time, so that only its contenders are in memory. Ratios pair their rounds, so none
- * stops early for being precise. */
-static void race_all(driver *self)
-{
-    const size_t heats = count_heats(self->cases);
-    self->contenders = allocate(self->cases->count, sizeof *self->contenders);
-    self->outside_runs = json_object();
-    self->share_of_look = 1 / (double)heats;
-    for (size_t i = 0; i < self->cases->count && !broken_off(self) && !out_of_time(self); i++) {
-        if (!opens_heat(self->cases, i)) {
-            continue;
-        }
-        self->first_pass = self->pass;
-        self->rule = (look){.rounds = self->settings->rounds,
-                            .end_seconds = self->settings->budget_seconds *
-                                           (self->share_begun + self->share_of_look),
-                            .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
-        json_t *sheet = begin_heat(self, i);
-        take_look(self, self->rule, round_seconds);
-        end_heat(self);
-        json_decref(sheet);
-        self->share_begun += self->share_of_look;
-    }
-    json_decref(self->outside_runs);
-    free(self->contenders);
-}
 
 /* Until the end, run.json is a stub that says the run is incomplete; readers then use the journal.
  */
@@ -212,6 +28,10 @@ static void begin(driver *self)
         json_object_set(manifest, "hosts", json_object_get(settings->rank->roster, "hosts"));
         json_object_set(manifest, "cluster", json_object_get(settings->rank->roster, "cluster"));
     }
+    json_object_set(
+        manifest, "baseline",
+        json_object_get(json_object_get(json_array_get(settings->against.before, 0), "manifest"),
+                        "started"));
     emit(self, "start", NO_CASE,
          json_pack("{si sO sb sO sO}", "format", RUN_FORMAT, "manifest", manifest, "judges_speed",
                    settings->judges_speed, "untested", settings->untested, "census",
@@ -238,54 +58,83 @@ static json_t *conclude(run *measured)
     return record;
 }
 
-json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *settings,
-              store *saved)
+driver *driver_open(const supervisor *boss, const plan *cases, const driver_settings *settings,
+                    store *saved)
 {
-    driver self = {.cases = cases,
-                   .settings = settings,
-                   .saved = saved,
-                   .boss = boss,
-                   .share_of_look = 1,
-                   .strikes = json_object(),
-                   .bar = progress_start(settings->quiet),
-                   .states = allocate(cases->count, sizeof(case_state)),
-                   .start_seconds = clock_seconds()};
-    json_t *neighbours = neighbours_snapshot();
-    begin(&self);
-    json_t *nodes = settings->node_budget_seconds > 0 ? test_nodes(&self) : NULL;
-    if (cases->races) {
-        race_all(&self);
-    } else {
-        measure_all(&self);
-    }
-    if (has_several_ranks(&self)) {
-        take_last_roll(&self);
-    }
-    child_dismiss(&self.watcher, 1);
-    progress_end(&self.bar);
-    emit(&self, "neighbours", NO_CASE,
-         json_pack("{so}", "processes", neighbours_since(neighbours, elapsed_seconds(&self))));
-    emit(&self, "finish", NO_CASE,
-         json_pack("{sb sf}", "complete", !broken_off(&self), "at", elapsed_seconds(&self)));
+    driver *self = allocate(1, sizeof *self);
+    *self = (driver){.cases = cases,
+                     .settings = settings,
+                     .saved = saved,
+                     .boss = boss,
+                     .share_of_look = 1,
+                     .rule = {.rounds = 1, .end_seconds = INFINITY},
+                     .strikes = json_object(),
+                     .neighbours = neighbours_snapshot(),
+                     .bar = progress_start(settings->quiet),
+                     .states = allocate(cases->count, sizeof(case_state)),
+                     .start_seconds = clock_seconds()};
+    begin(self);
+    return self;
+}
 
-    json_t *record = conclude(&self.measured);
-    if (has_several_ranks(&self)) {
-        add_nodes(record, nodes, saved->folder);
+static void driver_free(driver *self)
+{
+    for (size_t i = 0; i < self->cases->count; i++) {
+        json_decref(self->states[i].tuned);
+        free(self->states[i].fallback);
+    }
+    json_decref(self->strikes);
+    json_decref(self->neighbours);
+    free(self->states);
+    run_free(&self->measured);
+    free(self);
+}
+
+json_t *driver_close(driver *self, json_t *nodes)
+{
+    const driver_settings *settings = self->settings;
+    if (has_several_ranks(self)) {
+        take_last_roll(self);
+    }
+    child_dismiss(&self->watcher, 1);
+    progress_end(&self->bar);
+    emit(self, "neighbours", NO_CASE,
+         json_pack("{so}", "processes", neighbours_since(self->neighbours, elapsed_seconds(self))));
+    emit(self, "finish", NO_CASE,
+         json_pack("{sb sf}", "complete", !broken_off(self) && !self->abandoned, "at",
+                   elapsed_seconds(self)));
+
+    json_t *record = conclude(&self->measured);
+    if (has_several_ranks(self)) {
+        add_nodes(record, nodes, self->saved->folder);
         judge_attendance(record, settings->expected_nodes, settings->expected_hosts,
                          "is in Slurm's allocation, but had no rank");
     }
-    store_save(saved, record, true);
-    json_decref(nodes);
-
-    for (size_t i = 0; i < cases->count; i++) {
-        json_decref(self.states[i].tuned);
-        free(self.states[i].fallback);
+    if (settings->against.before && !settings->is_part) {
+        judge_against_baseline(record, settings->against);
     }
-    json_decref(self.strikes);
-    free(self.states);
-    json_decref(neighbours);
-    run_free(&self.measured);
+    store_save(self->saved, record, true);
+    json_decref(nodes);
+    driver_free(self);
     return record;
+}
+
+json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *settings,
+              store *saved)
+{
+    driver *self = driver_open(boss, cases, settings, saved);
+    json_t *nodes = NULL;
+    if (cases->races) {
+        race_all(self);
+    } else if (cases->soak_seconds > 0 && has_several_ranks(self)) {
+        nodes = soak_nodes(self);
+    } else if (cases->soak_seconds > 0) {
+        soak_alone(self);
+    } else {
+        nodes = settings->node_budget_seconds > 0 ? test_nodes(self) : NULL;
+        measure_all(self);
+    }
+    return driver_close(self, nodes);
 }
 
 /* `losses` stand in for those that the journal had no time to record. Takes them. */

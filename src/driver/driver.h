@@ -1,7 +1,8 @@
-/* The one loop that joins the stages: it runs a pass, then asks which cases need more. */
+/* A run from its first event to its judged record. */
 #pragma once
 
 #include "cluster/rank.h"
+#include "judge/comparison.h"
 #include "results/store.h"
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
     bool judges_speed;
     json_t *untested; /* {"device", "reason"} for each device that will go unmeasured */
     json_t *census;   /* as in device_choice, with "expected" from --expect */
+    baseline against; /* its `before` is NULL for none */
+    bool is_part;     /* of a cluster's run, which is compared as a whole */
     size_t rounds;
     bool until_precise;    /* a case may stop before `rounds` */
     double budget_seconds; /* infinite for none */
@@ -20,6 +23,14 @@ typedef struct {
     double expected_nodes;      /* or NAN */
     json_t *expected_hosts;     /* as keys */
 } driver_settings;
+
+typedef struct driver driver;
+
+/* The start and the end of drive(), for a soak that a leader paces. All that the first is given
+ * must last until the second, which takes `nodes`: as from test_nodes(), or NULL. */
+driver *driver_open(const supervisor *boss, const plan *cases, const driver_settings *settings,
+                    store *saved);
+json_t *driver_close(driver *self, json_t *nodes);
 
 /* Measures the plan, saving as it goes, and returns the judged record. */
 json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *settings,

@@ -2,15 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "devices/gpu/card.h"
 #include "measure/crew.h"
+#include "measure/watcher.h"
 #include "plan/race.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double search_share_of_budget = 0.5;
-static const double watch_deadline_seconds = 30;
 
 enum { MOST_STRIKES = 2 };
 
@@ -230,27 +229,26 @@ static void time_due_cases(driver *owner, const size_t *order, double seconds)
     free(self.tasks);
 }
 
-/* Records what NVML has read, and starts or stops its sampling. It rests while the CPU is measured.
- */
-static void take_readings(driver *self, bool sample)
+static void thin_out(json_t *reading, size_t most)
 {
-    json_t *cards = json_array();
-    for (size_t i = 0; i < json_array_size(self->cases->cards); i++) {
-        json_t *card = json_array_get(self->cases->cards, i);
-        if (card_library(card, "nvml")) {
-            json_array_append(cards, card);
-        }
+    const json_t *samples = json_object_get(reading, "samples");
+    const size_t count = json_array_size(samples);
+    json_t *kept = most > 0 && count > most ? json_array() : NULL;
+    for (size_t i = 0; kept && i < most; i++) {
+        json_array_append(kept, json_array_get(samples, (2 * i + 1) * count / (2 * most)));
     }
-    json_t *reply =
-        json_array_size(cards) == 0 || self->measured.unwatched
-            ? NULL
-            : supervisor_ask(
-                  self->boss, &self->watcher,
-                  json_pack("{ss sO sb}", "task", "watch", "cards", cards, "sample", sample),
-                  fmax(self->boss->settings.timeout_seconds, watch_deadline_seconds));
+    json_object_set_new(reading, "samples", kept);
+}
+
+void take_readings(driver *self, bool sample)
+{
+    json_t *reply = self->measured.unwatched
+                        ? NULL
+                        : ask_watcher(self->boss, &self->watcher, self->cases->cards, sample);
     const json_t *readings = json_object_get(reply, "readings");
     for (size_t i = 0; i < json_array_size(readings); i++) {
         json_t *reading = json_array_get(readings, i);
+        thin_out(reading, self->most_samples);
         const json_t *samples = json_object_get(reading, "samples");
         for (size_t j = 0; j < json_array_size(samples); j++) {
             json_t *each = json_array_get(samples, j);
@@ -262,7 +260,6 @@ static void take_readings(driver *self, bool sample)
         emit(self, "unwatched", NO_CASE, json_pack("{ss}", "reason", member_text(reply, "reason")));
     }
     json_decref(reply);
-    json_decref(cards);
 }
 
 void run_gpu_pass(driver *self, const size_t *order, double seconds)

@@ -12,3 +12,6 @@ void tune_on_gpu(driver *self, size_t index);
 
 /* The memory that a process has on a card, as NVML gives it; NAN where it does not. */
 double card_bytes_held(driver *self, const json_t *card, int process);
+
+/* Records what NVML has read, and starts or stops its sampling. */
+void take_readings(driver *self, bool sample);

@@ -2,9 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "base/params.h"
+#include "driver/joint_pass.h"
+#include "driver/soak.h"
 #include "judge/fleet.h"
 #include "judge/judge.h"
+#include "judge/records.h"
 #include "results/record.h"
 
 #include <math.h>
@@ -28,8 +30,9 @@ static void note_untested(driver *self, const json_t *node, const char *untested
                    reason));
 }
 
-/* `only` is NULL, or maps the hosts that are to measure to the labels of their cases. */
-static json_t *order_tests(driver *self, const json_t *only)
+/* `only` is NULL, or maps the hosts that are to measure to the labels of their cases. Takes
+ * `order`. */
+static json_t *order_nodes(driver *self, const json_t *only, json_t *order, double deadline_seconds)
 {
     rank_state *rank = self->settings->rank;
     const json_t *nodes = json_object_get(rank->roster, "nodes");
@@ -47,9 +50,8 @@ static json_t *order_tests(driver *self, const json_t *only)
         }
         free(folder);
     }
-    json_t *answers =
-        group_order(&rank->team, json_pack("{ss}", "do", "node"), parts,
-                    (order_terms){fmin(1e6, 300 + 3 * self->settings->node_budget_seconds)});
+    json_object_set_new(order, "do", json_string("node"));
+    json_t *answers = group_order(&rank->team, order, parts, (order_terms){deadline_seconds});
     json_t *records = json_array();
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
@@ -66,10 +68,10 @@ static json_t *order_tests(driver *self, const json_t *only)
     return records;
 }
 
-static char *label_of(const json_t *row)
+static json_t *order_tests(driver *self, const json_t *only)
 {
-    return case_label(member_text(row, "device"), member_text(row, "workload"),
-                      json_object_get(row, "params"));
+    return order_nodes(self, only, json_object(),
+                       fmin(1e6, 300 + 3 * self->settings->node_budget_seconds));
 }
 
 static void keep_second_look(const json_t *first, const json_t *second)
@@ -78,9 +80,9 @@ static void keep_second_look(const json_t *first, const json_t *second)
     const json_t *again = json_object_get(second, "results");
     for (size_t i = 0; i < json_array_size(again); i++) {
         const json_t *later = json_array_get(again, i);
-        char *wanted = label_of(later);
+        char *wanted = row_label(later);
         for (size_t j = 0; j < json_array_size(rows) && !isnan(member_figure(later, "low")); j++) {
-            char *name = label_of(json_array_get(rows, j));
+            char *name = row_label(json_array_get(rows, j));
             if (strcmp(name, wanted) == 0) {
                 json_object_set_new(
                     json_object_get(json_array_get(rows, j), "metrics"), "second_look",
@@ -102,7 +104,7 @@ static void look_again(driver *self, const json_t *records)
     json_t *suspects = fleet_suspects(together);
     json_t *only = json_object();
     for (size_t i = 0; i < json_array_size(suspects); i++) {
-        char *name = label_of(json_array_get(suspects, i));
+        char *name = row_label(json_array_get(suspects, i));
         json_append_under(only, member_text(json_array_get(suspects, i), "host"),
                           json_string(name));
         free(name);
@@ -117,7 +119,7 @@ static void look_again(driver *self, const json_t *records)
     json_decref(together);
 }
 
-json_t *test_nodes(driver *self)
+static void note_hidden_gpus(driver *self)
 {
     const json_t *nodes = json_object_get(self->settings->rank->roster, "nodes");
     for (size_t i = 0; i < json_array_size(nodes); i++) {
@@ -130,9 +132,43 @@ json_t *test_nodes(driver *self)
                                        (long long)member_integer(node, "unseen_gpus")));
         }
     }
+}
+
+json_t *test_nodes(driver *self)
+{
+    note_hidden_gpus(self);
     json_t *records = order_tests(self, NULL);
     look_again(self, records);
     return records;
+}
+
+json_t *soak_nodes(driver *self)
+{
+    const double filling_seconds = 3600;
+    const double patience_seconds = 300;
+    const double exchange_seconds = 0.1;
+    const double duration = self->cases->soak_seconds;
+    const double stretch = soak_round_seconds(self->cases);
+    const progress bar = self->bar;
+    size_t *order = plan_order(self->cases, 0, 0);
+    note_hidden_gpus(self);
+    json_decref(order_nodes(self, NULL, json_pack("{ss}", "soak", "begin"), filling_seconds));
+    self->bar.shown = false;
+    for (size_t i = 0; i < self->cases->count; i++) {
+        self->states[i].in_pass = true;
+    }
+    for (const double began = elapsed_seconds(self);
+         elapsed_seconds(self) < began + duration && !broken_off(self); self->pass++) {
+        progress_show(&bar, (elapsed_seconds(self) - began) / duration, elapsed_seconds(self),
+                      "soaking");
+        json_decref(order_nodes(self, NULL,
+                                json_pack("{ss sf}", "soak", "advance", "stretch", stretch),
+                                patience_seconds + stretch));
+        run_joint_pass(self, order, fmin(exchange_seconds, stretch));
+    }
+    self->bar = bar;
+    free(order);
+    return order_nodes(self, NULL, json_pack("{ss}", "soak", "end"), patience_seconds);
 }
 
 void take_last_roll(driver *self)

@@ -7,6 +7,9 @@
  * null, for each of the manifest's hosts. */
 json_t *test_nodes(driver *self);
 
+/* The same for a soak, with a round of the joint cases after each stretch of products. */
+json_t *soak_nodes(driver *self);
+
 /* Records the state of the ports, and the ranks that were lost. */
 void take_last_roll(driver *self);
 

@@ -57,6 +57,11 @@ bool broken_off(const driver *self)
                                 : supervisor_interrupted(self->boss);
 }
 
+bool has_several_ranks(const driver *self)
+{
+    return self->settings->rank && self->settings->rank->team.size > 1;
+}
+
 bool out_of_time(const driver *self)
 {
     return self->settings->strict_budget && elapsed_seconds(self) >= self->settings->budget_seconds;

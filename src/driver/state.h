@@ -14,7 +14,9 @@ typedef struct {
     double worker_seconds; /* what its last round added to the pass, set-up included */
 } case_state;
 
-typedef struct {
+typedef struct soaked_device soaked_device;
+
+struct driver {
     const plan *cases;
     const driver_settings *settings;
     const supervisor *boss;
@@ -33,12 +35,20 @@ typedef struct {
     contender *contenders; /* in a race: by case */
     json_t *outside_runs;  /* and see hodu.h */
     json_t *strikes;       /* by card, as keys: what has crashed or hung since it last answered */
-} driver;
+    json_t *neighbours;    /* as they were at the start */
+    soaked_device *soaked; /* in a soak: by case */
+    child **soak_workers;
+    size_t most_samples;    /* that are kept of each reading of NVML; 0 for all */
+    bool abandoned;         /* its leader went away before the end */
+    double sampled_seconds; /* when the last one was taken */
+};
 
 double elapsed_seconds(const driver *self);
 
 /* Whether the run was interrupted, or has lost a rank. */
 bool broken_off(const driver *self);
+
+bool has_several_ranks(const driver *self);
 
 /* Whether a strict budget has run out. */
 bool out_of_time(const driver *self);

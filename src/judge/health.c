@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "judge/findings.h"
 #include "judge/readings.h"
+#include "judge/soak.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -118,7 +119,9 @@ static void judge_throttling(const patient *self)
     if (heat > 0) {
         add_finding(
             self->whole, self->device, "thermal-throttle",
-            hardware_heat > 0 ? self->on_speed : EFFECT_WARN,
+            hardware_heat > 0 || (run_is_soak(self->whole) && heat >= LASTING_SHARE)
+                ? self->on_speed
+                : EFFECT_WARN,
             "%s was slowed by its %s for heat in %.0f%% of the samples, and reached %.0f °C. "
             "Check the fans, the airflow or coolant, and the heat sink.",
             self->label, hardware_heat > 0 ? "hardware" : "driver", 100 * heat,

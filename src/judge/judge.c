@@ -12,6 +12,7 @@
 #include "judge/links.h"
 #include "judge/race.h"
 #include "judge/siblings.h"
+#include "judge/soak.h"
 #include "judge/statuses.h"
 #include "judge/summary.h"
 
@@ -37,7 +38,7 @@ static void note_scope(run *whole, const result *each, bool by_siblings)
         append_string(&name, "%s%s against its floor%s", library ? " library=" : "",
                       library ? library : "", advisory ? " (to warn only)" : "");
         add_scope(whole->judged, name);
-    } else if (!by_siblings) {
+    } else if (!by_siblings && !run_is_soak(whole)) {
         add_scope(whole->measured_only, name);
     }
     free(name);
@@ -87,8 +88,10 @@ void judge_run(run *whole)
     whole->verdict = whole->judges_speed ? VERDICT_PASS : VERDICT_NONE;
     judge_statuses(whole);
     const size_t unreached = skip_unreached(whole);
-    /* In a launch, each node's own run answers for its floors. */
-    bool any_floor = json_object_get(whole->census, "nodes_tested") == json_true();
+    /* In a launch, each node's own run answers for its floors. A baseline serves as one, and so
+     * does the start of a soak. */
+    bool any_floor = json_object_get(whole->census, "nodes_tested") == json_true() ||
+                     json_object_get(whole->manifest, "baseline") || run_is_soak(whole);
     for (size_t i = 0; i < whole->result_count; i++) {
         result *each = &whole->results[i];
         summarise(whole, each);
@@ -101,6 +104,7 @@ void judge_run(run *whole)
                        (judge_siblings(whole, each) || judge_group(whole, each)));
     }
     any_floor = judge_links(whole) || any_floor;
+    judge_soak(whole);
     judge_launch(whole);
     explain_slow_cards(whole);
     judge_health(whole);

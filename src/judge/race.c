@@ -71,6 +71,14 @@ static void add_most(result *each, const char *key)
     json_object_set_new(each->metrics, key, json_count(most));
 }
 
+/* Two that are close, and cannot be told apart, are the same for whoever has to choose. */
+static const char *name_standing(estimate ratio)
+{
+    const bool close =
+        ratio.low <= 1 && ratio.high >= 1 && fabs(ratio.value - 1) <= USUAL_LEAST_CHANGE;
+    return close ? "same" : name_difference(ratio, USUAL_LEAST_CHANGE);
+}
+
 static void compare_with_baseline(const run *whole, result *each)
 {
     const result *baseline = baseline_for(whole, each);
@@ -82,7 +90,7 @@ static void compare_with_baseline(const run *whole, result *each)
                                member_text(params_of(baseline), "mode")),
                   "speed_ratio", json_figure(ratio.value), "speed_ratio_low",
                   json_figure(ratio.low), "speed_ratio_high", json_figure(ratio.high), "difference",
-                  each == baseline ? "baseline" : name_difference(ratio, USUAL_LEAST_CHANGE)));
+                  each == baseline ? "baseline" : name_standing(ratio)));
     add_most(each, "gpu_memory_bytes");
     add_most(each, "reported_memory_bytes");
 }

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "devices/gpu/card.h"
 #include "judge/race.h"
+#include "judge/soak.h"
 #include "judge/stats.h"
 
 #include <math.h>
@@ -34,8 +35,9 @@ bool card_is_shared(const run *whole, const char *device)
 {
     const json_t *samples = samples_of(whole, device);
     size_t crowded = 0;
-    /* In a race, the contenders that wait keep their hold on the card. */
-    for (size_t i = 0; !run_is_race(whole) && i < json_array_size(samples); i++) {
+    /* Contenders that wait keep their hold on the card, and so does NCCL in a cluster's soak. */
+    for (size_t i = 0; !run_is_race(whole) && !run_is_soak(whole) && i < json_array_size(samples);
+         i++) {
         crowded += member_integer(json_array_get(samples, i), "processes") > 1;
     }
     return !json_is_true(json_object_get(run_card(whole, device), "mig")) &&

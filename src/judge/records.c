@@ -1,6 +1,8 @@
 #include "judge/records.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
+#include "base/params.h"
 
 json_t *hosts_by_name(const json_t *record)
 {
@@ -40,4 +42,21 @@ void take_findings(json_t *record, run *judged)
     }
     json_decref(said);
     json_decref(judged->findings);
+}
+
+double *round_figures(const json_t *row, const char *key, size_t *count)
+{
+    const json_t *rounds = json_object_get(row, "rounds");
+    *count = json_array_size(rounds);
+    double *values = allocate(*count, sizeof *values);
+    for (size_t i = 0; i < *count; i++) {
+        values[i] = member_figure(json_array_get(rounds, i), key);
+    }
+    return values;
+}
+
+char *row_label(const json_t *row)
+{
+    return case_label(member_text(row, "device"), member_text(row, "workload"),
+                      json_object_get(row, "params"));
 }

@@ -113,13 +113,12 @@ static json_t *describe_environment(void)
     return variables;
 }
 
-/* Quoted so that it can be pasted into a shell. */
-static json_t *describe_command(char *const *arguments)
+json_t *describe_command(const char *program, char *const *arguments)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=,.:/+%@";
-    char *command = format_string("truepeak");
-    for (arguments++; *arguments; arguments++) {
+    char *command = format_string("%s", program);
+    for (; *arguments; arguments++) {
         const char *rest = *arguments;
         const char *quote = *rest && !rest[strspn(rest, plain)] ? "" : "'";
         append_string(&command, " %s", quote);
@@ -134,13 +133,24 @@ static json_t *describe_command(char *const *arguments)
     return text;
 }
 
-json_t *make_manifest(char *const *arguments, const plan *cases, const measure_settings *settings)
+json_t *bare_manifest(char *const *arguments)
 {
     char started[32];
     clock_utc(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ");
-    return json_pack("{so ss sI ss ss ss s[o] so sO*}", "command", describe_command(arguments),
-                     "started", started, "seed", (json_int_t)settings->seed, "isa",
-                     isa_name(settings->cap), "version", TRUEPEAK_VERSION, "compiler", __VERSION__,
-                     "hosts", describe_host(cases->machine, cases->cards), "environment",
-                     describe_environment(), "question", cases->question);
+    return json_pack("{so ss ss s[]}", "command", describe_command("truepeak", arguments + 1),
+                     "started", started, "version", TRUEPEAK_VERSION, "hosts");
+}
+
+json_t *make_manifest(char *const *arguments, const plan *cases, const measure_settings *settings)
+{
+    json_t *manifest = bare_manifest(arguments);
+    json_object_update_new(
+        manifest, json_pack("{sI ss ss s[o] so sO*}", "seed", (json_int_t)settings->seed, "isa",
+                            isa_name(settings->cap), "compiler", __VERSION__, "hosts",
+                            describe_host(cases->machine, cases->cards), "environment",
+                            describe_environment(), "question", cases->question));
+    if (cases->soak_seconds > 0) {
+        json_object_set_new(manifest, "soak_seconds", json_real(cases->soak_seconds));
+    }
+    return manifest;
 }

@@ -25,9 +25,8 @@ static json_t *variables_for(const planned_case *which)
     return variables;
 }
 
-static char **environment_for(const supervisor *boss, const planned_case *which)
+static char **environment_with(const supervisor *boss, json_t *variables)
 {
-    json_t *variables = variables_for(which);
     char **entries = NULL;
     size_t count = 0;
     for (char **entry = boss->environment; *entry; entry++) {
@@ -44,25 +43,33 @@ static char **environment_for(const supervisor *boss, const planned_case *which)
         entries = (char **)grow((void *)entries, count, sizeof *entries);
         entries[count++] = format_string("%s=%s", name, json_string_value(value));
     }
-    json_decref(variables);
     return (char **)grow((void *)entries, count, sizeof *entries);
 }
 
-child_request outsider_request(const supervisor *boss, const planned_case *which,
-                               const json_t *command)
+child_request program_request(const supervisor *boss, const json_t *command, json_t *variables,
+                              json_t *cpus)
 {
     char **arguments = (char **)allocate(json_array_size(command) + 1, sizeof(char *));
     for (size_t i = 0; i < json_array_size(command); i++) {
         arguments[i] = (char *)json_string_value(json_array_get(command, i));
     }
+    return (child_request){.path = arguments[0],
+                           .arguments = arguments,
+                           .environment = environment_with(boss, variables),
+                           .input = "",
+                           .cpus = json_incref(cpus),
+                           .cancel_descriptor = boss->signals};
+}
+
+child_request outsider_request(const supervisor *boss, const planned_case *which,
+                               const json_t *command)
+{
+    json_t *variables = variables_for(which);
     json_t *placement = which->site.card ? NULL : cpu_placement(boss->machine, which->site.threads);
-    const child_request request = {.path = arguments[0],
-                                   .arguments = arguments,
-                                   .environment = environment_for(boss, which),
-                                   .input = "",
-                                   .cpus = json_incref(json_object_get(placement, "cpus")),
-                                   .cancel_descriptor = boss->signals};
+    const child_request request =
+        program_request(boss, command, variables, json_object_get(placement, "cpus"));
     json_decref(placement);
+    json_decref(variables);
     return request;
 }
 

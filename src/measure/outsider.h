@@ -1,9 +1,14 @@
-/* Starting a contender's program on the same cores, threads and GPU as truepeak's own case. */
+/* Starting other people's programs: on chosen CPUs, and with chosen variables. */
 #pragma once
 
 #include "measure/supervisor.h"
 
-/* `command` is an array of words, whose first is a path. It must outlive the request. */
+/* `command` is an array of words, whose first is a path. It must outlive the request. `variables`
+ * and `cpus` may be NULL. */
+child_request program_request(const supervisor *boss, const json_t *command, json_t *variables,
+                              json_t *cpus);
+
+/* The same for a contender, on the cores, threads and GPU of truepeak's own case. */
 child_request outsider_request(const supervisor *boss, const planned_case *which,
                                const json_t *command);
 void outsider_request_free(child_request *request);

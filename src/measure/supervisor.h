@@ -33,8 +33,8 @@ bool supervisor_interrupted(const supervisor *self);
 
 typedef struct {
     const char *name; /* "probe" (is it there, and about how fast), "tune", "heat" (a tuning that
-                         skips the proof), "try" (one that adds a sustained round), "round", or
-                         "export" (a race's tensors, into the operand file) */
+                         skips the proof), "try" (one that adds a sustained round), "round", "soak",
+                         or "export" (a race's tensors, into the operand file) */
     const planned_case *of;
     const json_t *params;
     const char *library;  /* or NULL */

@@ -7,6 +7,7 @@
 #include "devices/gpu/card.h"
 #include "devices/gpu/gpu.h"
 #include "measure/nvbandwidth.h"
+#include "measure/soaking.h"
 #include "measure/timing.h"
 #include "workloads/inference.h"
 #include "workloads/transfer.h"
@@ -106,15 +107,19 @@ bool workbench_reply(const workbench *bench, const json_t *reply)
     return sent;
 }
 
+json_t *workbench_converse(const workbench *bench, const json_t *news)
+{
+    char line[256];
+    return workbench_reply(bench, news) && fgets(line, sizeof line, stdin)
+               ? json_loads(line, 0, NULL)
+               : NULL;
+}
+
 /* Says how far the work has come, and waits to be told how many calls to make next. */
 static int64_t stop_and_ask(const workbench *bench, double work)
 {
     json_t *news = json_pack("{ss sf sf}", "status", "ok", "work", work, "ended", clock_seconds());
-    json_t *word = NULL;
-    char line[64];
-    if (workbench_reply(bench, news) && fgets(line, sizeof line, stdin)) {
-        word = json_loads(line, 0, NULL);
-    }
+    json_t *word = workbench_converse(bench, news);
     const int64_t calls = member_integer(word, "calls");
     json_decref(word);
     json_decref(news);
@@ -271,7 +276,8 @@ static bool use_own_code(workbench *bench, const workload *work, const json_t *r
                         .seed = (uint64_t)member_integer(request, "seed"),
                         .seat = (size_t)member_integer(request, "seat"),
                         .operand_file = (int)member_integer(request, "operand_file"),
-                        .held_rows = (size_t)member_integer(request, "held_rows")};
+                        .held_rows = (size_t)member_integer(request, "held_rows"),
+                        .fill_bytes = (double)member_integer(request, "fill_bytes")};
     const double began_seconds = clock_seconds();
     job.site.work = work;
     if (!open_devices(bench, request, &job, problem)) {
@@ -295,6 +301,8 @@ static bool use_own_code(workbench *bench, const workload *work, const json_t *r
         ok = measure_round(&timed, work->is_latency, request, reply, problem);
     } else if (ok && member_is(request, "task", "share")) {
         ok = work_in_pool(bench, &timed, request, problem);
+    } else if (ok && member_is(request, "task", "soak")) {
+        ok = keep_soaking(bench, &timed, read_choice(request).variant, problem);
     } else if (ok && member_is(request, "task", "export")) {
         ok = hand_over(&timed, &job, request, reply, problem);
     } else if (ok) {

@@ -20,4 +20,7 @@ bool perform_task(workbench *bench, const json_t *request, json_t *reply, error 
 /* Sends a line of JSON to the supervisor. */
 bool workbench_reply(const workbench *bench, const json_t *reply);
 
+/* The same, and returns the next line from the supervisor; NULL if there is none. */
+json_t *workbench_converse(const workbench *bench, const json_t *news);
+
 void workbench_close(workbench *bench);

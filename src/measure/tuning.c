@@ -90,6 +90,21 @@ static double best_rate(const entrant *entrants, size_t count, bool raced)
     return best;
 }
 
+/* A probe lasts milliseconds, so one stall can make the fastest library look hopeless. */
+static void probe_again(const supervisor *boss, const planned_case *which, entrant *entrants,
+                        size_t count)
+{
+    for (entrant *each = entrants; each < entrants + count; each++) {
+        for (int turn = 0;
+             turn < MOST_REMATCHES && rate_of(each, false) > 0 &&
+             rate_of(each, false) < least_share_to_race * best_rate(entrants, count, false);
+             turn++) {
+            json_decref(each->reply);
+            each->reply = probe_library(boss, which, each->library);
+        }
+    }
+}
+
 /* Tunes, at full size, those whose probe reached `least`. */
 static void race(const supervisor *boss, const planned_case *which, entrant *entrants, size_t count,
                  double least)
@@ -190,6 +205,7 @@ json_t *tune_case(const supervisor *boss, const planned_case *which)
         entrants[count++].library = *name;
     }
     probe_all(boss, which, entrants, count);
+    probe_again(boss, which, entrants, count);
     race(boss, which, entrants, count, least_share_to_race * best_rate(entrants, count, false));
     /* If none of those finished, the others get their turn. */
     if (isnan(best_rate(entrants, count, true))) {

@@ -43,6 +43,9 @@ static bool serve(worker *self, const json_t *request, json_t *reply, error *pro
                                           : opencl_survey());
         return true;
     }
+    /* The busy loop of a study, which ends when the worker is killed. */
+    for (volatile bool spins = member_is(request, "task", "spin"); spins;) {
+    }
     if (member_is(request, "task", "nccl")) {
         return perform_nccl_task(&self->through, request, reply, problem);
     }

@@ -149,3 +149,16 @@ void add_expectations(const plan *self, const planned_case *each, json_t *descri
         json_object_set_new(description, "group", name_group(each, &expected));
     }
 }
+
+json_t *expectation_of_link(const json_t *catalogue, const json_t *card, link_kind link)
+{
+    const expectation found = link == LINK_HOST
+                                  ? from_pcie(catalogue, card)
+                                  : from_product(card, link == LINK_PEER ? "nvlink" : "memory");
+    return isnan(found.peak)
+               ? NULL
+               : json_pack("{sf ss so so ss?}", "value", found.peak, "source", found.source,
+                           "reference", json_text(found.reference), "floor",
+                           json_figure(member_figure(found.floor, "share") * found.peak),
+                           "floor_source", member_string(found.floor, "source"));
+}

@@ -307,7 +307,8 @@ bool plan_add(plan *self, const workload *work, const json_t *values, case_rules
 
 bool plan_add_ceilings(plan *self, error *problem)
 {
-    const size_t asked = self->count;
+    /* Nothing may interrupt a soak's load. */
+    const size_t asked = self->soak_seconds > 0 ? 0 : self->count;
     for (size_t i = 0; i < asked; i++) {
         json_t *params = ceiling_params(&self->cases[i]);
         const workload *bound =

@@ -31,6 +31,7 @@ typedef struct {
     size_t ceiling;           /* the case that bounds this one, or NO_CASE */
     char *skipped;            /* why it cannot run, where that is known beforehand */
     const json_t *entrant;    /* in a race: who runs it (see entrants.h) */
+    double fill_bytes;        /* in a soak: what its operands are to take */
     size_t heat;              /* and truepeak's own case of the same work */
     const char *other_device; /* and where, if that is none of ours */
     bool helper;              /* nobody asked for it; it is another case's ceiling */
@@ -50,6 +51,7 @@ typedef struct {
     bool on_cpu;
     bool on_metal;
     bool races;
+    double soak_seconds; /* 0 unless it is a soak */
     const json_t *cards; /* the GPUs to measure; may be NULL */
     json_t *catalogue;   /* see products.h */
     bool lenient; /* a network or tensor that does not fit in memory is skipped, and is no error */

@@ -151,18 +151,6 @@ static bool read_case(reader *self, plan *cases, const node *entry, error *probl
     return ok;
 }
 
-static bool check_format(reader *self, const node *value, error *problem)
-{
-    const char *text = "1";
-    int64_t format = 0;
-    return (!value || read_scalar(self, value, "format", &text, problem)) &&
-           parse_count(text, 1, LARGEST_COUNT, &format, problem) &&
-           (format <= PROFILE_FORMAT ||
-            FAIL(problem, ERROR_INPUT,
-                 "format %s is newer than this truepeak reads (%d); upgrade it", text,
-                 PROFILE_FORMAT));
-}
-
 static bool read_time(reader *self, const node *value, const char *key, double *seconds,
                       error *problem)
 {
@@ -199,7 +187,7 @@ static bool read_document(reader *self, plan *cases, const node *root, profile_s
     if (!root || root->kind != NODE_MAP) {
         return FAIL(problem, ERROR_INPUT, "a profile needs 'cases:', and under it a list");
     }
-    if (!check_format(self, find_value(root, "format"), problem) ||
+    if (!check_format(self, find_value(root, "format"), PROFILE_FORMAT, problem) ||
         !sort_keys(self, root, keys, found, problem) ||
         !read_rounds(self, found[TOP_ROUNDS], &settings->rounds, problem) ||
         !read_time(self, found[TOP_BUDGET], "budget", &settings->budget_seconds, problem) ||

@@ -92,3 +92,14 @@ bool read_share(const char *text, double *share)
     *share = percent / 100;
     return true;
 }
+
+bool check_format(reader *self, const node *value, int newest, error *problem)
+{
+    const char *text = "1";
+    int64_t format = 0;
+    return (!value || read_scalar(self, value, "format", &text, problem)) &&
+           parse_count(text, 1, LARGEST_COUNT, &format, problem) &&
+           (format <= newest ||
+            FAIL(problem, ERROR_INPUT,
+                 "format %s is newer than this truepeak reads (%d); upgrade it", text, newest));
+}

@@ -27,3 +27,6 @@ bool read_rate(const char *what, const char *own_unit, const char *text, double 
 
 /* Whether `text` is a percentage. */
 bool read_share(const char *text, double *share);
+
+/* Fails where `value`, which may be NULL, is a later format than `newest`. */
+bool check_format(reader *self, const node *value, int newest, error *problem);

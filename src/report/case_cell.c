@@ -47,13 +47,19 @@ static int64_t usual_threads(const json_t *record)
                : 0;
 }
 
-void add_case(const json_t *record, const json_t *result, page *out)
+char *case_words(const json_t *record, const json_t *result)
 {
-    const bool with_host = json_array_size(hosts_of(record)) > 1 &&
+    const bool with_host = json_array_size(hosts_of(record)) > 1 && member_string(result, "host") &&
                            !member_is(result, "host", "all") &&
                            !member_is(result, "workload", "link");
     const int64_t threads = member_integer(json_object_get(result, "params"), "threads");
-    char *values = params_brief(json_object_get(result, "params"));
+    json_t *params = json_copy(json_object_get(result, "params"));
+    /* A soak's own table gives the memory that it filled. */
+    if (member_is(result, "workload", "gemm")) {
+        json_object_del(params, "memory");
+    }
+    char *values = params_brief(params);
+    json_decref(params);
     if (threads > 0 && threads != usual_threads(record)) {
         append_string(&values, " threads=%lld", (long long)threads);
     }
@@ -62,9 +68,17 @@ void add_case(const json_t *record, const json_t *result, page *out)
     /* A collective's op says what it is. */
     const char *work =
         member_is(result, "workload", "collective") ? "" : member_text(result, "workload");
-    page_cell(out, TONE_PLAIN, "%s%s%s%s%s%s%s%s%s%s", with_host ? member_text(result, "host") : "",
-              with_host ? ": " : "", on_gpu ? member_text(result, "device") : "", on_gpu ? " " : "",
-              work, *work ? " " : "", values, remark ? " (" : "", remark ? remark : "",
-              remark ? ")" : "");
+    char *words = format_string(
+        "%s%s%s%s%s%s%s%s%s%s", with_host ? member_text(result, "host") : "", with_host ? ": " : "",
+        on_gpu ? member_text(result, "device") : "", on_gpu ? " " : "", work, *work ? " " : "",
+        values, remark ? " (" : "", remark ? remark : "", remark ? ")" : "");
     free(values);
+    return words;
+}
+
+void add_case(const json_t *record, const json_t *result, page *out)
+{
+    char *words = case_words(record, result);
+    page_cell(out, TONE_PLAIN, "%s", words);
+    free(words);
 }

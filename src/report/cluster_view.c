@@ -45,7 +45,8 @@ bool add_cluster_heading(const json_t *record, page *out)
 
 static bool is_timed_collective(const json_t *result)
 {
-    return member_is(result, "workload", "collective") && !isnan(member_figure(result, "value"));
+    return member_is(result, "workload", "collective") && member_is(result, "unit", "GB/s") &&
+           !isnan(member_figure(result, "value"));
 }
 
 json_t *results_to_list(const json_t *record)

@@ -29,3 +29,18 @@ void add_exact(const json_t *object, const char *key, page *out)
     const double value = member_figure(object, key);
     page_cell(out, TONE_PLAIN, isnan(value) ? "" : "%.15g", value);
 }
+
+void add_members(const json_t *object, page *out)
+{
+    const block *table = &out->blocks[out->count - 1];
+    for (const column *each = table->columns; each < table->columns + table->column_count; each++) {
+        const json_t *value = json_object_get(object, each->title);
+        if (json_is_number(value)) {
+            add_exact(object, each->title, out);
+        } else {
+            page_cell(out, TONE_PLAIN, "%s",
+                      json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
+                                             : member_text(object, each->title));
+        }
+    }
+}

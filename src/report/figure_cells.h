@@ -13,3 +13,6 @@ void add_interval(double low, double high, page *out);
 
 /* A member with every digit. */
 void add_exact(const json_t *object, const char *key, page *out);
+
+/* A row of the latest table, whose titles are the object's keys. */
+void add_members(const json_t *object, page *out);

@@ -19,13 +19,15 @@ void add_cards(const json_t *hosts, page *out)
     for (size_t i = 0; json_array_size(hosts) == 1 && i < json_array_size(cards); i++) {
         const json_t *card = json_array_get(cards, i);
         const char *product = member_string(json_object_get(card, "product"), "name");
+        const double bytes = member_figure(card, "memory_bytes");
         const bool renamed = product && !member_is(card, "name", product);
         char *named = member_string(card, "pci") ? card_label(card)
                                                  : format_string("%s", member_text(card, "device"));
         page_block(out, BLOCK_ITEM);
         page_cell(out, TONE_PLAIN, "%s", named);
-        page_cell(out, TONE_PLAIN, "%s%s%s, %s", member_text(card, "name"), renamed ? " as " : "",
-                  renamed ? product : "", bytes_label(member_figure(card, "memory_bytes")).text);
+        page_cell(out, TONE_PLAIN, "%s%s%s%s%s", member_text(card, "name"), renamed ? " as " : "",
+                  renamed ? product : "", isnan(bytes) ? "" : ", ",
+                  isnan(bytes) ? "" : bytes_label(bytes).text);
         free(named);
     }
 }
@@ -35,8 +37,7 @@ static const char *end_of(const json_t *result, const char *which)
     return member_string(json_object_get(result, "params"), which);
 }
 
-/* The case without its two ends; NULL where it is no link between cards or hosts. */
-static char *matrix_title(const json_t *result, bool with_host)
+char *matrix_title(const json_t *result, bool with_host)
 {
     if (!end_of(result, "from") || !end_of(result, "to")) {
         return NULL;
@@ -44,7 +45,8 @@ static char *matrix_title(const json_t *result, bool with_host)
     json_t *shared = json_copy(json_object_get(result, "params"));
     json_object_del(shared, "from");
     json_object_del(shared, "to");
-    char *values = params_brief(shared);
+    char *values = member_string(shared, "test") ? format_string("%s", member_text(shared, "test"))
+                                                 : params_brief(shared);
     const bool between_hosts = member_is(result, "workload", "link");
     const char *place = member_text(result, between_hosts ? "device" : "host");
     char *title = format_string("%s%s%s %s", with_host ? place : "", with_host ? ": " : "",
@@ -157,6 +159,15 @@ static void add_caption(const json_t *cells, page *out)
     free(text);
 }
 
+static bool sends(const json_t *cells, const char *end)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < json_array_size(cells); i++) {
+        found = strcmp(end_of(json_array_get(cells, i), "from"), end) == 0;
+    }
+    return found;
+}
+
 void add_matrices(const json_t *matrices, bool with_host, page *out)
 {
     const char *key = NULL;
@@ -170,6 +181,9 @@ void add_matrices(const json_t *matrices, bool with_host, page *out)
                   member_text(json_array_get(cells, 0), "unit"));
         page_table(out, columns, count);
         for (size_t row = 1; row < count; row++) {
+            if (!sends(cells, columns[row].title)) {
+                continue;
+            }
             page_cell(out, TONE_PLAIN, "%s", columns[row].title);
             for (size_t i = 1; i < count; i++) {
                 add_cell(cells, columns[row].title, columns[i].title, out);

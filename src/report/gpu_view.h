@@ -15,3 +15,6 @@ void add_matrices(const json_t *matrices, bool with_host, page *out);
 
 /* Where the peaks that were not measured come from. */
 void add_peak_sources(const json_t *results, page *out);
+
+/* The case without its two ends; NULL where it is no link between cards or hosts. */
+char *matrix_title(const json_t *result, bool with_host);

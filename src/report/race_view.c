@@ -185,8 +185,9 @@ static void add_legend(const json_t *results, page *out)
     page_cell(
         out, TONE_PLAIN,
         "Speed is the baseline's time over the row's, round by round. A row is faster or slower "
-        "only where the 95%% interval of that lies beyond 5%%, and the same where it lies "
-        "within. MiB is peak memory on the host, plus the GPU's where known.%s%s",
+        "only where the 95%% interval of that lies beyond 5%%. MiB is peak memory on the host, "
+        "plus "
+        "the GPU's where known.%s%s",
         versions ? versions : "", versions ? "." : "");
     free(versions);
     json_decref(seen);

@@ -6,7 +6,15 @@
 
 #include <jansson.h>
 
-typedef enum { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN } output_format;
+typedef enum {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_MARKDOWN,
+    FORMAT_HTML,
+    FORMAT_PROMETHEUS,
+    FORMAT_JUNIT
+} output_format;
 
 /* In the enum's order, NULL-terminated. */
 extern const char *const format_names[];
@@ -14,10 +22,17 @@ extern const char *const format_names[];
 /* A view lays a document out as a page. */
 typedef void view(const json_t *document, page *out);
 
-view run_view;  /* a run's record, for people */
-view run_rows;  /* the same as one table with every digit, for CSV */
-view list_view; /* what `list` gives */
-view info_view; /* what `info` gives */
+view run_view;    /* a run's record, for people */
+view run_lead;    /* the parts of that: the heading, the verdict and the findings */
+view run_body;    /* and the rest */
+view run_setting; /* the versions and variables that it ran with */
+view run_rows;    /* the same as one table with every digit, for CSV */
+view list_view;   /* what `list` gives */
+view info_view;   /* what `info` gives */
 
 /* Prints to standard output. Fails where that cannot be written. */
 bool report_print(const json_t *document, view *layout, output_format format, error *problem);
+
+/* Replaces a plain file in one step; a device or a pipe is written to. */
+bool report_write(const json_t *document, view *layout, output_format format, const char *path,
+                  error *problem);

@@ -3,8 +3,10 @@
 #include "base/json.h"
 #include "base/params.h"
 #include "report/advice_view.h"
+#include "report/comparison_view.h"
 #include "report/figure_cells.h"
 #include "report/report.h"
+#include "report/study_view.h"
 
 #include <stdlib.h>
 
@@ -90,6 +92,14 @@ void run_rows(const json_t *document, page *out)
     const json_t *beside = json_object_get(document, "beside");
     if (json_is_object(json_object_get(document, "advice"))) {
         advice_rows(document, out);
+        return;
+    }
+    if (is_comparison(document)) {
+        comparison_rows(document, out);
+        return;
+    }
+    if (json_object_get(document, "study")) {
+        study_rows(document, out);
         return;
     }
     page_table(out, columns, COUNT_OF(columns) - (beside ? 0 : BESIDE_COLUMNS));

@@ -7,23 +7,59 @@
 #include "report/case_cell.h"
 #include "report/cluster_view.h"
 #include "report/codec_view.h"
+#include "report/comparison_view.h"
 #include "report/figure_cells.h"
 #include "report/gpu_view.h"
 #include "report/network_view.h"
 #include "report/race_view.h"
 #include "report/report.h"
+#include "report/study_view.h"
 #include "report/verdicts.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+static bool add_sources(const json_t *sources, page *out)
+{
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        const json_t *each = json_array_get(sources, i);
+        char *text = format_string("%s", member_text(each, "tool"));
+        static const char *const keys[] = {"version", "test", "gpu"};
+        for (size_t j = 0; j < COUNT_OF(keys); j++) {
+            append_string(&text, member_string(each, keys[j]) ? j ? ", %s" : " %s" : "%s",
+                          member_text(each, keys[j]));
+        }
+        page_block(out, BLOCK_ITEM);
+        page_cell(out, TONE_STRONG, "%s", basename(member_text(each, "file")));
+        page_cell(out, TONE_PLAIN, "%s, %lld rows", text, (long long)member_integer(each, "rows"));
+        free(text);
+    }
+    return json_array_size(sources) > 0;
+}
+
+static bool add_compared(const json_t *compared, page *out)
+{
+    if (compared) {
+        page_block(out, BLOCK_TEXT);
+        page_cell(out, TONE_STRONG, "%s against %s", member_text(compared, "after"),
+                  member_text(compared, "before"));
+    }
+    return compared != NULL;
+}
+
 static void add_heading(const json_t *record, page *out)
 {
     const json_t *hosts = hosts_of(record);
     const json_t *host = json_array_get(hosts, 0);
     const json_t *cpu = json_object_get(host, "cpu");
-    if (add_cluster_heading(record, out)) {
+    const json_t *manifest = json_object_get(record, "manifest");
+    if (add_compared(json_object_get(manifest, "compared"), out) ||
+        add_sources(json_object_get(manifest, "sources"), out) ||
+        add_cluster_heading(record, out)) {
+        return;
+    }
+    if (json_array_size(hosts) == 0) {
         return;
     }
     if (json_array_size(hosts) != 1) {
@@ -95,6 +131,26 @@ static void add_results(const json_t *record, page *out)
     json_decref(results);
 }
 
+static void add_soak(const json_t *record, page *out)
+{
+    static const column columns[] = {
+        {"Soaked", false}, {"Memory", true}, {"Products checked", true}, {"Slowest stretch", true}};
+    const json_t *results = json_object_get(record, "results");
+    for (size_t i = 0, shown = 0; i < json_array_size(results); i++) {
+        const json_t *metrics = json_object_get(json_array_get(results, i), "metrics");
+        if (!json_object_get(metrics, "checked_calls")) {
+            continue;
+        }
+        if (shown++ == 0) {
+            page_table(out, columns, COUNT_OF(columns));
+        }
+        add_case(record, json_array_get(results, i), out);
+        page_cell(out, TONE_PLAIN, "%s", bytes_label(member_figure(metrics, "filled_bytes")).text);
+        page_cell(out, TONE_PLAIN, "%lld", (long long)member_integer(metrics, "checked_calls"));
+        add_percentage(member_figure(metrics, "lowest_sustained_share"), out);
+    }
+}
+
 static void add_legend(const json_t *record, page *out)
 {
     const json_t *results = json_object_get(record, "results");
@@ -110,13 +166,15 @@ static void add_legend(const json_t *record, page *out)
     }
     if (any_value) {
         page_block(out, BLOCK_TEXT);
-        page_cell(out, TONE_PLAIN,
-                  "A value is the median of verified rounds. Its 95%% interval needs six of them, "
-                  "and cannot see drift slower than the run.%s%s",
-                  measured_peak
-                      ? " On the CPU, a peak is the FMA ceiling measured in the same passes."
-                      : "",
-                  given_peak ? " The profile gave the peak for cases that set one." : "");
+        page_cell(
+            out, TONE_PLAIN,
+            "A value is the median of %s. Its 95%% interval needs six of them, "
+            "and cannot see drift slower than the run.%s%s",
+            json_object_get(json_object_get(record, "manifest"), "sources") ? "the log's cycles"
+                                                                            : "verified rounds",
+            measured_peak ? " On the CPU, a peak is the FMA ceiling measured in the same passes."
+                          : "",
+            given_peak ? " The profile gave the peak for cases that set one." : "");
     }
 }
 
@@ -222,12 +280,30 @@ static void add_verdict(const json_t *record, page *out)
     add_scope(json_object_get(record, "measured_only"), "only measured", out);
 }
 
-void run_view(const json_t *document, page *out)
+static bool has_verdict(const json_t *document)
+{
+    return !json_object_get(document, "study") &&
+           !json_is_object(json_object_get(document, "advice"));
+}
+
+void run_lead(const json_t *document, page *out)
 {
     add_heading(document, out);
+    if (has_verdict(document)) {
+        add_verdict(document, out);
+        add_excluded(document, out);
+    }
+    add_findings(document, out);
+}
+
+void run_body(const json_t *document, page *out)
+{
+    if (json_object_get(document, "study")) {
+        add_study(document, out);
+        return;
+    }
     if (json_is_object(json_object_get(document, "advice"))) {
         add_advice_view(document, out);
-        add_findings(document, out);
         return;
     }
     add_cards(hosts_of(document), out);
@@ -236,6 +312,7 @@ void run_view(const json_t *document, page *out)
     add_fleet(document, out);
     add_results(listed, out);
     add_networks(listed, out);
+    add_soak(listed, out);
     json_decref(listed);
     add_scaling(document, out);
     add_collectives(document, out);
@@ -246,7 +323,16 @@ void run_view(const json_t *document, page *out)
     if (json_object_get(document, "beside")) {
         add_beside(json_object_get(document, "beside"), out);
     }
+    add_comparison(document, out);
+}
+
+void run_view(const json_t *document, page *out)
+{
+    add_heading(document, out);
+    run_body(document, out);
     add_findings(document, out);
-    add_verdict(document, out);
-    add_excluded(document, out);
+    if (has_verdict(document)) {
+        add_verdict(document, out);
+        add_excluded(document, out);
+    }
 }

@@ -41,7 +41,7 @@ static json_t *peak_of(const result *each)
                      "share_high", json_figure(each->share.high));
 }
 
-static json_t *result_record(const run *whole, const result *each)
+json_t *result_record(const run *whole, const result *each)
 {
     const json_t *description = each->description;
     const struct {
@@ -108,6 +108,13 @@ json_t *record_from_run(const run *judged)
                      "measured_only", judged->measured_only, "manifest", judged->manifest,
                      "findings", judged->findings, "results", results, "telemetry",
                      telemetry_series(judged), "health", health_of(judged), "ports", judged->ports);
+}
+
+json_t *record_of(json_t *manifest, json_t *results)
+{
+    return json_pack("{si sb sn sn s[] s[] so s[] so s[] s[]}", "format", RUN_FORMAT, "complete",
+                     true, "verdict", "seconds", "judged", "measured_only", "manifest", manifest,
+                     "findings", "results", results, "telemetry", "health");
 }
 
 static bool has_type_or_null(const json_t *object, const char *key,
@@ -223,6 +230,8 @@ void record_merge(json_t *record, const json_t *other)
     json_object_del(manifest, "cluster");
     json_object_del(record, "compression");
     json_object_del(record, "advice");
+    json_object_del(record, "comparison");
+    json_object_del(record, "study");
     json_object_update(json_object_get(record, "ports"), json_object_get(other, "ports"));
     json_object_set_new(record, "seconds", json_null());
     add_outcomes(record, other);

@@ -19,3 +19,9 @@ void record_add_node(json_t *record, json_t *host, const json_t *node);
 
 /* Adds another run's hosts, results and findings to a record. The worse verdict stands. */
 void record_merge(json_t *record, const json_t *other);
+
+/* The record of a run that has no events: complete, with no verdict and no finding. Takes both. */
+json_t *record_of(json_t *manifest, json_t *results);
+
+/* One of a record's results. */
+json_t *result_record(const run *whole, const result *each);

@@ -74,6 +74,9 @@ json_t *telemetry_series(const run *whole)
                                          {"sibling_busy", "share"},
                                          {"steal", "share"},
                                          {"throttled", "share"},
+                                         {"thermal_throttle", "share"},
+                                         {"clock", "MHz"},
+                                         {"temperature", "°C"},
                                          {0}};
     static const signal_kind of_gpu[] = {{"clock", "MHz"},
                                          {"memory_clock", "MHz"},

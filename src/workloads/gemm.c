@@ -42,6 +42,7 @@ typedef struct {
     const workload_job *job;
     gemm_library *library;
     gemm_pool pool;
+    gemm_pool whole; /* in a soak, where `pool` is one of its sets */
     double call_work;
     size_t next_set;
     size_t calls_since_poison;
@@ -100,8 +101,9 @@ static bool open_operands(gemm_state *self, gemm_shape shape, error *problem)
     const workload_job *job = self->job;
     self->pool = (gemm_pool){.on = job->on, .shape = shape, .seed = job->seed, .seat = job->seat};
     if (job->held_rows == 0) {
-        return gemm_pool_open(&self->pool, is_raced(job->params) ? 0 : site_cache_bytes(&job->site),
-                              problem);
+        const double cache_bytes = job->fill_bytes > 0 ? gemm_pool_cache_for(shape, job->fill_bytes)
+                                                       : site_cache_bytes(&job->site);
+        return gemm_pool_open(&self->pool, is_raced(job->params) ? 0 : cache_bytes, problem);
     }
     /* The first seat computes its own rows like any other, and checks those of all. */
     self->pool.shape.m = job->held_rows;
@@ -179,6 +181,25 @@ static bool prove(void *state, size_t variant, error *problem)
            FAIL_WITHIN(problem, "on small integers, whose product is exact");
 }
 
+static size_t select_set(void *state, size_t set)
+{
+    gemm_state *self = state;
+    self->whole = self->whole.sets > 0 ? self->whole : self->pool;
+    self->pool = gemm_pool_set(&self->whole, set);
+    self->next_set = 0;
+    return self->whole.sets;
+}
+
+static bool consume(void *state, uint64_t *hash, error *problem)
+{
+    gemm_state *self = state;
+    if (!self->library->ops->repeatable) {
+        poison(self);
+    }
+    *hash = self->library->ops->repeatable ? gemm_pool_consume(&self->pool) : 0;
+    return !self->refused || verify(self, 0, problem);
+}
+
 static bool hand_over(const void *state, race_data *into, error *problem)
 {
     (void)problem;
@@ -202,7 +223,7 @@ static void describe(const void *state, size_t variant, json_t *metrics)
 static void teardown(void *state)
 {
     gemm_state *self = state;
-    gemm_pool_close(&self->pool);
+    gemm_pool_close(self->whole.sets > 0 ? &self->whole : &self->pool);
     if (self->library) {
         self->library->ops->close(self->library);
     }
@@ -218,6 +239,8 @@ static const workload_form on_cpu = {
     .verify = verify,
     .fingerprint = fingerprint,
     .prove = prove,
+    .select = select_set,
+    .consume = consume,
     .hand_over = hand_over,
     .describe = describe,
     .teardown = teardown,

@@ -18,7 +18,9 @@ typedef struct {
     gpu *on;
     gemm_library *library;
     gemm_terms terms;
-    gemm_set *sets;
+    gemm_set *all_sets;
+    size_t all_count;
+    gemm_set *sets; /* those in use: in a soak, one at a time */
     size_t set_count;
     size_t next_set;
     size_t calls_since_poison;
@@ -173,6 +175,16 @@ static gpu_array allocate_matrix(gpu *on, size_t rows, size_t columns, dtype typ
     return gpu_array_allocate(on, rows * columns * dtype_bytes(type));
 }
 
+static double sets_for(const workload_job *job, gemm_shape shape)
+{
+    const double set_bytes =
+        operand_bytes(shape) + matrix_bytes(shape.m, shape.n, gpu_product_type(shape.type));
+    if (job->fill_bytes > 0) {
+        return fmax(1, fmin(MOST_SETS, floor(job->fill_bytes / set_bytes)));
+    }
+    return is_raced(job->params) ? 1 : set_count(shape, job->site.card);
+}
+
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     gemm_state *self = state;
@@ -184,8 +196,8 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     if (!ops->open(&(gemm_request){job->on, shape}, &self->library, problem)) {
         return 0;
     }
-    self->set_count = is_raced(job->params) ? 1 : (size_t)set_count(shape, job->site.card);
-    self->sets = allocate(self->set_count, sizeof *self->sets);
+    self->all_count = self->set_count = (size_t)sets_for(job, shape);
+    self->all_sets = self->sets = allocate(self->set_count, sizeof *self->sets);
     for (size_t i = 0; i < self->set_count; i++) {
         self->sets[i] =
             (gemm_set){allocate_matrix(self->on, shape.m, shape.k, shape.type),
@@ -273,6 +285,23 @@ static bool prove(void *state, size_t variant, error *problem)
            FAIL_WITHIN(problem, "on small integers, whose product is exact");
 }
 
+static size_t select_set(void *state, size_t set)
+{
+    gemm_state *self = state;
+    self->sets = self->all_sets + set;
+    self->set_count = 1;
+    self->next_set = 0;
+    return self->all_count;
+}
+
+static bool consume(void *state, uint64_t *hash, error *problem)
+{
+    gemm_state *self = state;
+    *hash = gpu_array_hash(&self->sets[0].c);
+    poison(self);
+    return self->refused ? verify(self, 0, problem) : gpu_finish(self->on, problem);
+}
+
 static void hand_over_matrix(const gpu_array *matrix, const char *name, size_t rows, size_t columns,
                              dtype type, race_data *into)
 {
@@ -303,12 +332,12 @@ static void describe(const void *state, size_t variant, json_t *metrics)
 static void teardown(void *state)
 {
     gemm_state *self = state;
-    for (size_t i = 0; i < self->set_count; i++) {
-        gpu_array_release(&self->sets[i].a);
-        gpu_array_release(&self->sets[i].b);
-        gpu_array_release(&self->sets[i].c);
+    for (size_t i = 0; i < self->all_count; i++) {
+        gpu_array_release(&self->all_sets[i].a);
+        gpu_array_release(&self->all_sets[i].b);
+        gpu_array_release(&self->all_sets[i].c);
     }
-    free(self->sets);
+    free(self->all_sets);
     if (self->library) {
         self->library->ops->close(self->library);
     }
@@ -327,6 +356,8 @@ const workload_form gemm_on_gpu = {
     .verify = verify,
     .fingerprint = fingerprint,
     .prove = prove,
+    .select = select_set,
+    .consume = consume,
     .hand_over = hand_over,
     .describe = describe,
     .teardown = teardown,

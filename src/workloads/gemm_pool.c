@@ -184,13 +184,67 @@ void gemm_pool_poison(const gemm_pool *pool)
     memset(pool->matrices[MATRIX_C], 0xff, pool->sets * pool->stride_bytes[MATRIX_C]);
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
 uint64_t gemm_pool_fingerprint(const gemm_pool *pool)
 {
     const uint64_t *words = gemm_pool_matrix(pool, MATRIX_C, 0);
     uint64_t hash = 0;
     for (size_t i = 0; i < pool->stride_bytes[MATRIX_C] / sizeof *words; i++) {
-        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
+        hash = mix(hash, words[i]);
     }
     return hash;
+}
+
+gemm_pool gemm_pool_set(const gemm_pool *pool, size_t set)
+{
+    gemm_pool one = *pool;
+    one.sets = 1;
+    for (gemm_matrix matrix = MATRIX_A; matrix < MATRIX_COUNT; matrix++) {
+        one.matrices[matrix] = gemm_pool_matrix(pool, matrix, set);
+    }
+    return one;
+}
+
+typedef struct {
+    const gemm_pool *pool;
+    _Atomic uint64_t hash;
+} consumption;
+
+static void consume_lane(void *argument, size_t lane)
+{
+    enum { LINE_WORDS = ALIGNMENT_BYTES / sizeof(uint64_t) };
+    consumption *task = argument;
+    uint64_t(*lines)[LINE_WORDS] = gemm_pool_matrix(task->pool, MATRIX_C, 0);
+    const size_t count = task->pool->stride_bytes[MATRIX_C] / ALIGNMENT_BYTES;
+    const size_t end = cpu_share(task->pool->on, count, lane + 1);
+    uint64_t hashes[LINE_WORDS] = {0};
+    for (size_t line = cpu_share(task->pool->on, count, lane); line < end; line++) {
+        for (size_t i = 0; i < LINE_WORDS; i++) {
+            hashes[i] = mix(hashes[i], lines[line][i]);
+            lines[line][i] = UINT64_MAX;
+        }
+    }
+    uint64_t hash = lane + 1;
+    for (size_t i = 0; i < LINE_WORDS; i++) {
+        hash = mix(hash, hashes[i]);
+    }
+    task->hash += hash;
+}
+
+uint64_t gemm_pool_consume(const gemm_pool *pool)
+{
+    consumption task = {pool};
+    cpu_launch(pool->on, consume_lane, &task);
+    return task.hash;
+}
+
+double gemm_pool_cache_for(gemm_shape shape, double size_bytes)
+{
+    enum { MOST_SETS = 1 << 20 };
+    return set_bytes(shape) * fmax(0, fmin(MOST_SETS, floor(size_bytes / set_bytes(shape))) - 1);
 }

@@ -52,3 +52,12 @@ bool gemm_pool_check(const gemm_pool *pool, size_t sets, error *problem);
 
 /* A hash of the first C. */
 uint64_t gemm_pool_fingerprint(const gemm_pool *pool);
+
+/* One of the sets, as a pool that is not to be closed. */
+gemm_pool gemm_pool_set(const gemm_pool *pool, size_t set);
+
+/* Hashes the first C and overwrites it, on all lanes. */
+uint64_t gemm_pool_consume(const gemm_pool *pool);
+
+/* The `cache_bytes` with which a pool takes at most `size_bytes`, or one set. */
+double gemm_pool_cache_for(gemm_shape shape, double size_bytes);

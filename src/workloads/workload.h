@@ -81,6 +81,7 @@ typedef struct {
      * rows of A. Otherwise those are 0. */
     int operand_file;
     size_t held_rows;
+    double fill_bytes; /* in a soak: what its sets of operands take together; otherwise 0 */
 } workload_job;
 
 typedef enum { LINK_NONE, LINK_HOST, LINK_PEER } link_kind;
@@ -129,6 +130,10 @@ typedef struct {
     bool (*prove)(void *state, size_t variant, error *problem);
     /* Optional, after `verify`: writes the output to a file. */
     bool (*save)(const void *state, const char *path, error *problem);
+    /* For a soak. `select` makes one of the sets the only one, and returns how many there are.
+     * `consume` hashes its output and poisons it; the hash is 0 where outputs need not repeat. */
+    size_t (*select)(void *state, size_t set);
+    bool (*consume)(void *state, uint64_t *hash, error *problem);
     /* Optional, after `verify`: hands over the inputs and the output, for `versus`. */
     bool (*hand_over)(const void *state, race_data *into, error *problem);
     /* Optional: an object for each of the phases of a call, which can be run one by one, in order.

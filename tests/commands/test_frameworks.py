@@ -21,7 +21,8 @@ def finishers(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("case", "count"), [("matmul size=33x20x17 dtype=fp32,fp64", 2), ("mlp size=3x8x64x8,5x8x64x9", 2)]
+    ("case", "count"),
+    [("matmul size=33x20x17 dtype=fp32,fp64", 2), ("mlp size=3x8x64x8,5x8x64x9", 2)],
 )
 def test_numpy_onnx_runtime_and_pytorch_give_our_answer(case, count):
     found = finishers(*case.split())
@@ -36,7 +37,14 @@ def test_the_networks_give_our_answer(case):
 def test_the_manuals_contender_is_verified_and_a_lower_precision_is_not():
     source = re.search(r"```python\n(.*?)```", (ROOT / "docs/versus.md").read_text(), re.S).group(1)
     Path("mine.py").write_text(source)
-    case = ("matmul", "size=40", "--frameworks=none", f"--adapter=mine={shlex.quote(PYTHON)} mine.py")
+    case = (
+        "matmul",
+        "size=40",
+        "--frameworks=none",
+        f"--adapter=mine={shlex.quote(PYTHON)} mine.py",
+    )
     assert finishers(*case) == ["truepeak", "mine"]
-    Path("mine.py").write_text(source.replace('tensor("a"),', 'tensor("a").astype("e").astype("f"),'))
+    Path("mine.py").write_text(
+        source.replace('tensor("a"),', 'tensor("a").astype("e").astype("f"),')
+    )
     assert "WRONG" in truepeak("versus", *case, "--rounds=1", "--no-save").out

@@ -11,6 +11,7 @@ from support import ROOT, truepeak
 
 LAYERS = [
     "base",
+    "logs",
     "kernels",
     "compress",
     "exchange",

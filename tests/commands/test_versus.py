@@ -43,11 +43,15 @@ def test_a_right_contender_is_verified_and_set_against_the_baseline():
     assert own["params"]["contender"] == "truepeak"
     assert all(each["verified"] and each["peak"]["source"] == "measured" for each in done.results)
     assert (plain["metrics"]["difference"], plain["metrics"]["speed_ratio"]) == ("baseline", 1)
-    ratios = sorted(a["value"] / b["value"] for a, b in zip(own["rounds"], plain["rounds"], strict=True))
+    ratios = sorted(
+        a["value"] / b["value"] for a, b in zip(own["rounds"], plain["rounds"], strict=True)
+    )
     assert own["metrics"]["speed_ratio"] == pytest.approx((ratios[2] + ratios[3]) / 2)
     assert own["metrics"]["speed_ratio_low"] == pytest.approx(ratios[0])
     assert plain["metrics"]["peak_memory_bytes"] < 200 << 20 < heavy["metrics"]["peak_memory_bytes"]
-    turns = {tuple(sorted(range(3), key=lambda i: done.results[i]["rounds"][n]["at"])) for n in range(6)}
+    turns = {
+        tuple(sorted(range(3), key=lambda i: done.results[i]["rounds"][n]["at"])) for n in range(6)
+    }
     assert len(turns) > 1
 
 
@@ -76,7 +80,10 @@ def test_each_fault_gets_its_own_row_and_the_others_finish():
     table = truepeak("report", "run.json").out
     assert all(word in table for word in ("crash dynamic: ERROR", "TIMEOUT", "WRONG", "\\x1b"))
     assert "\x1b" not in table
-    assert len(list(csv.DictReader(truepeak("report", "run.json", "--format=csv").out.splitlines()))) == 11
+    assert (
+        len(list(csv.DictReader(truepeak("report", "run.json", "--format=csv").out.splitlines())))
+        == 11
+    )
 
 
 def test_a_contender_gets_our_cores_and_is_stopped_while_it_waits():
@@ -115,7 +122,9 @@ def test_on_a_gpu_a_fall_back_to_the_cpu_is_wrong():
     rows = by_name(done)
     assert rows["spy"]["verified"]
     assert rows["fallback"]["reason"] == "it ran on 'cpu', where cuda was asked for"
-    assert json.loads(Path("spy.json").read_text())["environment"]["CUDA_VISIBLE_DEVICES"].startswith("GPU-")
+    assert json.loads(Path("spy.json").read_text())["environment"][
+        "CUDA_VISIBLE_DEVICES"
+    ].startswith("GPU-")
     assert not done.findings("gpu-shared")
 
 
@@ -128,13 +137,23 @@ def test_self_timed_contenders_are_marked_and_judged_by_what_they_print():
         printing("far", "4x4x4,time_ms=4ms\n8x8x8,time_ms=nan\n", code=7),
         printing("prose", "hello\n"),
     )  # fmt: skip
-    rows = {(r["params"]["contender"], int(r["params"]["size"].split("x")[0])): r for r in done.results}
-    assert (rows["base", 4]["seconds"], rows["base", 4]["verified"]) == (pytest.approx(0.002), False)
+    rows = {
+        (r["params"]["contender"], int(r["params"]["size"].split("x")[0])): r for r in done.results
+    }
+    assert (rows["base", 4]["seconds"], rows["base", 4]["verified"]) == (
+        pytest.approx(0.002),
+        False,
+    )
     assert rows["base", 8]["metrics"]["reported_memory_bytes"] == 2 << 20
-    assert [rows[name, 4]["metrics"]["difference"] for name in ("near", "far")] == ["same", "slower"]
+    assert [rows[name, 4]["metrics"]["difference"] for name in ("near", "far")] == [
+        "same",
+        "slower",
+    ]
     assert rows["far", 4]["metrics"]["speed_ratio"] == pytest.approx(0.5)
     assert rows["truepeak", 16]["metrics"]["baseline"] == "truepeak:static"
-    statuses = [rows[key]["status"] for key in (("base", 16), ("near", 8), ("near", 16), ("far", 8))]
+    statuses = [
+        rows[key]["status"] for key in (("base", 16), ("near", 8), ("near", 16), ("far", 8))
+    ]
     assert statuses == ["skipped", "timeout", "error", "error"]
     assert rows["far", 16]["reason"].endswith("status 7 and no result; it last printed: oh no")
     assert "it printed 'hello'" in rows["prose", 4]["reason"]
@@ -169,7 +188,9 @@ def test_hodus_crates_are_built_with_the_features_of_each_mode():
 def test_a_race_that_is_stopped_leaves_no_contender_and_can_be_reported(number):
     marker = Marker()
     command = [PROGRAM, "versus", *SMALL, *adapters("", ""), "--rounds=1000", "--out=run"]
-    with subprocess.Popen(command, env=environment(**marker.env), stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, env=environment(**marker.env), stdout=subprocess.DEVNULL
+    ) as process:
         journal = Path("run/journal.jsonl")
         wait_until(lambda: journal.exists() and journal.read_text().count('"round"') > 8)
         process.send_signal(number)

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,4 +58,15 @@ double procfs_group_peak_bytes(int group)
     }
     free(ids);
     return most;
+}
+
+double procfs_cpu_seconds(const char *stat, const json_t *cpu, int column)
+{
+    char start[32];
+    snprintf(start, sizeof start, "\ncpu%lld ", json_integer_value(cpu));
+    const char *at = stat ? strstr(stat, start) : NULL;
+    for (int passed = -1; at && passed < column; passed++) {
+        at = strchr(at + 1, ' ');
+    }
+    return system_number(at, "") * procfs_tick_seconds();
 }

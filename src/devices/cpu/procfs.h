@@ -1,6 +1,7 @@
 /* Reading about processes and threads under /proc. */
 #pragma once
 
+#include <jansson.h>
 #include <stddef.h>
 
 /* Fields of a "stat" file, numbered as in proc(5). */
@@ -16,3 +17,18 @@ double procfs_tick_seconds(void);
 
 /* The most memory that any one process of a group has had resident; NAN if that is unknown. */
 double procfs_group_peak_bytes(int group);
+
+/* The columns of a CPU's line in /proc/stat. */
+enum {
+    CPU_USER,
+    CPU_NICE,
+    CPU_SYSTEM,
+    CPU_IDLE,
+    CPU_IO_WAIT,
+    CPU_INTERRUPT,
+    CPU_SOFT_INTERRUPT,
+    CPU_STEAL
+};
+
+/* One of those, from the text of that file, which may be NULL; NAN if it is not there. */
+double procfs_cpu_seconds(const char *stat, const json_t *cpu, int column);

@@ -8,23 +8,8 @@
 #include "devices/cpu/procfs.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The columns of a CPU's line in /proc/stat. */
-enum { USER, NICE, SYSTEM, IDLE, IO_WAIT, INTERRUPT, SOFT_INTERRUPT, STEAL };
-
-static double cpu_column_seconds(const char *stat, const json_t *cpu, int column)
-{
-    char start[32];
-    snprintf(start, sizeof start, "\ncpu%lld ", json_integer_value(cpu));
-    const char *at = stat ? strstr(stat, start) : NULL;
-    for (int passed = -1; at && passed < column; passed++) {
-        at = strchr(at + 1, ' ');
-    }
-    return system_number(at, "") * procfs_tick_seconds();
-}
 
 static void read_thread_waits(const char *root, cpu_counters *counters)
 {
@@ -53,12 +38,12 @@ cpu_counters cpu_counters_read(const char *root, const json_t *placement)
     };
     char *stat = file_read_system("%s/proc/stat", root);
     for (size_t i = 0; i < json_array_size(cpus); i++) {
-        counters.steal_seconds += cpu_column_seconds(stat, json_array_get(cpus, i), STEAL);
+        counters.steal_seconds += procfs_cpu_seconds(stat, json_array_get(cpus, i), CPU_STEAL);
     }
     for (size_t i = 0; i < json_array_size(shared); i++) {
-        for (int column = USER; column <= SYSTEM; column++) {
+        for (int column = CPU_USER; column <= CPU_SYSTEM; column++) {
             counters.shared_busy_seconds[i] +=
-                cpu_column_seconds(stat, json_array_get(shared, i), column);
+                procfs_cpu_seconds(stat, json_array_get(shared, i), column);
         }
     }
     free(stat);

@@ -1,0 +1,66 @@
+#include "driver/sides.h"
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "driver/driver.h"
+#include "judge/imported.h"
+#include "results/import.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static json_t *import_log(const char *path)
+{
+    importer logs;
+    error ignored;
+    const bool ok =
+        importer_open(&logs, (import_hints){0}, &ignored) && import_file(&logs, path, &ignored);
+    json_t *record = ok ? imported_record(&logs, json_object()) : NULL;
+    if (ok) {
+        judge_imported(record);
+    }
+    importer_close(&logs);
+    return record;
+}
+
+static bool load_one(const char *path, json_t *records, error *problem)
+{
+    json_t *record = NULL;
+    if (!load_record(path, false, &record, problem)) {
+        record = import_log(path);
+    }
+    return json_array_append_new(records, record) == 0;
+}
+
+static bool load_path(const char *path, json_t *records, error *problem)
+{
+    struct dirent **entries = NULL;
+    const int count = exists_in(path, "run.json") ? 0 : scandir(path, &entries, NULL, versionsort);
+    const size_t before = json_array_size(records);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        char *inside = format_string("%s/%s", path, entries[i]->d_name);
+        ok = ok && (*entries[i]->d_name == '.' || !exists_in(inside, "run.json") ||
+                    load_one(inside, records, problem));
+        free(inside);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return ok && (json_array_size(records) > before || load_one(path, records, problem));
+}
+
+bool load_side(const char *name, json_t *records, error *problem)
+{
+    if (access(name, F_OK) == 0) {
+        return load_path(name, records, problem);
+    }
+    char *copy = format_string("%s", name);
+    bool ok = true;
+    for (char *rest = copy; ok && rest;) {
+        ok = load_path(strsep(&rest, ","), records, problem);
+    }
+    free(copy);
+    return ok;
+}

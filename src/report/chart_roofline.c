@@ -1,0 +1,122 @@
+/* Each workload at its operations a byte, under the roofs of memory and arithmetic. */
+#include "base/alloc.h"
+#include "base/dtype.h"
+#include "base/json.h"
+#include "base/names.h"
+#include "base/units.h"
+#include "report/case_cell.h"
+#include "report/charts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Counting each operand and result once, which is the least that any code could move. */
+static double operations_a_byte(const json_t *result)
+{
+    const json_t *params = json_object_get(result, "params");
+    const json_t *metrics = json_object_get(result, "metrics");
+    const int type = name_index(dtype_names, member_text(params, "dtype"));
+    if (!member_is(result, "workload", "gemm") || type < 0) {
+        return member_figure(metrics, "operations") / (member_figure(metrics, "weight_bytes") +
+                                                       member_figure(metrics, "activation_bytes"));
+    }
+    char *rest = NULL;
+    const double m = (double)strtoull(
+        member_text(member_string(metrics, "size") ? metrics : params, "size"), &rest, 10);
+    const double n = (double)strtoull(rest + (*rest != '\0'), &rest, 10);
+    const double k = (double)strtoull(rest + (*rest != '\0'), NULL, 10);
+    return 2 * m * n * k / ((m * k + k * n + m * n) * (double)dtype_bytes((dtype)type));
+}
+
+static double gflops_of(const json_t *result)
+{
+    return member_is(result, "workload", "gemm")
+               ? member_figure(result, "value")
+               : member_figure(json_object_get(result, "metrics"), "gflops");
+}
+
+typedef struct {
+    double bandwidth;
+    json_t *roofs; /* GFLOP/s by type */
+    json_t *by_name;
+    double least, most; /* operations a byte */
+} roofline;
+
+static void take_result(roofline *self, const json_t *result)
+{
+    const json_t *params = json_object_get(result, "params");
+    const char *level = member_string(json_object_get(result, "metrics"), "level");
+    const char *type = member_text(params, "dtype");
+    const double intensity = operations_a_byte(result);
+    const double roof =
+        member_is(result, "workload", "gemm")
+            ? member_figure(json_object_get(result, "peak"), "value")
+        : member_is(result, "workload", "peak") && member_is(result, "device", "cpu")
+            ? member_figure(result, "value")
+            : NAN;
+    if (member_is(result, "workload", "memory") && (!level || strcmp(level, "memory") == 0)) {
+        self->bandwidth = fmax(self->bandwidth, member_figure(result, "value"));
+    }
+    json_object_set_new(self->roofs, type, json_real(fmax(roof, member_figure(self->roofs, type))));
+    if (intensity > 0 && gflops_of(result) > 0) {
+        char *name = case_without(result, "batch");
+        add_point(
+            self->by_name,
+            name + (member_is(result, "device", "cpu") ? 0 : strlen(member_text(result, "device"))),
+            "dots", intensity, gflops_of(result));
+        self->least = fmin(self->least, intensity);
+        self->most = fmax(self->most, intensity);
+        free(name);
+    }
+}
+
+static void chart_device(const json_t *record, const char *host, const char *place, json_t *charts)
+{
+    const json_t *results = json_object_get(record, "results");
+    roofline self = {NAN, json_object(), json_object(), NAN, NAN};
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *each = json_array_get(results, i);
+        if (member_is(each, "host", host) && member_is(each, "device", place)) {
+            take_result(&self, each);
+        }
+    }
+    json_t *series = json_object();
+    const char *type = NULL;
+    json_t *roof = NULL;
+    json_object_foreach (self.roofs, type, roof) {
+        const double top = json_real_value(roof);
+        const double left = fmin(1, fmin(self.least, top / self.bandwidth) / 2);
+        char *name = format_string("%s roof", type);
+        add_point(series, name, "dashed", left, left * self.bandwidth);
+        add_point(series, name, "dashed", top / self.bandwidth, top);
+        add_point(series, name, "dashed", 2 * fmax(self.most, top / self.bandwidth), top);
+        free(name);
+    }
+    if (self.bandwidth > 0 && self.most > 0 && json_object_size(series) > 0) {
+        json_object_update(series, self.by_name);
+        json_array_append_new(
+            charts,
+            json_pack("{ss so so ss ss sb sb so}", "kind", "lines", "title",
+                      json_sprintf("Roofline of %s on %s", place, host), "note",
+                      json_sprintf("The slope is the measured memory bandwidth, %s GB/s. Each "
+                                   "operand counts once. A type with no known peak has no roof.",
+                                   figure_label(self.bandwidth).text),
+                      "x", "FLOP a byte", "y", "GFLOP/s", "log_x", true, "log_y", true, "series",
+                      json_values(series)));
+    }
+    json_decref(series);
+    json_decref(self.by_name);
+    json_decref(self.roofs);
+}
+
+/* The first host's CPU and its first GPU stand for all. */
+void chart_roofline(const json_t *record, json_t *charts)
+{
+    const json_t *host = json_array_get(hosts_of(record), 0);
+    const char *card = member_string(json_array_get(json_object_get(host, "gpus"), 0), "device");
+    chart_device(record, member_text(host, "name"), "cpu", charts);
+    if (card) {
+        chart_device(record, member_text(host, "name"), card, charts);
+    }
+}

@@ -1,0 +1,121 @@
+/* A page as HTML; for a run, the verdict first, then the charts, then the tables. */
+#include "base/embedded.h"
+#include "base/json.h"
+#include "report/charts.h"
+#include "report/formats.h"
+#include "report/svg.h"
+
+/* Longer lists and tables are folded after this many lines. */
+enum { MOST_OPEN_ITEMS = 12, MOST_OPEN_ROWS = 60 };
+
+static const char *const tone_classes[] = {"", "strong", "good", "doubtful", "bad"};
+
+static void print_element(const char *tag, const char *classes, const cell *content, FILE *stream)
+{
+    const bool styled = *classes || content->tone != TONE_PLAIN;
+    fprintf(stream, styled ? "<%s class=\"%s%s%s\">" : "<%s>", tag, classes,
+            *classes && content->tone ? " " : "", tone_classes[content->tone]);
+    print_markup_text(content->text, stream);
+    fprintf(stream, "</%s>", tag);
+}
+
+static void print_table(const block *table, FILE *stream)
+{
+    const size_t width = table->column_count;
+    const bool folded = table->cell_count / width > MOST_OPEN_ROWS;
+    if (folded) {
+        fprintf(stream, "<details><summary>A table of %zu rows</summary>",
+                table->cell_count / width);
+    }
+    fputs("<div class=\"wide\"><table><thead><tr>", stream);
+    for (size_t i = 0; i < width; i++) {
+        print_element("th", table->columns[i].numeric ? "n" : "",
+                      &(cell){(char *)table->columns[i].title}, stream);
+    }
+    fputs("</tr></thead><tbody>\n", stream);
+    for (size_t i = 0; i < table->cell_count; i++) {
+        fputs(i % width == 0 ? "<tr>" : "", stream);
+        print_element("td", table->columns[i % width].numeric ? "n" : "", &table->cells[i], stream);
+        fputs(i % width + 1 == width ? "</tr>\n" : "", stream);
+    }
+    fprintf(stream, "</tbody></table></div>%s\n", folded ? "</details>" : "");
+}
+
+/* Returns how many items follow each other from `first`. */
+static size_t print_items(const block *first, const block *end, FILE *stream)
+{
+    size_t count = 0;
+    while (first + count < end && first[count].kind == BLOCK_ITEM) {
+        count++;
+    }
+    const bool folded = count > MOST_OPEN_ITEMS + MOST_OPEN_ITEMS / 2;
+    for (size_t i = 0; i < count; i++) {
+        if (folded && i == MOST_OPEN_ITEMS) {
+            fprintf(stream, "<details><summary>%zu more</summary>\n", count - i);
+        }
+        fputs("<p class=\"item\">", stream);
+        print_element("span", "", &first[i].cells[0], stream);
+        fputs(": ", stream);
+        print_element("span", "", &first[i].cells[1], stream);
+        fputs("</p>\n", stream);
+    }
+    fputs(folded ? "</details>\n" : "", stream);
+    return count;
+}
+
+static void print_view(const json_t *document, view *layout, FILE *stream)
+{
+    page laid_out = {0};
+    layout(document, &laid_out);
+    for (size_t i = 0; i < laid_out.count; i++) {
+        const block *each = &laid_out.blocks[i];
+        if (each->kind == BLOCK_TABLE) {
+            print_table(each, stream);
+        } else if (each->kind == BLOCK_ITEM) {
+            i += print_items(each, laid_out.blocks + laid_out.count, stream) - 1;
+        } else {
+            print_element(each->kind == BLOCK_VERBATIM ? "pre" : "p", "", each->cells, stream);
+            fputc('\n', stream);
+        }
+    }
+    page_free(&laid_out);
+}
+
+static void print_run(const json_t *record, FILE *stream)
+{
+    const json_t *manifest = json_object_get(record, "manifest");
+    json_t *charts = charts_of(record);
+    fputs("<section class=\"lead\">\n", stream);
+    print_view(record, run_lead, stream);
+    fprintf(stream, "</section>\n%s", json_array_size(charts) > 0 ? "<h2>Charts</h2>\n" : "");
+    for (size_t i = 0; i < json_array_size(charts); i++) {
+        print_chart(json_array_get(charts, i), stream);
+    }
+    fputs("<h2>Figures</h2>\n", stream);
+    print_view(record, run_body, stream);
+    fputs("<h2>To run it again</h2>\n<pre>", stream);
+    print_markup_text(member_text(manifest, "command"), stream);
+    fputs("</pre>\n", stream);
+    print_view(record, run_setting, stream);
+    json_decref(charts);
+}
+
+void print_html(const json_t *document, view *layout, FILE *stream)
+{
+    fputs("<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+          "'unsafe-inline'\">\n"
+          "<title>truepeak",
+          stream);
+    fputs(member_string(document, "verdict") ? ": " : "", stream);
+    print_markup_text(member_text(document, "verdict"), stream);
+    fprintf(stream, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>truepeak</h1>\n",
+            embedded_file("report.css"));
+    if (layout == run_view) {
+        print_run(document, stream);
+    } else {
+        print_view(document, layout, stream);
+    }
+    fputs("</body>\n</html>\n", stream);
+}

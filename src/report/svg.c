@@ -1,0 +1,148 @@
+#include "report/svg.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/formats.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { USUAL_TICKS = 6, MOST_TICKS = 9 };
+
+double item_figure(const json_t *list, size_t index)
+{
+    const json_t *item = json_array_get(list, index);
+    return json_is_number(item) ? json_number_value(item) : NAN;
+}
+
+void scale_hold(scale *self, double value)
+{
+    if (fabs(value) < 1e30 && (!self->log || value > 1e-30)) {
+        self->least = fmin(self->least, value);
+        self->most = fmax(self->most, value);
+    }
+}
+
+static double step_of(const scale *self)
+{
+    const double rough = (self->most - self->least) / USUAL_TICKS;
+    const double power = pow(10, floor(log10(rough)));
+    const double digits = rough / power;
+    return power * (digits <= 1.2 ? 1 : digits <= 2.5 ? 2 : digits <= 6 ? 5 : 10);
+}
+
+/* Narrow ranges read better in doublings. */
+static double base_of(const scale *self)
+{
+    return self->bytes || self->most / self->least <= 64 ? 2 : 10;
+}
+
+void scale_settle(scale *self)
+{
+    self->least = isnan(self->least) ? 1 : self->least;
+    self->most = isnan(self->most) ? 1 : self->most;
+    if (self->log) {
+        const double base = base_of(self);
+        self->least = pow(base, floor(log(self->least) / log(base) + 1e-9));
+        self->most = fmax(base * self->least, pow(base, ceil(log(self->most) / log(base) - 1e-9)));
+        return;
+    }
+    self->most = fmax(self->most, self->least + fmax(1e-9, 1e-3 * fabs(self->least)));
+    const double step = step_of(self);
+    self->least = step * floor(self->least / step);
+    self->most = step * ceil(self->most / step);
+}
+
+double scale_place(const scale *self, double value)
+{
+    const double share = self->log ? log(value / self->least) / log(self->most / self->least)
+                                   : (value - self->least) / (self->most - self->least);
+    return self->from + fmax(0, fmin(1, share)) * (self->to - self->from);
+}
+
+void print_svg_text(double x, double y, const char *anchor, const char *classes, const char *text,
+                    size_t most_columns, FILE *stream)
+{
+    char *shown = text_printable(text);
+    const bool cut = text_width(shown) > most_columns;
+    if (cut) {
+        shown[text_fit(shown, most_columns - 1)] = '\0';
+    }
+    fprintf(stream, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" class=\"%s\">", x, y, anchor,
+            classes);
+    print_markup_text(shown, stream);
+    if (cut) {
+        fputs("…<title>", stream);
+        print_markup_text(text, stream);
+        fputs("</title>", stream);
+    }
+    fputs("</text>\n", stream);
+    free(shown);
+}
+
+static void print_tick(const scale *self, double value, bool upright, double near, double far,
+                       FILE *stream)
+{
+    const double at = scale_place(self, value);
+    label number = bytes_label(value);
+    if (!self->bytes) {
+        snprintf(number.text, sizeof number.text, "%.7g", value + 0.0);
+    }
+    fprintf(stream,
+            upright ? "<path class=\"grid\" d=\"M%2$.1f %1$.1fH%3$.1f\"/>"
+                    : "<path class=\"grid\" d=\"M%1$.1f %2$.1fV%3$.1f\"/>",
+            at, near, far);
+    print_svg_text(upright ? near - 6 : at, upright ? at + 4 : near + 16,
+                   upright ? "end" : "middle", "faint", number.text, sizeof number.text, stream);
+}
+
+void print_axis(const scale *self, bool upright, double near, double far, const char *words,
+                FILE *stream)
+{
+    if (self->log) {
+        const double base =
+            fabs(remainder(log2(self->least), 1)) + fabs(remainder(log2(self->most), 1)) < 1e-6
+                ? 2
+                : 10;
+        const int powers = (int)lround(log(self->most / self->least) / log(base));
+        for (int i = 0; i <= powers; i += powers / MOST_TICKS + 1) {
+            print_tick(self, self->least * pow(base, i), upright, near, far, stream);
+        }
+    } else {
+        const double step = step_of(self);
+        for (long i = lround(ceil(self->least / step - 1e-6));
+             (double)i <= self->most / step + 1e-6; i++) {
+            print_tick(self, (double)i * step, upright, near, far, stream);
+        }
+    }
+    const double middle = (self->from + self->to) / 2;
+    fputs(upright ? "<g transform=\"rotate(-90)\">" : "<g>", stream);
+    print_svg_text(upright ? -middle : middle, upright ? 14 : near + 36, "middle", "", words,
+                   CHART_WIDTH, stream);
+    fputs("</g>\n", stream);
+}
+
+void open_svg(const json_t *chart, double height, FILE *stream)
+{
+    fprintf(stream, "<svg viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", CHART_WIDTH, height);
+    print_markup_text(member_text(chart, "title"), stream);
+    fputs("\">\n", stream);
+}
+
+void print_chart(const json_t *chart, FILE *stream)
+{
+    fputs("<figure><figcaption>", stream);
+    print_markup_text(member_text(chart, "title"), stream);
+    fputs("<small>", stream);
+    print_markup_text(member_text(chart, "note"), stream);
+    fputs("</small></figcaption>\n", stream);
+    if (member_is(chart, "kind", "dots")) {
+        print_dots(chart, stream);
+    } else if (member_is(chart, "kind", "lines")) {
+        print_lines(chart, stream);
+    } else {
+        print_grid(chart, stream);
+    }
+    fputs("</svg></figure>\n", stream);
+}
