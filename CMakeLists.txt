@@ -60,6 +60,7 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   set_target_properties(truepeak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS truepeak)
   include(cmake/mpi.cmake)
+  include(cmake/manuals.cmake)
 endif()
 
 if(TRUEPEAK_BENCH)

@@ -1,4 +1,4 @@
-# A short way in to CMake. `run`, `test` and `bench` first install the packages that they need.
+# A short way in to CMake. All but `all` and `mpi` first install the packages that they need.
 BUILD ?= build
 JOBS ?= $(shell nproc)
 MPICC ?= mpicc
@@ -9,7 +9,7 @@ define build_with
 	cmake --build $(BUILD) -j $(JOBS)
 endef
 
-.PHONY: all run test bench frameworks mpi clean
+.PHONY: all run test bench frameworks dist mpi clean
 
 all:
 	$(call build_with,)
@@ -35,6 +35,11 @@ bench:
 frameworks:
 	@scripts/install-packages frameworks
 	scripts/make-environment $(BUILD)/frameworks contenders/requirements.txt
+
+dist:
+	@scripts/install-packages build dist
+	$(call build_with,)
+	scripts/make-packages $(BUILD) $(BUILD)/dist
 
 # The one part that links MPI, for a site's own: make mpi MPICC=/opt/mpi/bin/mpicc
 mpi:

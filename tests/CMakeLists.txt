@@ -11,7 +11,7 @@ if(TRUEPEAK_KERNELS_ONLY)
 endif()
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-foreach(name base child codec_check gpu networks plan stats system timing workloads)
+foreach(name base change child codec_check gpu logs networks plan stats system timing workloads)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE core PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND test_${name})
@@ -19,7 +19,9 @@ endforeach()
 
 # PoCL keeps what it has compiled until the process ends.
 set_tests_properties(networks PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
-target_compile_definitions(test_gpu PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+foreach(name gpu logs)
+  target_compile_definitions(test_${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+endforeach()
 
 add_library(faulty_cblas MODULE faults/faulty_cblas.c)
 target_link_libraries(faulty_cblas PRIVATE ${CMAKE_DL_LIBS})
@@ -45,7 +47,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME ${name} COMMAND "${PYTEST}" -q "${suite}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${suite_environment}")
   # Those that time the real CPU need it to themselves.
-  if(NOT name MATCHES "advise|compress|frameworks|versus|library|cluster_work|fleet|gpu_faults|gpu_measuring|networks|gpu_script|nvidia|opencl")
+  if(NOT name MATCHES "advise|compress|frameworks|versus|import|formats|packages|study|library|cluster_work|fleet|gpu_faults|gpu_measuring|networks|gpu_script|nvidia|opencl")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

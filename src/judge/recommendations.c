@@ -13,7 +13,7 @@ static const double steady_cv_percent = 5;
 typedef struct {
     const char *name;
     double worst_cv_percent, worst_change_percent;
-    bool slower, faster;
+    bool slower, faster, crowded;
 } showing;
 
 static size_t gather_showings(const json_t *groups, showing *all)
@@ -30,6 +30,7 @@ static size_t gather_showings(const json_t *groups, showing *all)
         own->worst_change_percent = fmax(
             own->worst_change_percent, fabs(member_figure(each, "relative_to_reference_percent")));
         own->slower = own->slower || member_is(each, "effect", "slower");
+        own->crowded = json_is_true(json_object_get(each, "crowded"));
         own->faster = own->faster || member_is(each, "effect", "faster");
     }
     return count;
@@ -100,9 +101,10 @@ static json_t *recommend_for(const char *factor, const json_t *groups, const jso
     const showing *chosen = choose(factor, all, count, &ground);
     char *moved = NULL;
     for (const showing *each = all + 1; each < all + count; each++) {
-        if ((each->slower || each->faster) && each != chosen) {
-            append_string(&moved, "%s%s is %s", moved ? ", " : "", each->name,
-                          each->slower ? "slower" : "faster");
+        const char *effect = each->slower ? " is slower" : each->faster ? " is faster" : "";
+        if ((*effect || each->crowded) && each != chosen) {
+            append_string(&moved, "%s%s%s%s%s", moved ? ", " : "", each->name, effect, *effect && each->crowded ? " and" : "",
+                          each->crowded ? " keeps threads waiting for a CPU" : "");
         }
     }
     json_t *recommendation =

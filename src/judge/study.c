@@ -13,9 +13,10 @@
 
 static const double steady_cv = 0.05;
 static const double least_effect = 0.01;
-/* The range of two runs says little of a third, so that of few is widened: by this over their gaps.
- */
-static const double widening = 8;
+/* The range of a few runs says little of the next, so an effect must clear it by this much of it, over
+ * the gaps between those runs. */
+static const double clearance = 3;
+static const double crowded_share = 0.2;
 
 typedef struct {
     double *values;
@@ -73,30 +74,40 @@ typedef struct {
     const json_t *most_identical; /* the largest such set of any factor */
 } yardstick;
 
-static double spread_of_runs(const json_t *runs, const char *size)
+/* Where runs with the reference's command lie. One that has few borrows the spread of the most. */
+static estimate identical_band(yardstick by, const char *size, double reference_us)
 {
-    const estimate range = range_of(runs, size);
-    return json_array_size(runs) > 1 ? range.high / range.low - 1 : NAN;
+    const estimate most = range_of(by.most_identical, size);
+    estimate band = range_of(by.identical, size);
+    if (json_array_size(by.identical) < json_array_size(by.most_identical)) {
+        band.low = fmin(band.low, reference_us * most.low / most.high);
+        band.high = fmax(band.high, reference_us * most.high / most.low);
+    }
+    const double gaps = (double)json_array_size(by.most_identical) - 1;
+    band.value = pow(most.high / most.low, clearance / gaps);
+    return gaps > 0 ? band : (estimate){NAN, NAN, NAN};
 }
 
-static const char *name_effect(const json_t *runs, yardstick by, const char *size, double ratio,
-                               double spread)
+/* The band's `value` is the factor by which it has to be cleared. */
+static const char *name_effect(estimate own, estimate band, double ratio)
 {
-    if (runs == by.reference) {
-        return "reference";
+    if (own.low > band.high * band.value && ratio > 1 + least_effect) {
+        return "slower";
     }
-    const estimate own = range_of(runs, size);
-    const estimate usual = range_of(by.identical, size);
-    const double needed =
-        fmax(least_effect,
-             log1p(spread) * fmax(1, widening / ((double)json_array_size(by.most_identical) - 1)));
-    if (isnan(spread) || fabs(log(ratio)) <= needed) {
-        return "none";
+    return own.high < band.low / band.value && ratio < 1 - least_effect ? "faster" : "none";
+}
+
+static double waiting_share(const json_t *runs)
+{
+    series found = {0};
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *samples = json_object_get(json_array_get(runs, i), "samples");
+        for (size_t j = 0; j < json_array_size(samples); j++) {
+            found.values = grow(found.values, found.count, sizeof(double));
+            found.values[found.count++] = member_figure(json_array_get(samples, j), "run_queue_wait");
+        }
     }
-    if (ratio > 1 ? own.low > usual.high : own.high < usual.low) {
-        return ratio > 1 ? "slower" : "faster";
-    }
-    return "none";
+    return median_of(found);
 }
 
 json_t *size_value(const char *size)
@@ -115,8 +126,8 @@ static json_t *summarise_group(const json_t *runs, yardstick by, const char *siz
     const double ratio = middle / percentile(reference.values, reference.count, 0.5);
     const double first_cycle = median_of(gather(runs, size, "time_us", FIRST_CYCLE));
     const double later_cycles = median_of(gather(runs, size, "time_us", LATER_CYCLES));
-    const double spread =
-        fmax(spread_of_runs(by.identical, size), spread_of_runs(by.most_identical, size));
+    const estimate band = identical_band(by, size, middle / ratio);
+    const double waiting = waiting_share(runs);
     const struct {
         const char *key;
         double value;
@@ -130,15 +141,18 @@ static json_t *summarise_group(const json_t *runs, yardstick by, const char *siz
         {"first_cycle_median_us", first_cycle},
         {"steady_cycle_median_us", later_cycles},
         {"first_cycle_penalty_percent", 100 * (first_cycle / later_cycles - 1)},
-        {"identical_spread_percent", 100 * spread},
+        {"identical_low_percent", 100 * (band.low * ratio / middle - 1)},
+        {"identical_high_percent", 100 * (band.high * ratio / middle - 1)},
+        {"run_queue_wait", waiting},
     };
     json_t *group =
         json_pack("{ss ss so sI sI ss sb}", "matrix", member_text(first, "factor"), "variant",
                   member_text(first, "variant"), "size_bytes", size_value(size), "samples",
                   (json_int_t)times.count, "runs", (json_int_t)json_array_size(runs), "effect",
-                  name_effect(runs, by, size, ratio, spread), "exact",
+                  runs == by.reference ? "reference" : name_effect(range_of(runs, size), band, ratio), "exact",
                   times.count > 1 && cv <= steady_cv &&
                       coefficient_of_variation(reference.values, reference.count) <= steady_cv);
+    json_object_set_new(group, "crowded", json_boolean(waiting > waiting_share(by.reference) + crowded_share));
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         json_object_set_new(group, figures[i].key, json_figure(figures[i].value));
     }

@@ -231,19 +231,19 @@ void chart_study(const json_t *record, json_t *charts)
         char *size = group_size_label(each);
         char *title = format_string("Effects at %s", size);
         const double ratio = 1 + member_figure(each, "relative_to_reference_percent") / 100;
-        const double spread = 1 + member_figure(each, "identical_spread_percent") / 100;
+        const double low = 1 + member_figure(each, "identical_low_percent") / 100;
+        const double high = 1 + member_figure(each, "identical_high_percent") / 100;
         json_object_update_missing_new(
             by_size, json_pack("{so}", size,
                                dots(title,
-                                    "A bar is the spread between identical runs. One that crosses "
-                                    "the line shows no effect.",
+                                    "The bar is where identical runs lay. A dot has to be well clear of it to show an effect.",
                                     "time, over that of the factor's reference", 1)));
         json_object_set_new(json_object_get(by_size, size), "log", json_true());
         if (!member_is(each, "effect", "reference")) {
             add_row(
                 json_object_get(by_size, size),
                 format_string("%s: %s", member_text(each, "matrix"), member_text(each, "variant")),
-                (double[]){ratio, ratio / spread, ratio * spread},
+                (double[]){ratio, low, high},
                 tone_of_difference(each, "effect"),
                 json_string(member_is(each, "effect", "none") ? "none shown"
                                                               : member_text(each, "effect")));

@@ -33,7 +33,7 @@ void study_rows(const json_t *document, page *out)
                                      {"steady_cycle_median_us", true},
                                      {"first_cycle_penalty_percent", true},
                                      {"runs", true},
-                                     {"identical_spread_percent", true},
+                                     {"identical_low_percent", true}, {"identical_high_percent", true}, {"run_queue_wait", true},
                                      {"effect", false},
                                      {"exact", false}};
     add_list(json_object_get(json_object_get(document, "study"), "groups"), columns,
@@ -125,7 +125,7 @@ static void add_effect(const json_t *group, page *out)
         page_cell(out, TONE_STRONG, "%s: %+.1f%% in time", member_text(group, "effect"),
                   member_figure(group, "relative_to_reference_percent"));
     } else {
-        page_cell(out, TONE_STRONG, "%s; too noisy to say how much", member_text(group, "effect"));
+        page_cell(out, TONE_STRONG, "%s, no exact figure", member_text(group, "effect"));
     }
 }
 
@@ -138,11 +138,10 @@ static void add_group(const json_t *group, page *out)
     add_figure(member_figure(group, "p95_time_us"), out);
     page_cell(out, member_figure(group, "cycle_cv_percent") > 5 ? TONE_DOUBTFUL : TONE_PLAIN,
               "%.1f%%", member_figure(group, "cycle_cv_percent"));
-    const char *const keys[] = {"first_cycle_penalty_percent", "identical_spread_percent"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const double percent = member_figure(group, keys[i]);
-        page_cell(out, TONE_PLAIN, isnan(percent) ? "" : i == 0 ? "%+.1f%%" : "%.1f%%", percent);
-    }
+    const double penalty = member_figure(group, "first_cycle_penalty_percent");
+    const double low = member_figure(group, "identical_low_percent");
+    page_cell(out, TONE_PLAIN, isnan(penalty) ? "" : "%+.1f%%", penalty);
+    page_cell(out, TONE_PLAIN, isnan(low) ? "" : "%+.1f to %+.1f%%", low, member_figure(group, "identical_high_percent"));
     add_effect(group, out);
     free(size);
 }
@@ -177,8 +176,8 @@ void add_study(const json_t *record, page *out)
                                   {"Median us", true},
                                   {"p95 us", true},
                                   {"CV", true},
-                                  {"First cycle", true},
-                                  {"Spread", true},
+                                  {"First", true},
+                                  {"Identical", true},
                                   {"Effect", false}};
         if (i == 0 || !member_is(json_array_get(groups, i - 1), "matrix", columns[0].title)) {
             page_table(out, columns, COUNT_OF(columns));
@@ -187,8 +186,7 @@ void add_study(const json_t *record, page *out)
     }
     page_block(out, BLOCK_TEXT);
     page_cell(out, TONE_PLAIN,
-              "Spread is how far apart identical runs were, and no effect within it is claimed. "
-              "Where a CV is over 5%%, "
-              "no exact figure is. First cycle is its time against that of the later ones.");
+              "Identical is where runs with the reference's very command lay, and no effect within that is claimed. Where a CV is over 5%%, "
+              "no exact figure is. First is the first cycle's time against that of the later ones.");
     add_recommendations(json_object_get(study, "recommendations"), out);
 }

@@ -1,5 +1,6 @@
 """Running the built program, and looking at what it left behind."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,15 +8,35 @@ import time
 import uuid
 from pathlib import Path
 
+import jsonschema
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TRUEPEAK_BUILD", ROOT / "build"))
 PROGRAM = str(BUILD / "truepeak")
 FAULTY_CBLAS = str(BUILD / "tests" / "libfaulty_cblas.so")
 SAMPLES = ROOT / "tests" / "samples"
+SHARED = ROOT.parent / "shared"  # other people's logs, which tests use where they are present
 CPUS = sorted(os.sched_getaffinity(0))
 
 # A case that is over in a few milliseconds a round.
 TINY = ("sha256", "size=64", "streams=1", "threads=1", "--warmup=0", "--iterations=1")
+
+
+@functools.cache
+def validator(part=None):
+    schema = json.loads((ROOT / "docs/run.schema.json").read_text())
+    root = {"$defs": schema["$defs"], "$ref": f"#/$defs/{part}"} if part else schema
+    return jsonschema.Draft202012Validator(root)
+
+
+def check_schema(text):
+    """Holds every run that a command made to the schema. Those that tests wrote have no version."""
+    document = json.loads(text) if text.startswith("{\n") and text.endswith("\n}\n") else {}
+    if "version" in document.get("manifest", {}):
+        validator().validate(document | {"results": document["results"][:100]})
+    for part, key in (("list", "workloads"), ("info", "gemm_libraries"), ("dry_run", "runs")):
+        if key in document:
+            validator(part).validate(document)
 
 
 class Outcome:
@@ -23,6 +44,7 @@ class Outcome:
         self.code, self.out, self.err = code, out, err
         assert "Sanitizer" not in err, err
         assert "runtime error" not in err, err
+        check_schema(out)
 
     @property
     def record(self):

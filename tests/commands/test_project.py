@@ -41,16 +41,33 @@ def test_the_manual_lists_every_finding():
     source = "".join(path.read_text() for path in (ROOT / "src" / "judge").glob("*.c"))
     listed = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.M))
     hyphenated = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source))
-    hyphenated -= {"all-gather", "all-reduce", "send-receive", "pytorch-dynamic"}
+    hyphenated -= {"all-gather", "all-reduce", "send-receive", "all-to-all", "peer-both"}
     assert hyphenated | set(re.findall(r'"([a-z]+)",\s+EFFECT_', source)) <= listed
     assert all(f'"{code}"' in source for code in listed)
 
 
 def test_the_manual_lists_every_flag():
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    for command in ("check", "advise", "versus"):
+    for command in ("check", "advise", "versus", "soak", "study", "import", "compare"):
         for flag in re.findall(r"^--[a-z-]+", truepeak(command, "--help").out, re.M):
             assert f"`{flag}" in manual
+
+
+def test_the_architecture_page_has_every_folder_in_its_order():
+    page = (ROOT / "docs/architecture.md").read_text()
+    assert re.findall(r"^\| `([a-z]+)` \|", page, re.M) == LAYERS
+    assert sorted(path.name for path in (ROOT / "src").iterdir()) == sorted(LAYERS)
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
+                assert anchor in anchors, f"{page.name}: {target}#{anchor}"
 
 
 @pytest.mark.parametrize("page", ["profiles.md", "gpus.md"])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from server import Server
+from server import on_server
 from support import CPUS, PROGRAM, ROOT, Marker, environment, truepeak, wait_until
 
 PLAIN = shlex.join([sys.executable, str(ROOT / "tests/contenders/plain.py")])
@@ -21,6 +21,10 @@ BRIEF = ("--warmup=0", "--iterations=1", "--no-save")
 
 def race(*arguments, **options):
     return truepeak("versus", *arguments, *BRIEF, "--format=json", **options)
+
+
+def race_on_server(*arguments):
+    return on_server("versus", *arguments, "--warmup=0", "--iterations=1", "--rounds=1", cards=1)
 
 
 def adapters(*faults):
@@ -115,9 +119,9 @@ def test_metal_is_a_skipped_row():
 
 
 def test_on_a_gpu_a_fall_back_to_the_cpu_is_wrong():
-    done = race(
-        "matmul", "size=32x16x48", "--frameworks=none", "--device=cuda:0", "--rounds=1",
-        *adapters("spy", "fallback"), env=Server().env,
+    done = race_on_server(
+        "matmul", "size=32x16x48", "--frameworks=none", "--device=cuda:0",
+        *adapters("spy", "fallback"),
     )  # fmt: skip
     rows = by_name(done)
     assert rows["spy"]["verified"]
@@ -165,9 +169,9 @@ def test_self_timed_contenders_are_marked_and_judged_by_what_they_print():
 @pytest.mark.skipif(not shutil.which("cargo"), reason="it needs cargo")
 def test_hodus_crates_are_built_with_the_features_of_each_mode():
     shutil.copytree(ROOT / "tests/contenders/crate", "checkout/benchmarks/matmul")
-    done = race(
+    done = race_on_server(
         "matmul", "size=16", "library=onednn", "--hodu=checkout", "--frameworks=burn,candle,hodu",
-        "--modes=dynamic,xla,wgpu,tch", "--device=cpu,cuda:0", "--rounds=1", env=Server().env,
+        "--modes=dynamic,xla,wgpu,tch", "--device=cpu,cuda:0",
     )  # fmt: skip
     finished = {
         (each["device"], each["params"]["contender"], each["params"]["mode"])

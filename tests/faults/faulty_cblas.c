@@ -13,6 +13,8 @@ typedef void sgemm_function(int order, int transpose_a, int transpose_b, int m, 
 
 sgemm_function cblas_sgemm;
 
+enum { LATE_CALLS = 400, SAGGING_CALLS = 120 };
+
 static sgemm_function *real_sgemm;
 static long calls;
 static const char *fault = "";
@@ -70,13 +72,20 @@ void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int 
     calls++;
     misbehave();
     int repeats = fault_is("half-speed") ? 2 : 1;
+    /* For a soak: no tuning makes this many calls. */
+    const bool late = calls > LATE_CALLS;
+    if (fault_is("late-sag") && late && calls <= LATE_CALLS + SAGGING_CALLS) {
+        usleep(8000);
+    } else if (strncmp(fault, "late-", 5) == 0) {
+        usleep(2000);
+    }
     if (fault_is("nothing") || (fault_is("first-call-only") && calls > 1)) {
         repeats = 0;
     }
     for (int i = 0; i < repeats; i++) {
         real_sgemm(order, transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
     }
-    if (fault_is("wrong-element")) {
+    if (fault_is("wrong-element") || (fault_is("late-wrong") && calls == LATE_CALLS)) {
         c[(size_t)(m / 2) * (size_t)ldc + (size_t)(n / 3)] += 1;
     }
     if (fault_is("slightly-wrong")) {

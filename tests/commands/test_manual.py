@@ -1,0 +1,62 @@
+"""The commands that the README and the recipes show, on a small profile and for a moment."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from server import LIBRARIES
+from support import PROGRAM, ROOT, SAMPLES, environment, truepeak, write_profile
+
+pytestmark = pytest.mark.slow
+PAGES = [ROOT / "README.md", ROOT / "docs/recipes.md"]
+BLOCKS = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
+
+# The real program gets each line as it stands, and then flags that make it brief and local.
+BRIEFLY = f"""#!/bin/sh
+case $1 in
+check) set -- "$@" --profile="$HOME/profile.yaml" --rounds=6 --warmup=0 --iterations=1 ;;
+soak) set -- "$@" size=64 library=onednn --duration=0.5s --memory=1M ;;
+versus) set -- "$@" size=8 --rounds=1 --frameworks=numpy ;;
+esac
+case "$1 $*" in
+check*--hosts*|soak*--hosts*) set -- "$@" --help ;;
+esac
+"{PROGRAM}" "$@"
+status=$?
+echo "$status $*" >>"$HOME/statuses"
+[ $status != 2 ]
+"""
+ELSEWHERE = ("make", "tar", "scp", "pip", "sbatch", "scontrol", "sudo", "kubectl", "all_reduce_perf")
+
+
+@pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.split("\n")[0][:50])
+def test_a_block_runs(block):
+    folder = Path("bin").resolve()
+    folder.mkdir()
+    for name, text in {"truepeak": BRIEFLY, **dict.fromkeys(ELSEWHERE, "#!/bin/sh\n")}.items():
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    write_profile({"workload": "sha256", "size": 64, "device": "cpu", "floor": 1e-9})
+    shutil.copy(SAMPLES / "logs/nccl.log", "nccl.log")
+    Path("wheels").symlink_to(LIBRARIES)
+    Path("statuses").touch()
+    env = environment(PATH=f"{folder}:{os.environ['PATH']}", HOME=Path.cwd(), TEXTFILES=Path.cwd(), SLURMD_NODENAME="node0", STAND_IN_CARDS=1, STAND_IN_STATE=Path.cwd())
+    done = subprocess.run(["bash", "-ec", block], env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert not re.search("^2 ", Path("statuses").read_text(), re.M), done.stderr
+    for target in re.findall(r"^make (\w+)", block, re.M):
+        assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.M)
+
+
+def test_the_kubernetes_jobs_command_is_understood():
+    command = re.search(r"command: \[(.*)\]", PAGES[1].read_text())[1].split(", ")
+    assert truepeak(*command[1:], "--help").code == 0
+
+
+def test_the_manuals_study_plan_loads():
+    Path("plan.yaml").write_text(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)[1])
+    assert len(truepeak("study", "plan.yaml", "--dry-run", "--format=json").record["runs"]) == 13

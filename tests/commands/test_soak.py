@@ -1,0 +1,97 @@
+"""`soak`: planted faults in real loads, and sags in invented rounds."""
+
+import pytest
+
+from journal import IDLE, Journal
+from ranks import needs_mpi
+from server import alarms, on_server
+from support import FAULTY_CBLAS, measure, truepeak
+
+SMALL = ("size=64", "threads=1", "--memory=1M")
+
+
+def soak_with(fault):
+    return measure("soak", *SMALL, f"library={FAULTY_CBLAS}", "--duration=4s", env={"CBLAS_FAULT": fault})
+
+
+def invented(values, **reading):
+    journal = Journal()
+    journal.events[0]["manifest"]["soak_seconds"] = len(values)
+    journal.case("gemm", values, each_round=lambda n: {"telemetry": IDLE | (reading if values[n] < 90 else {})})
+    return journal.report()
+
+
+def test_a_soak_checks_every_product_of_every_set():
+    (result,) = measure("soak", *SMALL, "library=onednn", "--duration=0.5s").results
+    assert result["verified"]
+    assert result["metrics"]["operand_sets"] == (1 << 20) // (3 * 64 * 64 * 4)
+    assert result["metrics"]["checked_calls"] == sum(each["calls"] for each in result["rounds"])
+
+
+def test_one_wrong_product_in_the_middle_is_found_with_its_device_and_moment():
+    done = soak_with("late-wrong")
+    (result,) = done.results
+    assert (done.code, result["status"]) == (1, "wrong")
+    assert result["metrics"]["failed_at_seconds"] >= result["rounds"][-1]["at"] - 0.1
+    assert all(part in done.finding("wrong-answer")["message"] for part in ("on cpu at 20", "product 399, of set"))
+
+
+@pytest.mark.slow
+def test_a_planted_sag_is_found():
+    assert "cpu sagged by" in soak_with("late-sag").finding("sag")["message"]
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        ([100] * 600, 0),
+        ([100] * 300 + [20] * 20 + [100] * 280, 0),
+        ([130] * 20 + [100, 85] * 290, 0),
+        ([100] * 250 + [70] * 100 + [100] * 250, 1),
+        ([100] * 60 + [70] * 540, 1),
+        ([100 - n / 12 for n in range(600)], 1),
+        ([100] * 8, 3),
+    ],
+    ids=["even", "a blip", "turbo, then noise", "a sag", "an early sag", "a decline", "too short"],
+)
+def test_only_a_sustained_sag_fails(values, code):
+    assert invented(values).code == code
+
+
+def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
+    values = [100] * 250 + [70] * 100 + [100] * 250
+    assert "by 30%, from 100.0 to 70.00 GFLOP/s, between 250 and 349 s" in invented(values).finding("sag")["message"]
+    assert invented(values, steal=0.3).code == 3
+    assert invented([89] * 60, thermal_throttle=0.2).finding("thermal-throttle")["severity"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("faults", "expected"),
+    [
+        ("slow:1", {("slow-gpu", "cuda:1")}),
+        ("", set()),
+        ("warm:2,xid:0", {("thermal-throttle", "cuda:2"), ("xid", "cuda:0")}),
+    ],
+)
+def test_gpus_are_soaked_together_and_watched(faults, expected):
+    done = on_server("soak", "size=32", "--memory=64K", "--duration=2s", "--device=gpu", cards=3, faults=faults)
+    assert alarms(done) == expected
+    assert done.code == (1 if expected else 0)
+    starts, ends = ([each["rounds"][end]["at"] for each in done.results] for end in (0, -1))
+    assert max(starts) < min(ends)
+
+
+@needs_mpi
+def test_ranks_make_an_all_reduce_between_their_products():
+    done = measure("soak", *SMALL, "library=onednn", "--duration=2s", "--ranks=2")
+    assert sorted((each["workload"], each["verified"]) for each in done.results) == [("collective", True), ("gemm", True)]
+    assert done.record["complete"]
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [("10m", "--duration 10m"), ("--memory=99%", "up to 95%"), ("--memory=lots", "such as 80%"), ("size=8,16", "one value")],
+)
+def test_bad_usage_names_the_cause(argument, message):
+    done = truepeak("soak", argument)
+    assert (done.code, message in done.err) == (2, True)

@@ -1,0 +1,79 @@
+/* Fuzzing the readers of other tools' logs, and all that follows them up to the page. */
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "check.h"
+#include "judge/imported.h"
+#include "report/formats.h"
+#include "results/import.h"
+#include "results/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MUTANTS = 2500, MOST_EDITS = 4 };
+
+static const char *const samples[] = {"nccl.log", "osu.txt", "nvbandwidth.txt", "nvbandwidth.json"};
+
+static char *mutate(char *text, random_source *source)
+{
+    static const char *const pieces[] = {
+        "\n", " ", "#", "N/A", "0", "-1", "1e308", "1e-320", "99999999999999999999", "nan", "{", "}", "[", "]", "\"", "\\", ":", "\033[", "é", "\r",
+        "h:1:2 [0] NCCL INFO x\n", "[1,0]<stdout>:", "# size count time algbw busbw\n", " error ", " timestamp ", "Test NCCL failure a.cu:1\n", "SUM a 1\n", ""};
+    const size_t length = strlen(text);
+    const size_t at = random_next(source) % (length + 1);
+    const size_t reach = random_next(source) % 8 == 0 ? length : 4;
+    const size_t resume = random_next(source) % 8 == 0 ? random_next(source) % (length + 1) : at + random_next(source) % (reach + 1);
+    char *mutant = format_string("%.*s%s%s", (int)at, text, pieces[random_next(source) % COUNT_OF(pieces)], resume < length ? text + resume : "");
+    free(text);
+    return mutant;
+}
+
+/* Returns whether it was accepted. */
+static bool try_import(const char *text, FILE *sink)
+{
+    const int file = memfd_create("log", 0);
+    char *path = format_string("/proc/self/fd/%d", file);
+    importer logs;
+    error problem;
+    assert_true(write_all(file, text, strlen(text)) && importer_open(&logs, (import_hints){0}, &problem));
+    const bool accepted = import_file(&logs, path, &problem);
+    if (accepted) {
+        json_t *record = imported_record(&logs, json_object());
+        judge_imported(record);
+        assert_true(record_check(record, &problem));
+        print_html(record, run_view, sink);
+        json_decref(record);
+    } else {
+        assert_true(problem.kind == ERROR_INPUT && strstr(problem.message, path));
+    }
+    importer_close(&logs);
+    free(path);
+    close(file);
+    return accepted;
+}
+
+TEST(a_mangled_log_gives_a_run_or_an_error)
+{
+    FILE *sink = fopen("/dev/null", "we");
+    random_source source = random_stream(1, 0);
+    size_t accepted = 0;
+    for (size_t i = 0; i < MUTANTS; i++) {
+        char *text = file_read_system(SOURCE_FOLDER "/tests/samples/logs/%s", samples[i % COUNT_OF(samples)]);
+        for (size_t edits = 1 + random_next(&source) % MOST_EDITS; edits > 0; edits--) {
+            text = mutate(text, &source);
+        }
+        accepted += try_import(text, sink);
+        free(text);
+    }
+    fclose(sink);
+    assert_in_range(accepted, MUTANTS / 5, MUTANTS - MUTANTS / 5);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_mangled_log_gives_a_run_or_an_error)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
