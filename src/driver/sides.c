@@ -34,15 +34,21 @@ static bool load_one(const char *path, json_t *records, error *problem)
     return json_array_append_new(records, record) == 0;
 }
 
+/* A run that was killed has only its journal. */
+static bool holds_run(const char *folder)
+{
+    return exists_in(folder, "run.json") || exists_in(folder, "journal.jsonl");
+}
+
 static bool load_path(const char *path, json_t *records, error *problem)
 {
     struct dirent **entries = NULL;
-    const int count = exists_in(path, "run.json") ? 0 : scandir(path, &entries, NULL, versionsort);
+    const int count = holds_run(path) ? 0 : scandir(path, &entries, NULL, versionsort);
     const size_t before = json_array_size(records);
     bool ok = true;
     for (int i = 0; i < count; i++) {
         char *inside = format_string("%s/%s", path, entries[i]->d_name);
-        ok = ok && (*entries[i]->d_name == '.' || !exists_in(inside, "run.json") ||
+        ok = ok && (*entries[i]->d_name == '.' || !holds_run(inside) ||
                     load_one(inside, records, problem));
         free(inside);
         free(entries[i]);

@@ -62,32 +62,44 @@ static double mean_reading(const result *each, size_t first, size_t count, const
     return sum / (double)count;
 }
 
-static void report_sag(run *whole, result *each, stretch worst, const double *values, double limit)
+/* From the first to the last of its slow rounds, and those that adjoin them. */
+static stretch slow_part(stretch worst, const double *values, size_t total, double limit)
 {
-    size_t first = worst.first + worst.count / 2;
-    size_t last = first;
-    while (first > 0 && (first > worst.first || values[first - 1] < limit)) {
+    size_t first = worst.first;
+    size_t end = worst.first + worst.count;
+    while (first + 1 < end && values[first] >= limit) {
+        first++;
+    }
+    while (first + 1 < end && values[end - 1] >= limit) {
+        end--;
+    }
+    while (first > 0 && values[first - 1] < limit) {
         first--;
     }
-    while (last + 1 < each->round_count &&
-           (last + 1 < worst.first + worst.count || values[last + 1] < limit)) {
-        last++;
+    while (end < total && values[end] < limit) {
+        end++;
     }
+    return (stretch){first, end - first};
+}
+
+static void report_sag(run *whole, result *each, stretch worst, const double *values, double limit)
+{
+    const stretch slow = slow_part(worst, values, each->round_count, limit);
     const double sunk = percentile(values + worst.first, worst.count, 0.5);
     const bool stolen = mean_reading(each, worst.first, worst.count, "steal") >= stolen_share;
     const bool crowded =
         mean_reading(each, worst.first, worst.count, "run_queue_wait") >= stolen_share;
     char *named = result_flag(each, "joint") ? format_string("The all-reduce")
                                              : device_label(whole, result_device(each));
-    add_finding(whole, result_device(each), "sag", stolen ? EFFECT_NO_VERDICT : EFFECT_FAIL,
-                "%s sagged by %.0f%%, from %s to %s %s, between %.0f and %.0f s into the run. %s",
-                named, 100 - 100 * sunk / worst.usual, figure_label(worst.usual).text,
-                figure_label(sunk).text, member_text(each->description, "unit"),
-                each->rounds[first].at_seconds, each->rounds[last].at_seconds,
-                stolen ? "The hypervisor took its CPUs meanwhile, so the hardware may be sound."
-                : crowded
-                    ? "Another process had its cores meanwhile; stop that, and soak again."
-                    : "Look at its clock, temperature and power at that time, and at the cooling.");
+    add_finding(
+        whole, result_device(each), "sag", stolen ? EFFECT_NO_VERDICT : EFFECT_FAIL,
+        "%s sagged by %.0f%%, from %s to %s %s, between %.0f and %.0f s into the run. %s", named,
+        100 - 100 * sunk / worst.usual, figure_label(worst.usual).text, figure_label(sunk).text,
+        member_text(each->description, "unit"), each->rounds[slow.first].at_seconds,
+        each->rounds[slow.first + slow.count - 1].at_seconds,
+        stolen    ? "The hypervisor took its CPUs meanwhile, so the hardware may be sound."
+        : crowded ? "Another process had its cores meanwhile; stop that, and soak again."
+                  : "Look at its clock, temperature and power at that time, and at the cooling.");
     worsen(&each->verdict, stolen ? VERDICT_INCONCLUSIVE : VERDICT_FAIL);
     free(named);
 }

@@ -2,9 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "base/text.h"
+#include "logs/log.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,109 +22,42 @@ bool nvbandwidth_lists(const char *listing, const char *test)
     return listed;
 }
 
-static double read_cell(const char *text)
+static cells from_log(const char *output, const char *test, size_t column)
 {
-    char *end = NULL;
-    const double value = text ? strtod(text, &end) : NAN;
-    return text && end != text && !*end ? value : NAN;
-}
-
-static double json_cell(const json_t *cell)
-{
-    return json_is_number(cell) ? json_number_value(cell) : read_cell(json_string_value(cell));
-}
-
-static cells from_testcase(const json_t *testcase, size_t column)
-{
-    const json_t *rows = json_object_get(testcase, "bandwidth_matrix");
-    const json_t *results = json_object_get(testcase, "results");
-    if (results) {
-        /* An older shape, with only the cells that have a value. */
-        return (cells){json_cell(json_object_get(json_array_get(results, 0), "value")), 1};
-    }
-    const size_t width = json_array_size(json_array_get(rows, 0));
-    const size_t height = column > 0 && width > 0 ? width : 1;
-    const size_t matrices = json_array_size(rows) / height;
-    const json_t *first_row = json_array_get(rows, (matrices - 1) * height);
-    return (cells){json_cell(json_array_get(first_row, column)), matrices};
-}
-
-static cells from_json(const json_t *document, const char *test, size_t column)
-{
-    const json_t *testcases =
-        json_is_array(document)
-            ? document
-            : json_object_get(json_object_get(document, "nvbandwidth"), "testcases");
-    for (size_t i = 0; i < json_array_size(testcases); i++) {
-        const json_t *each = json_array_get(testcases, i);
-        const bool named = !member_string(each, "name") || member_is(each, "name", test);
-        if (named && (!member_string(each, "status") || member_is(each, "status", "Passed"))) {
-            return from_testcase(each, column);
-        }
-    }
-    return (cells){NAN};
-}
-
-static double field(char *line, size_t index)
-{
-    char *rest = NULL;
-    char *word = strtok_r(line, " \t", &rest);
-    for (size_t i = 0; word && i < index; i++) {
-        word = strtok_r(NULL, " \t", &rest);
-    }
-    return read_cell(word);
-}
-
-/* A matrix is a title that ends in its unit, a line of column numbers, and rows that start with
- * their own number. */
-static cells from_text(const char *output, const char *test, size_t column)
-{
-    char *heading = format_string("Running %s.", test);
-    const char *start = strstr(output, heading);
-    char *copy = format_string("%s", start ? start + strlen(heading) : "");
+    char *copy = format_string("%s", output);
+    json_t *sections = json_array();
+    error ignored;
+    const json_t *matrices = read_log(copy, sections, &ignored)
+                                 ? json_object_get(json_array_get(sections, 0), "rows")
+                                 : NULL;
     cells found = {NAN};
-    int lines_to_row = -1;
-    for (char *rest = copy; rest;) {
-        char *line = text_trim(strsep(&rest, "\n"));
-        if (strncmp(line, "Running ", strlen("Running ")) == 0) {
-            break;
-        }
-        if (strstr(line, "(GB/s)")) {
-            lines_to_row = 2;
-        } else if (isdigit((unsigned char)*line) && lines_to_row > 0 && --lines_to_row == 0) {
-            found = (cells){field(line, column + 1), found.matrices + 1};
+    for (size_t i = 0; i < json_array_size(matrices); i++) {
+        const json_t *each = json_array_get(matrices, i);
+        if (strncmp(member_text(each, "test"), test, strlen(test)) == 0 &&
+            !strstr(member_text(each, "title"), "(ns)")) {
+            const json_t *row = json_array_get(json_object_get(each, "cells"), 0);
+            found = (cells){json_number_value(json_array_get(row, column)), found.matrices + 1};
         }
     }
+    json_decref(sections);
     free(copy);
-    free(heading);
     return found;
 }
 
-/* Warnings may come before the JSON, and after it. */
-static json_t *find_document(const char *output)
+/* An older shape of its JSON, with only the cells that have a value. */
+static cells from_list(const char *output)
 {
-    for (const char *line = output; line; line = strchr(line + 1, '\n')) {
-        const char *start = line + (*line == '\n');
-        json_t *document =
-            *start == '{' || *start == '[' ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-        if (json_object_get(document, "nvbandwidth") ||
-            json_is_object(json_array_get(document, 0))) {
-            return document;
-        }
-        json_decref(document);
-        if (!*line) {
-            break;
-        }
-    }
-    return NULL;
+    json_t *list = json_loads(output, JSON_DISABLE_EOF_CHECK, NULL);
+    const json_t *results = json_object_get(json_array_get(list, 0), "results");
+    const cells found = {member_figure(json_array_get(results, 0), "value"), 1};
+    json_decref(list);
+    return found;
 }
 
 double nvbandwidth_read(const char *output, const char *test, size_t column, bool both_ways)
 {
-    json_t *document = find_document(output);
-    const cells found =
-        document ? from_json(document, test, column) : from_text(output, test, column);
-    json_decref(document);
+    cells found = from_log(output, test, column);
+    found = found.matrices > 0 ? found : from_list(output);
     if (!isfinite(found.last) || found.last <= 0) {
         return NAN;
     }

@@ -30,7 +30,9 @@ def compare(*arguments):
 
 
 def test_each_case_gets_its_change_and_only_a_real_slowdown_fails():
-    before = save("a", memory=STEADY, gemm=STEADY, peak=STEADY, sha256=STEADY, launch=STEADY, bert=STEADY)
+    before = save(
+        "a", memory=STEADY, gemm=STEADY, peak=STEADY, sha256=STEADY, launch=STEADY, bert=STEADY
+    )
     after = save(
         "b", "node1", "6.8", memory=scaled(0.7), gemm=scaled(1.2), peak=scaled(0.98),
         sha256=[80, 120] * 5, launch=scaled(2), mlp=STEADY,
@@ -39,10 +41,15 @@ def test_each_case_gets_its_change_and_only_a_real_slowdown_fails():
     outcomes = [each["outcome"] for each in cases.values()]
     assert (done.code, outcomes) == (1, ["slower", "faster", "same", "inconclusive", "slower"])
     ratios = sorted(b / a - 1 for a in STEADY for b in scaled(0.7))
-    assert [cases["memory"][key] for key in ("change", "low", "high")] == pytest.approx([-0.3, ratios[16], ratios[83]])
+    assert [cases["memory"][key] for key in ("change", "low", "high")] == pytest.approx(
+        [-0.3, ratios[16], ratios[83]]
+    )
     assert cases["launch"]["change"] == pytest.approx(-0.5)
     comparison = done.record["comparison"]
-    assert [comparison[key][0]["workload"] for key in ("only_before", "only_after")] == ["bert", "mlp"]
+    assert [comparison[key][0]["workload"] for key in ("only_before", "only_after")] == [
+        "bert",
+        "mlp",
+    ]
     assert {"key": "host.kernel", "before": "6.1", "after": "6.8"} in comparison["differences"]
     assert "same, within 5%" in truepeak("compare", before, after).out
     rows = list(csv.DictReader(truepeak("compare", before, after, "--format=csv").out.splitlines()))
@@ -56,7 +63,11 @@ def test_a_doubtful_slowdown_and_too_few_rounds_give_no_verdict():
     done, _ = compare(before, save("b", memory=[85, 98] * 5))
     assert (done.code, done.finding("maybe-slower")["severity"]) == (3, "warn")
     done, cases = compare(before, save("c", memory=[10] * 5))
-    assert (done.code, cases["memory"]["doubt"], cases["memory"]["low"]) == (3, "too few rounds", None)
+    assert (done.code, cases["memory"]["doubt"], cases["memory"]["low"]) == (
+        3,
+        "too few rounds",
+        None,
+    )
     assert compare(before, save("d", gemm=STEADY))[0].finding("not-compared")
 
 
@@ -79,13 +90,17 @@ def test_logs_are_compared_with_no_verdict_from_one_sample():
     assert (done.code, cases["collective"]["change"]) == (3, pytest.approx(-0.5))
 
 
-@pytest.mark.parametrize("arguments", [(), ("a",), ("a", "b", "c"), ("a", "missing"), ("a", "a", "--min-change=5")])
+@pytest.mark.parametrize(
+    "arguments", [(), ("a",), ("a", "b", "c"), ("a", "missing"), ("a", "a", "--min-change=5")]
+)
 def test_bad_usage_exits_2(arguments):
     save("a", memory=STEADY)
     assert truepeak("compare", *arguments).code == 2
 
 
-@pytest.mark.parametrize(("factor", "rounds", "outcome"), [(1000, 36, "slower"), (0.001, 6, "faster")])
+@pytest.mark.parametrize(
+    ("factor", "rounds", "outcome"), [(1000, 36, "slower"), (0.001, 6, "faster")]
+)
 def test_check_measures_a_suspect_again_before_it_fails(factor, rounds, outcome):
     profile = write_profile({"workload": "sha256", "size": 64, "streams": 1, "threads": 1})
     record = measure("run", *TINY, "--rounds=6").record

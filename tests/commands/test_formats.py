@@ -15,7 +15,10 @@ from support import SAMPLES, truepeak
 
 HOSTILE = '=<script>alert(1)</script>&"|\\\n\x1b[31m\uffff'
 SHOWN = '=<script>alert(1)</script>&"|\\\\x0a\\x1b[31m'
-RUNS = [SAMPLES / "format-1" / name for name in ("run.json", "gpus/run.json", "cluster/whole.json", "killed")]
+RUNS = [
+    SAMPLES / "format-1" / name
+    for name in ("run.json", "gpus/run.json", "cluster/whole.json", "killed")
+]
 NEWER = sorted((SAMPLES / "format-1/kinds").glob("*.json"))
 
 
@@ -48,7 +51,12 @@ def test_html_is_one_file_with_the_verdict_first_and_outside_text_as_text():
     body = body_of(page)
     assert not re.search(r"<script|<link|<img|\bsrc=|href=|url\(|@import|\x1b", page)
     assert SHOWN in "".join(body.itertext())
-    assert page.index("Verdict: fail") < page.index("[below-floor]") < page.index("<svg") < page.index("<table")
+    assert (
+        page.index("Verdict: fail")
+        < page.index("[below-floor]")
+        < page.index("<svg")
+        < page.index("<table")
+    )
     assert "prefers-color-scheme: dark" in page
 
 
@@ -56,9 +64,14 @@ def test_html_is_one_file_with_the_verdict_first_and_outside_text_as_text():
 def test_every_stored_run_opens_in_every_format(run):
     for name in ("table", "csv", "markdown", "json"):
         assert render(run, name)
-    drawings = [ElementTree.tostring(each, "unicode") for each in body_of(render(run, "html")).iter("svg")]
+    drawings = [
+        ElementTree.tostring(each, "unicode") for each in body_of(render(run, "html")).iter("svg")
+    ]
     assert not re.search(r'[" MLHV]-?(nan|inf)\b', "".join(drawings))
-    assert ElementTree.fromstring(render(run, "junit")).find("testsuite/testcase").get("name") == "verdict"
+    assert (
+        ElementTree.fromstring(render(run, "junit")).find("testsuite/testcase").get("name")
+        == "verdict"
+    )
     assert "truepeak_verdict{" in render(run, "prometheus")
 
 
@@ -92,17 +105,23 @@ def test_prometheus_escapes_labels_and_has_no_series_twice():
     text = truepeak("report", hostile_run(), "run", "--format=prometheus").out
     series = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
     label = r'\w+="(?:[^"\\\n]|\\["\\])*"'
-    assert all(re.fullmatch(rf"truepeak_\w+(\{{{label}(,{label})*\}})?", name) for name, _ in series)
+    assert all(
+        re.fullmatch(rf"truepeak_\w+(\{{{label}(,{label})*\}})?", name) for name, _ in series
+    )
     assert len(dict(series)) == len(series)
     assert dict(series)['truepeak_verdict{verdict="fail"}'] == "1"
     assert dict(series)["truepeak_start_timestamp_seconds"] == "1767225600"
-    assert [value for name, value in series if name.startswith("truepeak_result_peak_ratio")] == ["0.3"]
+    assert [value for name, value in series if name.startswith("truepeak_result_peak_ratio")] == [
+        "0.3"
+    ]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="it needs promtool")
 def test_promtool_accepts_every_kind_of_run():
     for run in (hostile_run(), *RUNS, *NEWER):
-        subprocess.run(["promtool", "check", "metrics"], input=render(run, "prometheus"), text=True, check=True)
+        subprocess.run(
+            ["promtool", "check", "metrics"], input=render(run, "prometheus"), text=True, check=True
+        )
 
 
 def test_junit_counts_its_failures_and_no_verdict_is_no_pass():
@@ -116,7 +135,9 @@ def test_junit_counts_its_failures_and_no_verdict_is_no_pass():
 
 def test_outside_text_breaks_no_table_and_is_no_formula():
     run = hostile_run()
-    assert all(row["host"].startswith("'=") for row in csv.DictReader(render(run, "csv").splitlines()))
+    assert all(
+        row["host"].startswith("'=") for row in csv.DictReader(render(run, "csv").splitlines())
+    )
     assert "\x1b" not in render(run, "table")
     assert not re.search(r"(?<!\\)<script", render(run, "markdown"))
 
@@ -132,7 +153,11 @@ def test_output_replaces_its_file_in_one_step_and_loses_nothing():
     assert Path("real.prom").read_text() == render(run, "prometheus")
     assert sorted(path.name for path in Path().iterdir()) == ["link.prom", "real.prom", "run"]
     lost = truepeak("list", "--format=json", "--output=missing/list.json")
-    assert (lost.code, "standard output instead" in lost.err, "workloads" in lost.record) == (3, True, True)
+    assert (lost.code, "standard output instead" in lost.err, "workloads" in lost.record) == (
+        3,
+        True,
+        True,
+    )
 
 
 def test_formats_for_runs_are_refused_elsewhere():

@@ -52,7 +52,9 @@ CHANGES = {
     "ts stamps": lambda text: each_line(text, lambda line: f"Jan 02 03:04:05 {line}"),
     "stacked tags": lambda text: each_line(text, lambda line: f"node7:  0: [1,0]<stdout>:{line}"),
     "tabs": lambda text: re.sub(" +", "\t", text),
-    "pasted": lambda text: f"Hi,\n\n2 logs {{as promised}}:\n$ run 8 1\n{text}\n\n10 thanks for it\n",
+    "pasted": lambda text: (
+        f"Hi,\n\n2 logs {{as promised}}:\n$ run 8 1\n{text}\n\n10 thanks for it\n"
+    ),
 }
 
 
@@ -74,7 +76,9 @@ def test_the_real_logs_give_their_rows_and_values():
     for source in sources:
         done = imported((SHARED / "logs" / source["file"]).read_bytes())
         check, results = source["check_value"], done.results
-        assert sum(each["rows"] for each in done.record["manifest"]["sources"]) == int(source["data_rows"])
+        assert sum(each["rows"] for each in done.record["manifest"]["sources"]) == int(
+            source["data_rows"]
+        )
         assert done.code == int(bool(re.search("fail|truncated|text_full", source["file"])))
         if found := re.search(r"([\d.]+) (?:us )?at (\d+) B", check):
             assert where(results, size=int(found[2]))[0]["value"] == float(found[1])
@@ -87,7 +91,9 @@ def test_the_real_logs_give_their_rows_and_values():
         else:
             assert "alltoall.cu:274" in done.finding("crashed")["message"]
         if "text_full" in source["file"]:
-            assert {each["device"] for each in done.findings("slow-link")} == {f"cuda:{n}" for n in range(3, 7)}
+            assert {each["device"] for each in done.findings("slow-link")} == {
+                f"cuda:{n}" for n in range(3, 7)
+            }
 
 
 @pytest.mark.parametrize("host", ["made-up", "other", "[2026-01-02 03:04:05] made-up"])
@@ -101,7 +107,10 @@ def test_debug_text_may_land_anywhere_in_a_row(host):
 
 def test_columns_are_found_by_their_header():
     stamped = re.sub(r"^( +\d.*)", r"\1 2026-01-02 03:04:05", NCCL, flags=re.M)
-    assert imported(stamped.replace("#wrong\n", "#wrong timestamp\n")).results == imported(NCCL).results
+    assert (
+        imported(stamped.replace("#wrong\n", "#wrong timestamp\n")).results
+        == imported(NCCL).results
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +138,10 @@ def test_an_unnamed_collective_is_inferred_only_where_one_fits(old, new, op):
         (NCCL.replace("0 OK", "2 FAILED"), "wrong-answer"),
         (NCCL[: NCCL.index("# Out")], "cut-off"),
         (NCCL[: NCCL.index("357.91") + 3], "cut-off"),
-        (NCCL[: NCCL.index("# Out")] + "n1: Test CUDA failure common.cu:1 'no memory'\n", "crashed"),
+        (
+            NCCL[: NCCL.index("# Out")] + "n1: Test CUDA failure common.cu:1 'no memory'\n",
+            "crashed",
+        ),
         (NVBANDWIDTH[: NVBANDWIDTH.index("390.12")], "cut-off"),
         (NVBANDWIDTH.replace("55.10", "25.00"), "slow-link"),
         ((SAMPLES / "logs/nvbandwidth.json").read_text()[:-40], "cut-off"),

@@ -13,7 +13,9 @@ from support import PROGRAM, ROOT, SAMPLES, environment, truepeak, write_profile
 
 pytestmark = pytest.mark.slow
 PAGES = [ROOT / "README.md", ROOT / "docs/recipes.md"]
-BLOCKS = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
+BLOCKS = [
+    block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
+]
 
 # The real program gets each line as it stands, and then flags that make it brief and local.
 BRIEFLY = f"""#!/bin/sh
@@ -30,7 +32,17 @@ status=$?
 echo "$status $*" >>"$HOME/statuses"
 [ $status != 2 ]
 """
-ELSEWHERE = ("make", "tar", "scp", "pip", "sbatch", "scontrol", "sudo", "kubectl", "all_reduce_perf")
+ELSEWHERE = (
+    "make",
+    "tar",
+    "scp",
+    "pip",
+    "sbatch",
+    "scontrol",
+    "sudo",
+    "kubectl",
+    "all_reduce_perf",
+)
 
 
 @pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.split("\n")[0][:50])
@@ -44,8 +56,17 @@ def test_a_block_runs(block):
     shutil.copy(SAMPLES / "logs/nccl.log", "nccl.log")
     Path("wheels").symlink_to(LIBRARIES)
     Path("statuses").touch()
-    env = environment(PATH=f"{folder}:{os.environ['PATH']}", HOME=Path.cwd(), TEXTFILES=Path.cwd(), SLURMD_NODENAME="node0", STAND_IN_CARDS=1, STAND_IN_STATE=Path.cwd())
-    done = subprocess.run(["bash", "-ec", block], env=env, capture_output=True, text=True, check=False)
+    env = environment(
+        PATH=f"{folder}:{os.environ['PATH']}",
+        HOME=Path.cwd(),
+        TEXTFILES=Path.cwd(),
+        SLURMD_NODENAME="node0",
+        STAND_IN_CARDS=1,
+        STAND_IN_STATE=Path.cwd(),
+    )
+    done = subprocess.run(
+        ["bash", "-ec", block], env=env, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert not re.search("^2 ", Path("statuses").read_text(), re.M), done.stderr
     for target in re.findall(r"^make (\w+)", block, re.M):
@@ -58,5 +79,7 @@ def test_the_kubernetes_jobs_command_is_understood():
 
 
 def test_the_manuals_study_plan_loads():
-    Path("plan.yaml").write_text(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)[1])
+    Path("plan.yaml").write_text(
+        re.search(r"```yaml\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)[1]
+    )
     assert len(truepeak("study", "plan.yaml", "--dry-run", "--format=json").record["runs"]) == 13

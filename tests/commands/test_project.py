@@ -66,7 +66,9 @@ def test_every_link_in_the_manual_leads_somewhere():
             assert path.exists(), f"{page.name}: {target}"
             if anchor:
                 titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
-                anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
+                anchors = [
+                    re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles
+                ]
                 assert anchor in anchors, f"{page.name}: {target}#{anchor}"
 
 

@@ -11,13 +11,19 @@ SMALL = ("size=64", "threads=1", "--memory=1M")
 
 
 def soak_with(fault):
-    return measure("soak", *SMALL, f"library={FAULTY_CBLAS}", "--duration=4s", env={"CBLAS_FAULT": fault})
+    return measure(
+        "soak", *SMALL, f"library={FAULTY_CBLAS}", "--duration=4s", env={"CBLAS_FAULT": fault}
+    )
 
 
 def invented(values, **reading):
     journal = Journal()
     journal.events[0]["manifest"]["soak_seconds"] = len(values)
-    journal.case("gemm", values, each_round=lambda n: {"telemetry": IDLE | (reading if values[n] < 90 else {})})
+    journal.case(
+        "gemm",
+        values,
+        each_round=lambda n: {"telemetry": IDLE | (reading if values[n] < 90 else {})},
+    )
     return journal.report()
 
 
@@ -33,7 +39,10 @@ def test_one_wrong_product_in_the_middle_is_found_with_its_device_and_moment():
     (result,) = done.results
     assert (done.code, result["status"]) == (1, "wrong")
     assert result["metrics"]["failed_at_seconds"] >= result["rounds"][-1]["at"] - 0.1
-    assert all(part in done.finding("wrong-answer")["message"] for part in ("on cpu at 20", "product 399, of set"))
+    assert all(
+        part in done.finding("wrong-answer")["message"]
+        for part in ("on cpu at 20", "product 399, of set")
+    )
 
 
 @pytest.mark.slow
@@ -60,9 +69,14 @@ def test_only_a_sustained_sag_fails(values, code):
 
 def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
     values = [100] * 250 + [70] * 100 + [100] * 250
-    assert "by 30%, from 100.0 to 70.00 GFLOP/s, between 250 and 349 s" in invented(values).finding("sag")["message"]
+    assert (
+        "by 30%, from 100.0 to 70.00 GFLOP/s, between 250 and 349 s"
+        in invented(values).finding("sag")["message"]
+    )
     assert invented(values, steal=0.3).code == 3
-    assert invented([89] * 60, thermal_throttle=0.2).finding("thermal-throttle")["severity"] == "fail"
+    assert (
+        invented([89] * 60, thermal_throttle=0.2).finding("thermal-throttle")["severity"] == "fail"
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,11 +84,13 @@ def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
     [
         ("slow:1", {("slow-gpu", "cuda:1")}),
         ("", set()),
-        ("warm:2,xid:0", {("thermal-throttle", "cuda:2"), ("xid", "cuda:0")}),
+        ("warm:0,xid:2", {("thermal-throttle", "cuda:0"), ("xid", "cuda:2")}),
     ],
 )
 def test_gpus_are_soaked_together_and_watched(faults, expected):
-    done = on_server("soak", "size=32", "--memory=64K", "--duration=2s", "--device=gpu", cards=3, faults=faults)
+    done = on_server(
+        "soak", "size=32", "--memory=64K", "--duration=2s", "--device=gpu", cards=3, faults=faults
+    )
     assert alarms(done) == expected
     assert done.code == (1 if expected else 0)
     starts, ends = ([each["rounds"][end]["at"] for each in done.results] for end in (0, -1))
@@ -84,13 +100,21 @@ def test_gpus_are_soaked_together_and_watched(faults, expected):
 @needs_mpi
 def test_ranks_make_an_all_reduce_between_their_products():
     done = measure("soak", *SMALL, "library=onednn", "--duration=2s", "--ranks=2")
-    assert sorted((each["workload"], each["verified"]) for each in done.results) == [("collective", True), ("gemm", True)]
+    assert sorted((each["workload"], each["verified"]) for each in done.results) == [
+        ("collective", True),
+        ("gemm", True),
+    ]
     assert done.record["complete"]
 
 
 @pytest.mark.parametrize(
     ("argument", "message"),
-    [("10m", "--duration 10m"), ("--memory=99%", "up to 95%"), ("--memory=lots", "such as 80%"), ("size=8,16", "one value")],
+    [
+        ("10m", "--duration 10m"),
+        ("--memory=99%", "up to 95%"),
+        ("--memory=lots", "such as 80%"),
+        ("size=8,16", "one value"),
+    ],
 )
 def test_bad_usage_names_the_cause(argument, message):
     done = truepeak("soak", argument)

@@ -40,7 +40,11 @@ def table(path):
 
 def effects(done):
     groups = done.record["study"]["groups"]
-    return {(g["variant"], g["effect"], g["exact"]) for g in groups if g["effect"] in ("slower", "faster")}
+    return {
+        (g["variant"], g["effect"], g["exact"])
+        for g in groups
+        if g["effect"] in ("slower", "faster")
+    }
 
 
 @TWO_CORES
@@ -57,10 +61,12 @@ def test_the_built_in_plan_has_46_runs_in_balanced_orders():
 
 def test_a_factor_that_does_not_apply_is_left_out_with_the_reason():
     done = study(SAMPLES / "format-1/plan.yaml", "--out=out")
-    assert done.record["study"]["notes"] == ["blocking is left out: only a collective has ways of waiting."]
-    assert [(row["variant"], row["size_bytes"], row["samples"]) for row in table("out/summary.csv")] == [
-        (variant, size, "2") for variant in ("usual", "none") for size in ("64", "128")
+    assert done.record["study"]["notes"] == [
+        "blocking is left out: only a collective has ways of waiting."
     ]
+    assert [
+        (row["variant"], row["size_bytes"], row["samples"]) for row in table("out/summary.csv")
+    ] == [(variant, size, "2") for variant in ("usual", "none") for size in ("64", "128")]
     log = json.loads(Path("out/raw/02_warmup_none_r1.log").read_text())
     assert log["manifest"]["environment"]["MALLOC_ARENA_MAX"] == "1"
 
@@ -69,9 +75,22 @@ def test_a_factor_that_does_not_apply_is_left_out_with_the_reason():
 def test_nccl_tests_is_driven_through_its_flags_and_real_effects_are_named():
     env = {"EFFECTS": "-w0=1.5,-z1=1.01,-I1=1.1", "JITTER": 0.01}
     done = study(PERF, "--out=out", "--device=cpu", env=env)
-    assert effects(done) == {("w0", "slower", True), ("n1", "slower", False), ("I1", "slower", True)}
+    assert effects(done) == {
+        ("w0", "slower", True),
+        ("n1", "slower", False),
+        ("I1", "slower", True),
+    }
     calls = [json.loads(line) for line in Path("calls.jsonl").read_text().splitlines()]
-    usual = {"-b": "1048576", "-e": "67108864", "-f": "64", "-w": "5", "-n": "20", "-N": "10", "-z": "0", "-I": "1"}
+    usual = {
+        "-b": "1048576",
+        "-e": "67108864",
+        "-f": "64",
+        "-w": "5",
+        "-n": "20",
+        "-N": "10",
+        "-z": "0",
+        "-I": "1",
+    }
     assert calls[0] == {"flags": usual, "cpus": CPUS[:1]}
     assert Counter(call["cpus"] == CPUS[:1] for call in calls) == {True: 44, False: 2}
     assert len(table("out/raw_measurements.csv")) == 46 * 20
@@ -87,13 +106,20 @@ def test_nccl_tests_is_driven_through_its_flags_and_real_effects_are_named():
 
 @pytest.mark.parametrize("values", [(5, 5, 5, 5), (5, 6, 7, 8)])
 def test_variants_that_change_nothing_show_no_effect(values):
-    done = study(plan(factor("warmup", *values, replicates=3)), PERF, "--out=out", env={"JITTER": 0.2})
+    done = study(
+        plan(factor("warmup", *values, replicates=3)), PERF, "--out=out", env={"JITTER": 0.2}
+    )
     assert (done.code, effects(done)) == (0, set())
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("wrong", "a wrong answer"), ("short", "rows are missing"), ("exit", "it broke"), ("hang", "cut off")],
+    [
+        ("wrong", "a wrong answer"),
+        ("short", "rows are missing"),
+        ("exit", "it broke"),
+        ("hang", "cut off"),
+    ],
 )
 def test_a_bad_run_fails_the_study_and_is_made_again_on_resuming(fault, message):
     arguments = (plan(factor("warmup", 5, 0)), PERF, "--out=out", "--timeout=3s")
@@ -113,8 +139,14 @@ def test_a_stopped_study_leaves_no_busy_loop_and_resumes(number):
     marker = Marker()
     arguments = [plan(factor("noise", "idle", "same-core")), PERF, "--out=out", "--device=cpu"]
     env = environment(**marker.env, FAULT="hang", BREAK_AT=2)
-    with subprocess.Popen([PROGRAM, "study", *arguments], env=env, stdout=subprocess.PIPE) as process:
-        wait_until(lambda: Path("calls.jsonl").exists() and Path("calls.jsonl").read_text().count("\n") == 2)
+    with subprocess.Popen(
+        [PROGRAM, "study", *arguments], env=env, stdout=subprocess.DEVNULL
+    ) as process:
+        wait_until(
+            lambda: (
+                Path("calls.jsonl").exists() and Path("calls.jsonl").read_text().count("\n") == 2
+            )
+        )
         others = [each for each in marker.processes() if each != process.pid]
         assert [sorted(os.sched_getaffinity(each)) for each in others] == [CPUS[:1]] * 2
         process.send_signal(number)
@@ -126,27 +158,59 @@ def test_a_stopped_study_leaves_no_busy_loop_and_resumes(number):
 
 def test_telemetry_is_sampled_from_the_cpu_and_from_nvml():
     env = {"LINGER": 0.5, "STAND_IN_STATE": Path.cwd(), "STAND_IN_CARDS": 2}
-    study(plan(factor("warmup", 5, 0, replicates=1)), PERF, "--out=out", f"--cuda-libs={LIBRARIES}", env=env)
+    study(
+        plan(factor("warmup", 5, 0, replicates=1)),
+        PERF,
+        "--out=out",
+        f"--cuda-libs={LIBRARIES}",
+        env=env,
+    )
     assert json.loads(Path("calls.jsonl").read_text().splitlines()[0])["flags"]["-g"] == "2"
-    assert [row["device"] for row in table("out/telemetry_summary.csv")] == ["cpu", "cuda:0", "cuda:1"] * 2
-    assert {row["temperature_celsius"] for row in table("out/telemetry_raw.csv") if row["device"] != "cpu"} == {"60"}
+    assert [row["device"] for row in table("out/telemetry_summary.csv")] == [
+        "cpu",
+        "cuda:0",
+        "cuda:1",
+    ] * 2
+    assert {
+        row["temperature_celsius"]
+        for row in table("out/telemetry_raw.csv")
+        if row["device"] != "cpu"
+    } == {"60"}
 
 
 def test_telemetry_is_summarised_over_the_busy_samples():
     study(plan(factor("warmup", 5, 0, replicates=1)), PERF, "--out=out")
     keys = ("utilisation", "pstate", "clock", "temperature", "power")
-    samples = [(0, 8, 200, 99, 999), (90, 0, 1500, 70, 300), (90, 2, 1200, 75, 250), (50, 0, 1400, 60, 280)]
+    samples = [
+        (0, 8, 200, 99, 999),
+        (90, 0, 1500, 70, 300),
+        (90, 2, 1200, 75, 250),
+        (50, 0, 1400, 60, 280),
+    ]
     rows = [dict(zip(keys, each, strict=True), device="cuda:0", at=1) for each in samples]
     Path("out/telemetry/01_warmup_v0_r1.json").write_text(json.dumps(rows))
     study("--from=out", "--out=again")
-    assert list(table("again/telemetry_summary.csv")[0].values())[2:10] == ["4", "3", "2", "1200", "1400", "1500", "75", "300"]
+    assert list(table("again/telemetry_summary.csv")[0].values())[2:10] == [
+        "4",
+        "3",
+        "2",
+        "1200",
+        "1400",
+        "1500",
+        "75",
+        "300",
+    ]
 
 
 @needs_mpi
 @TWO_CORES
 @pytest.mark.slow
 def test_our_own_all_reduce_is_the_default_subject():
-    done = study(plan(factor("cpu", "local", "remote", replicates=1), sizes=["1K"]), "--out=out", "--device=cpu")
+    done = study(
+        plan(factor("cpu", "local", "remote", replicates=1), sizes=["1K"]),
+        "--out=out",
+        "--device=cpu",
+    )
     assert all(group["median_in_place_time_us"] > 0 for group in done.record["study"]["groups"])
     logs = [json.loads(path.read_text()) for path in sorted(Path("out/raw").iterdir())]
     local, remote = (log["manifest"]["cluster"]["placement"][0]["cpus"] for log in logs)
@@ -156,7 +220,9 @@ def test_our_own_all_reduce_is_the_default_subject():
 @pytest.mark.skipif(not (SHARED / "study").exists(), reason="the published study is not here")
 def test_the_published_summary_is_reproduced():
     assert study(f"--from={SHARED / 'study'}", "--out=out").code == 0
-    for ours, theirs in zip(table("out/summary.csv"), table(SHARED / "study/published-summary.csv"), strict=True):
+    for ours, theirs in zip(
+        table("out/summary.csv"), table(SHARED / "study/published-summary.csv"), strict=True
+    ):
         assert list(ours.items())[:4] == list(theirs.items())[:4]
         assert list(ours)[: len(theirs)] == list(theirs)
         assert all(abs(float(ours[key]) - float(theirs[key])) < 1e-9 for key in list(theirs)[4:])

@@ -170,7 +170,7 @@ def test_self_timed_contenders_are_marked_and_judged_by_what_they_print():
 def test_hodus_crates_are_built_with_the_features_of_each_mode():
     shutil.copytree(ROOT / "tests/contenders/crate", "checkout/benchmarks/matmul")
     done = race_on_server(
-        "matmul", "size=16", "library=onednn", "--hodu=checkout", "--frameworks=burn,candle,hodu",
+        "matmul", "size=16", "--hodu=checkout", "--frameworks=burn,candle,hodu",
         "--modes=dynamic,xla,wgpu,tch", "--device=cpu,cuda:0",
     )  # fmt: skip
     finished = {

@@ -168,23 +168,26 @@ TEST(nvbandwidths_own_logs_are_read)
     }
 }
 
+#define RUNNING "Running device_a.\nx(row) y(column) "
+
 TEST(output_that_holds_no_rate_gives_none)
 {
-    static const char *const outputs[] = {"",
-                                          "\n",
-                                          "{",
-                                          "[]",
-                                          "[{}]",
-                                          "{\"nvbandwidth\": {\"testcases\": [{\"name\": \"t\"}]}}",
-                                          "Running t.\nlatency (ns)\n 0\n 0 574\n",
-                                          "Running t.\nx (GB/s)\n 0\n 0 inf\n",
-                                          "Running t.\nx (GB/s)\n 0\n 0 -1\n",
-                                          "Running t.\nWaived.\nRunning u.\nx (GB/s)\n 0\n 0 5\n"};
+    static const char *const outputs[] = {
+        "",
+        "\n",
+        "{",
+        "[]",
+        "[{}]",
+        "{\"nvbandwidth\": {\"testcases\": [{\"name\": \"device_a\"}]}}",
+        (RUNNING "(ns)\n 0\n 0 574\n"),
+        (RUNNING "(GB/s)\n 0\n 0 inf\n"),
+        (RUNNING "(GB/s)\n 0\n 0 -1\n"),
+        "Running device_a.\nWaived.\nRunning device_b.\nx(row) y(column) (GB/s)\n 0\n 0 5\n"};
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        assert_true(isnan(nvbandwidth_read(outputs[i], "t", 0, false)));
+        assert_true(isnan(nvbandwidth_read(outputs[i], "device_a", 0, false)));
     }
-    assert_near(nvbandwidth_read("[{\"results\": [{\"value\": 7.5}]}]", "t", 1, true), 15);
-    assert_near(nvbandwidth_read("Running t.\r\nx (GB/s)\r\n 0\r\n 0 5.5\r\n", "t", 0, false), 5.5);
+    assert_near(nvbandwidth_read("[{\"results\": [{\"value\": 7.5}]}]", "device_a", 1, true), 15);
+    assert_near(nvbandwidth_read(RUNNING "(GB/s)\r\n 0\r\n 0 5.5\r\n", "device_a", 0, false), 5.5);
 }
 
 typedef struct {
