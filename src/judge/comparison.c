@@ -229,6 +229,27 @@ static void judge_case(run *judged, json_t *compared, double least_change, bool 
     free(name);
 }
 
+/* A pass must not read as proof that nothing changed. */
+static void note_wide_intervals(run *judged, const json_t *cases, double least_change)
+{
+    size_t count = 0;
+    double lowest = 0;
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const json_t *each = json_array_get(cases, i);
+        if (member_is(each, "outcome", "inconclusive") && !seems_slower(each, least_change) &&
+            member_figure(each, "low") < -least_change) {
+            lowest = fmin(lowest, member_figure(each, "low"));
+            count++;
+        }
+    }
+    if (count > 0) {
+        add_host_finding(judged, ALL_HOSTS, "all", "wide-interval", EFFECT_NOTE,
+                         "In %zu of the %zu cases the rounds vary enough to hide a slowdown, of up "
+                         "to %.0f%%. More --rounds would narrow that.",
+                         count, json_array_size(cases), -100 * lowest);
+    }
+}
+
 void judge_comparison(json_t *record, json_t *comparison, bool needs_second_look)
 {
     const json_t *cases = json_object_get(comparison, "cases");
@@ -244,6 +265,7 @@ void judge_comparison(json_t *record, json_t *comparison, bool needs_second_look
             first_unjudged = unjudged++ == 0 ? each : first_unjudged;
         }
     }
+    note_wide_intervals(&judged, cases, member_figure(comparison, "min_change"));
     if (json_array_size(cases) == 0) {
         add_host_finding(&judged, ALL_HOSTS, "all", "not-compared", EFFECT_NO_VERDICT,
                          "The two sides have no case in common. Use one profile for both, with the "

@@ -12,7 +12,7 @@ static const double steady_cv_percent = 5;
 /* A variant over all sizes. */
 typedef struct {
     const char *name;
-    double worst_cv_percent, worst_change_percent;
+    double worst_cv_percent, worst_change_percent, worst_loss_percent;
     bool slower, faster, crowded;
 } showing;
 
@@ -29,6 +29,8 @@ static size_t gather_showings(const json_t *groups, showing *all)
             fmax(own->worst_cv_percent, member_figure(each, "cycle_cv_percent"));
         own->worst_change_percent = fmax(
             own->worst_change_percent, fabs(member_figure(each, "relative_to_reference_percent")));
+        own->worst_loss_percent =
+            fmax(own->worst_loss_percent, member_figure(each, "relative_to_reference_percent"));
         own->slower = own->slower || member_is(each, "effect", "slower");
         own->crowded = json_is_true(json_object_get(each, "crowded"));
         own->faster = own->faster || member_is(each, "effect", "faster");
@@ -41,7 +43,8 @@ static double calls_in(const showing *of)
     return strtod(of->name + strcspn(of->name, "0123456789"), NULL);
 }
 
-/* That no effect could be shown is no reason to cut calls: the figure must also be steady and near.
+/* That no effect could be shown is no reason to cut calls: the figure must also be steady, and no
+ * further over the reference's than that varies.
  */
 static const showing *choose(const char *factor, const showing *all, size_t count, const char **why)
 {
@@ -52,7 +55,8 @@ static const showing *choose(const char *factor, const showing *all, size_t coun
     *why = "the reference";
     for (const showing *each = all + 1; each < all + count && !is_fixed; each++) {
         const bool steady = each->worst_cv_percent <= steady_cv_percent;
-        if (each->slower) {
+        if (each->slower ||
+            (!each->faster && each->worst_loss_percent > fmax(1, all->worst_cv_percent))) {
             continue;
         }
         if (each->faster && !chosen->faster && (steady || !counts_calls)) {
@@ -103,7 +107,8 @@ static json_t *recommend_for(const char *factor, const json_t *groups, const jso
     for (const showing *each = all + 1; each < all + count; each++) {
         const char *effect = each->slower ? " is slower" : each->faster ? " is faster" : "";
         if ((*effect || each->crowded) && each != chosen) {
-            append_string(&moved, "%s%s%s%s%s", moved ? ", " : "", each->name, effect, *effect && each->crowded ? " and" : "",
+            append_string(&moved, "%s%s%s%s%s", moved ? ", " : "", each->name, effect,
+                          *effect && each->crowded ? " and" : "",
                           each->crowded ? " keeps threads waiting for a CPU" : "");
         }
     }

@@ -42,9 +42,10 @@ def test_each_case_gets_its_change_and_only_a_real_slowdown_fails():
     assert (done.code, outcomes) == (1, ["slower", "faster", "same", "inconclusive", "slower"])
     ratios = sorted(b / a - 1 for a in STEADY for b in scaled(0.7))
     assert [cases["memory"][key] for key in ("change", "low", "high")] == pytest.approx(
-        [-0.3, ratios[16], ratios[83]]
+        [-0.3, ratios[15], ratios[84]]
     )
     assert cases["launch"]["change"] == pytest.approx(-0.5)
+    assert "In 1 of the 5 cases" in done.finding("wide-interval")["message"]
     comparison = done.record["comparison"]
     assert [comparison[key][0]["workload"] for key in ("only_before", "only_after")] == [
         "bert",

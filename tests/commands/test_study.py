@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -110,6 +111,16 @@ def test_variants_that_change_nothing_show_no_effect(values):
         plan(factor("warmup", *values, replicates=3)), PERF, "--out=out", env={"JITTER": 0.2}
     )
     assert (done.code, effects(done)) == (0, set())
+
+
+def test_a_slow_variant_is_not_recommended_for_being_steady():
+    study(plan(factor("warmup", 5, 0, replicates=1)), PERF, "--out=out", env={"EFFECTS": "-w0=4"})
+    log = Path("out/raw/01_warmup_v0_r1.log")
+    time = re.search(r"^ *1048576 +\S+ +\S+ +\S+ +\S+ +(\S+)", log.read_text(), re.M)[1]
+    log.write_text(log.read_text().replace(time, f"{1.3 * float(time):.2f}", 1))
+    done = study("--from=out", "--out=again").record["study"]
+    assert done["groups"][0]["cycle_cv_percent"] > 5
+    assert done["recommendations"][0]["variant"] == "v0"
 
 
 @pytest.mark.parametrize(
