@@ -188,8 +188,7 @@ static void take_step(rank_state *self, const char *step, attempt *attempts, siz
             each->due = member_is(each->task->reply, "status", "ok");
         }
         if (each->due && each->task->of->workload == &gradient_workload) {
-            add_gradient_figures(answers, each->task->of->params,
-                                 each->task->reply);
+            add_gradient_figures(answers, each->task->of->params, each->task->reply);
         }
     }
     json_decref(answers);

@@ -66,7 +66,8 @@ json_t *take_gradient_step(rank_state *self, const json_t *order)
 static double seconds_alone(const json_t *answer)
 {
     const json_t *parts = json_object_get(answer, "parts");
-    return member_figure(parts, "alone_encode_seconds") + member_figure(parts, "alone_decode_seconds");
+    return member_figure(parts, "alone_encode_seconds") +
+           member_figure(parts, "alone_decode_seconds");
 }
 
 /* An exchange goes at the pace of that rank. */

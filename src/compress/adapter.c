@@ -161,7 +161,8 @@ void truepeak_count_votes(truepeak_adapter *self, const ballot *all)
     }
     const double points = points_an_octave(self) * self->options->settings.workers;
     const double lost = exp2((all->times[self->choice] - all->times[best]) / points) - least_gain;
-    const double most = all->sizes[best] > all->sizes[self->choice] ? 1 : self->patience / LEAST_PATIENCE;
+    const double most =
+        all->sizes[best] > all->sizes[self->choice] ? 1 : self->patience / LEAST_PATIENCE;
     self->regret = fmax(0, self->regret + fmin(most, lost));
     if (++self->steps_since_change > SETTLED_STEPS + 2 * (size_t)self->patience) {
         self->patience = LEAST_PATIENCE;

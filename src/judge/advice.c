@@ -47,7 +47,8 @@ static truepeak_link find_link(const json_t *question, const json_t *results)
         if (member_is(params, "op", "all-gather")) {
             /* Over TCP, Open MPI at times sends the two ways one after the other. */
             const bool tcp = member_is(json_object_get(each, "metrics"), "transport", "tcp");
-            link.bytes_per_second = 1e9 * fmax(member_figure(each, "value"), tcp ? member_figure(each, "high") : 0);
+            link.bytes_per_second =
+                1e9 * fmax(member_figure(each, "value"), tcp ? member_figure(each, "high") : 0);
         } else if (member_is(params, "op", "send-receive")) {
             link.latency_seconds = member_figure(each, "seconds");
         }

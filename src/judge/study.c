@@ -13,8 +13,8 @@
 
 static const double steady_cv = 0.05;
 static const double least_effect = 0.01;
-/* The range of a few runs says little of the next, so an effect must clear it by this much of it, over
- * the gaps between those runs. */
+/* The range of a few runs says little of the next, so an effect must clear it by this much of it,
+ * over the gaps between those runs. */
 static const double clearance = 3;
 static const double crowded_share = 0.2;
 
@@ -104,7 +104,8 @@ static double waiting_share(const json_t *runs)
         const json_t *samples = json_object_get(json_array_get(runs, i), "samples");
         for (size_t j = 0; j < json_array_size(samples); j++) {
             found.values = grow(found.values, found.count, sizeof(double));
-            found.values[found.count++] = member_figure(json_array_get(samples, j), "run_queue_wait");
+            found.values[found.count++] =
+                member_figure(json_array_get(samples, j), "run_queue_wait");
         }
     }
     return median_of(found);
@@ -145,14 +146,16 @@ static json_t *summarise_group(const json_t *runs, yardstick by, const char *siz
         {"identical_high_percent", 100 * (band.high * ratio / middle - 1)},
         {"run_queue_wait", waiting},
     };
-    json_t *group =
-        json_pack("{ss ss so sI sI ss sb}", "matrix", member_text(first, "factor"), "variant",
-                  member_text(first, "variant"), "size_bytes", size_value(size), "samples",
-                  (json_int_t)times.count, "runs", (json_int_t)json_array_size(runs), "effect",
-                  runs == by.reference ? "reference" : name_effect(range_of(runs, size), band, ratio), "exact",
-                  times.count > 1 && cv <= steady_cv &&
-                      coefficient_of_variation(reference.values, reference.count) <= steady_cv);
-    json_object_set_new(group, "crowded", json_boolean(waiting > waiting_share(by.reference) + crowded_share));
+    json_t *group = json_pack(
+        "{ss ss so sI sI ss sb}", "matrix", member_text(first, "factor"), "variant",
+        member_text(first, "variant"), "size_bytes", size_value(size), "samples",
+        (json_int_t)times.count, "runs", (json_int_t)json_array_size(runs), "effect",
+        runs == by.reference ? "reference" : name_effect(range_of(runs, size), band, ratio),
+        "exact",
+        times.count > 1 && cv <= steady_cv &&
+            coefficient_of_variation(reference.values, reference.count) <= steady_cv);
+    json_object_set_new(group, "crowded",
+                        json_boolean(waiting > waiting_share(by.reference) + crowded_share));
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         json_object_set_new(group, figures[i].key, json_figure(figures[i].value));
     }

@@ -236,15 +236,15 @@ void chart_study(const json_t *record, json_t *charts)
         json_object_update_missing_new(
             by_size, json_pack("{so}", size,
                                dots(title,
-                                    "The bar is where identical runs lay. A dot has to be well clear of it to show an effect.",
+                                    "The bar is where identical runs lay. A dot has to be well "
+                                    "clear of it to show an effect.",
                                     "time, over that of the factor's reference", 1)));
         json_object_set_new(json_object_get(by_size, size), "log", json_true());
         if (!member_is(each, "effect", "reference")) {
             add_row(
                 json_object_get(by_size, size),
                 format_string("%s: %s", member_text(each, "matrix"), member_text(each, "variant")),
-                (double[]){ratio, low, high},
-                tone_of_difference(each, "effect"),
+                (double[]){ratio, low, high}, tone_of_difference(each, "effect"),
                 json_string(member_is(each, "effect", "none") ? "none shown"
                                                               : member_text(each, "effect")));
         }

@@ -22,7 +22,9 @@ static void print_escaped(const char *text, bool bold, FILE *stream)
 static void print_table(const block *table, FILE *stream)
 {
     for (size_t i = 0; i < table->column_count; i++) {
-        fprintf(stream, "| %s ", table->columns[i].title);
+        fputs("| ", stream);
+        print_escaped(table->columns[i].title, false, stream);
+        fputc(' ', stream);
     }
     fputs("|\n", stream);
     for (size_t i = 0; i < table->column_count; i++) {
@@ -40,6 +42,13 @@ static void print_table(const block *table, FILE *stream)
     }
 }
 
+/* Indenting would not do: after a list, that is more of its last item, and is read as markup. */
+static void print_fenced(const char *line, FILE *stream)
+{
+    const char *fence = strstr(line, "```") ? "~~~" : "```";
+    fprintf(stream, "%s\n%s\n%s\n", fence, line, fence);
+}
+
 void print_markdown(const page *self, FILE *stream)
 {
     for (size_t i = 0; i < self->count; i++) {
@@ -52,7 +61,7 @@ void print_markdown(const page *self, FILE *stream)
             continue;
         }
         if (each->kind == BLOCK_VERBATIM) {
-            fprintf(stream, "    %s\n", each->cells[0].text);
+            print_fenced(each->cells[0].text, stream);
             continue;
         }
         if (each->kind == BLOCK_ITEM) {

@@ -33,7 +33,9 @@ void study_rows(const json_t *document, page *out)
                                      {"steady_cycle_median_us", true},
                                      {"first_cycle_penalty_percent", true},
                                      {"runs", true},
-                                     {"identical_low_percent", true}, {"identical_high_percent", true}, {"run_queue_wait", true},
+                                     {"identical_low_percent", true},
+                                     {"identical_high_percent", true},
+                                     {"run_queue_wait", true},
                                      {"effect", false},
                                      {"exact", false}};
     add_list(json_object_get(json_object_get(document, "study"), "groups"), columns,
@@ -141,7 +143,8 @@ static void add_group(const json_t *group, page *out)
     const double penalty = member_figure(group, "first_cycle_penalty_percent");
     const double low = member_figure(group, "identical_low_percent");
     page_cell(out, TONE_PLAIN, isnan(penalty) ? "" : "%+.1f%%", penalty);
-    page_cell(out, TONE_PLAIN, isnan(low) ? "" : "%+.1f to %+.1f%%", low, member_figure(group, "identical_high_percent"));
+    page_cell(out, TONE_PLAIN, isnan(low) ? "" : "%+.1f to %+.1f%%", low,
+              member_figure(group, "identical_high_percent"));
     add_effect(group, out);
     free(size);
 }
@@ -185,8 +188,10 @@ void add_study(const json_t *record, page *out)
         add_group(each, out);
     }
     page_block(out, BLOCK_TEXT);
-    page_cell(out, TONE_PLAIN,
-              "Identical is where runs with the reference's very command lay, and no effect within that is claimed. Where a CV is over 5%%, "
-              "no exact figure is. First is the first cycle's time against that of the later ones.");
+    page_cell(
+        out, TONE_PLAIN,
+        "Identical is where runs with the reference's very command lay, and no effect within that "
+        "is claimed. Where a CV is over 5%%, "
+        "no exact figure is. First is the first cycle's time against that of the later ones.");
     add_recommendations(json_object_get(study, "recommendations"), out);
 }

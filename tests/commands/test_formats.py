@@ -139,7 +139,9 @@ def test_outside_text_breaks_no_table_and_is_no_formula():
         row["host"].startswith("'=") for row in csv.DictReader(render(run, "csv").splitlines())
     )
     assert "\x1b" not in render(run, "table")
-    assert not re.search(r"(?<!\\)<script", render(run, "markdown"))
+    prose = re.sub(r"(?m)^```\n.*\n```$", "", render(run, "markdown"))
+    assert "&lt;script" in prose
+    assert "<script" not in prose
 
 
 def test_output_replaces_its_file_in_one_step_and_loses_nothing():

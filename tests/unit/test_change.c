@@ -29,8 +29,8 @@ TEST(a_change_is_the_median_of_all_ratios)
     assert_string_equal(name_difference((estimate){1, NAN, NAN}, 0.05), "inconclusive");
 }
 
-/* The noise has a lag-1 correlation of 0.8 from one 50 ms step to the next. A round takes two steps,
- * and `gap` steps lie between those of one case. */
+/* The noise has a lag-1 correlation of 0.8 from one 50 ms step to the next. A round takes two
+ * steps, and `gap` steps lie between those of one case. */
 static void draw_rounds(random_source *source, size_t gap, double speed, double *rounds)
 {
     double level = random_normal(source);

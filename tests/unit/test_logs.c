@@ -19,14 +19,42 @@ static const char *const samples[] = {"nccl.log", "osu.txt", "nvbandwidth.txt", 
 
 static char *mutate(char *text, random_source *source)
 {
-    static const char *const pieces[] = {
-        "\n", " ", "#", "N/A", "0", "-1", "1e308", "1e-320", "99999999999999999999", "nan", "{", "}", "[", "]", "\"", "\\", ":", "\033[", "é", "\r",
-        "h:1:2 [0] NCCL INFO x\n", "[1,0]<stdout>:", "# size count time algbw busbw\n", " error ", " timestamp ", "Test NCCL failure a.cu:1\n", "SUM a 1\n", ""};
+    static const char *const pieces[] = {"\n",
+                                         " ",
+                                         "#",
+                                         "N/A",
+                                         "0",
+                                         "-1",
+                                         "1e308",
+                                         "1e-320",
+                                         "99999999999999999999",
+                                         "nan",
+                                         "{",
+                                         "}",
+                                         "[",
+                                         "]",
+                                         "\"",
+                                         "\\",
+                                         ":",
+                                         "\033[",
+                                         "é",
+                                         "\r",
+                                         "h:1:2 [0] NCCL INFO x\n",
+                                         "[1,0]<stdout>:",
+                                         "# size count time algbw busbw\n",
+                                         " error ",
+                                         " timestamp ",
+                                         "Test NCCL failure a.cu:1\n",
+                                         "SUM a 1\n",
+                                         ""};
     const size_t length = strlen(text);
     const size_t at = random_next(source) % (length + 1);
     const size_t reach = random_next(source) % 8 == 0 ? length : 4;
-    const size_t resume = random_next(source) % 8 == 0 ? random_next(source) % (length + 1) : at + random_next(source) % (reach + 1);
-    char *mutant = format_string("%.*s%s%s", (int)at, text, pieces[random_next(source) % COUNT_OF(pieces)], resume < length ? text + resume : "");
+    const size_t resume = random_next(source) % 8 == 0 ? random_next(source) % (length + 1)
+                                                       : at + random_next(source) % (reach + 1);
+    char *mutant =
+        format_string("%.*s%s%s", (int)at, text, pieces[random_next(source) % COUNT_OF(pieces)],
+                      resume < length ? text + resume : "");
     free(text);
     return mutant;
 }
@@ -38,7 +66,8 @@ static bool try_import(const char *text, FILE *sink)
     char *path = format_string("/proc/self/fd/%d", file);
     importer logs;
     error problem;
-    assert_true(write_all(file, text, strlen(text)) && importer_open(&logs, (import_hints){0}, &problem));
+    assert_true(write_all(file, text, strlen(text)) &&
+                importer_open(&logs, (import_hints){0}, &problem));
     const bool accepted = import_file(&logs, path, &problem);
     if (accepted) {
         json_t *record = imported_record(&logs, json_object());
@@ -61,7 +90,8 @@ TEST(a_mangled_log_gives_a_run_or_an_error)
     random_source source = random_stream(1, 0);
     size_t accepted = 0;
     for (size_t i = 0; i < MUTANTS; i++) {
-        char *text = file_read_system(SOURCE_FOLDER "/tests/samples/logs/%s", samples[i % COUNT_OF(samples)]);
+        char *text = file_read_system(SOURCE_FOLDER "/tests/samples/logs/%s",
+                                      samples[i % COUNT_OF(samples)]);
         for (size_t edits = 1 + random_next(&source) % MOST_EDITS; edits > 0; edits--) {
             text = mutate(text, &source);
         }
