@@ -52,7 +52,7 @@ static truepeak_status take_step(simulation *self, truepeak_codec *codec, random
 {
     const codec_kernels *kernels = codec->team.kernels;
     const size_t count = self->count;
-    const size_t turn = random_next(source) % count;
+    const size_t turn = count > 1 ? random_next(source) % count : 0;
     const float sign = random_next(source) % 2 ? 1 : -1;
     kernels->add_scaled(self->sample, sign, self->sample + turn, count - turn, self->step);
     kernels->add_scaled(self->sample + count - turn, sign, self->sample, turn,

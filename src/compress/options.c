@@ -69,12 +69,13 @@ truepeak_status truepeak_measure_options(truepeak_option *options, size_t option
                                          const float *gradient, size_t count)
 {
     truepeak_status status = TRUEPEAK_OK;
-    for (size_t i = 0; status == TRUEPEAK_OK && i < TURNS * option_count; i++) {
-        truepeak_option *best = &options[i % option_count];
-        truepeak_option now = *best;
-        status = truepeak_time_option(&now, gradient, count);
-        if (i < option_count || total_seconds(&now) < total_seconds(best)) {
-            *best = now;
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (size_t i = 0; status == TRUEPEAK_OK && i < option_count; i++) {
+            truepeak_option now = options[i];
+            status = truepeak_time_option(&now, gradient, count);
+            if (turn == 0 || total_seconds(&now) < total_seconds(&options[i])) {
+                options[i] = now;
+            }
         }
     }
     for (size_t i = 0; status == TRUEPEAK_OK && i < option_count; i++) {

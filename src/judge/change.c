@@ -25,8 +25,9 @@ static size_t exact_rank(size_t m, size_t n, double tail)
         total *= (double)(n + i) / (double)i;
     }
     size_t rank = 0;
-    for (double below = ways[0]; rank < pairs && below <= tail * total; below += ways[rank]) {
-        rank++;
+    double below = ways[0];
+    while (rank < pairs && below <= tail * total) {
+        below += ways[++rank];
     }
     free(ways);
     return rank;

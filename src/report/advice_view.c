@@ -100,7 +100,7 @@ static void add_options(const json_t *advice, bool with_step, page *out)
                   "%s%s%s%s", member_text(each, "name"), choice ? " (" : "", choice ? choice : "",
                   choice ? ")" : "");
         page_cell(out, TONE_PLAIN, "%s", isnan(bytes) ? "" : bytes_label(bytes).text);
-        page_cell(out, TONE_PLAIN, isnan(lost) ? "" : "%.2g", lost);
+        add_known(out, lost, TONE_PLAIN, "%.2g", lost);
         add_figure(1000 * member_figure(each, "seconds"), out);
         add_interval(1000 * member_figure(each, "low"), 1000 * member_figure(each, "high"), out);
         if (measured) {

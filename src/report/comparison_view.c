@@ -28,7 +28,7 @@ static void add_change(const json_t *record, const json_t *each, page *out)
     add_figure(member_figure(each, "before"), out);
     add_figure(member_figure(each, "after"), out);
     page_cell(out, TONE_PLAIN, "%s", member_text(each, "unit"));
-    page_cell(out, TONE_PLAIN, isnan(change) ? "" : "%+.1f%%", 100 * change);
+    add_known(out, change, TONE_PLAIN, "%+.1f%%", 100 * change);
     page_cell(out, TONE_PLAIN, isnan(low) ? "none" : "%+.1f to %+.1f%%", 100 * low,
               100 * member_figure(each, "high"));
     if (member_is(each, "outcome", "same")) {

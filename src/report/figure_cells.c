@@ -1,9 +1,22 @@
 #include "report/figure_cells.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "base/units.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+void add_known(page *out, double value, tone shade, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    page_cell(out, shade, "%s", isnan(value) ? "" : text);
+    free(text);
+}
 
 void add_figure(double value, page *out)
 {
@@ -12,7 +25,7 @@ void add_figure(double value, page *out)
 
 void add_percentage(double share, page *out)
 {
-    page_cell(out, TONE_PLAIN, isnan(share) ? "" : "%.0f%%", 100 * share);
+    add_known(out, share, TONE_PLAIN, "%.0f%%", 100 * share);
 }
 
 void add_interval(double low, double high, page *out)
@@ -27,7 +40,7 @@ void add_interval(double low, double high, page *out)
 void add_exact(const json_t *object, const char *key, page *out)
 {
     const double value = member_figure(object, key);
-    page_cell(out, TONE_PLAIN, isnan(value) ? "" : "%.15g", value);
+    add_known(out, value, TONE_PLAIN, "%.15g", value);
 }
 
 void add_members(const json_t *object, page *out)

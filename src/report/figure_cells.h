@@ -5,6 +5,10 @@
 
 #include <jansson.h>
 
+/* The formatted text, unless `value` is unknown. */
+__attribute__((format(printf, 4, 5))) void add_known(page *out, double value, tone shade,
+                                                     const char *format, ...);
+
 void add_figure(double value, page *out);
 void add_percentage(double share, page *out);
 

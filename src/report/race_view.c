@@ -74,9 +74,8 @@ static void add_speed(const json_t *metrics, page *out)
     const bool faster = member_is(metrics, "difference", "faster");
     const bool real = faster || member_is(metrics, "difference", "slower");
     const tone shade = faster ? TONE_GOOD : TONE_BAD;
-    page_cell(out, real ? shade : TONE_PLAIN,
-              isnan(member_figure(metrics, "speed_ratio")) ? "" : "%.2fx",
-              member_figure(metrics, "speed_ratio"));
+    const double ratio = member_figure(metrics, "speed_ratio");
+    add_known(out, ratio, real ? shade : TONE_PLAIN, "%.2fx", ratio);
     page_cell(out, real ? shade : TONE_PLAIN, "%s",
               member_is(metrics, "difference", "inconclusive")
                   ? "unclear"
@@ -87,10 +86,7 @@ static void add_memory(const json_t *metrics, page *out)
 {
     const double host_bytes = member_figure(metrics, "peak_memory_bytes");
     const double card_bytes = member_figure(metrics, "gpu_memory_bytes");
-    page_cell(out, TONE_PLAIN,
-              isnan(host_bytes)   ? ""
-              : isnan(card_bytes) ? "%.0f"
-                                  : "%.0f+%.0f",
+    add_known(out, host_bytes, TONE_PLAIN, isnan(card_bytes) ? "%.0f" : "%.0f+%.0f",
               host_bytes / 0x1p20, card_bytes / 0x1p20);
 }
 
@@ -108,7 +104,7 @@ static void add_row(const json_t *result, page *out)
     add_speed(metrics, out);
     add_percentage(member_figure(json_object_get(result, "peak"), "share"), out);
     add_memory(metrics, out);
-    page_cell(out, TONE_PLAIN, isnan(compile_seconds) ? "" : "%.2f", compile_seconds);
+    add_known(out, compile_seconds, TONE_PLAIN, "%.2f", compile_seconds);
 }
 
 static void add_absence(const json_t *result, const char *who, page *out)

@@ -142,8 +142,8 @@ static void add_group(const json_t *group, page *out)
               "%.1f%%", member_figure(group, "cycle_cv_percent"));
     const double penalty = member_figure(group, "first_cycle_penalty_percent");
     const double low = member_figure(group, "identical_low_percent");
-    page_cell(out, TONE_PLAIN, isnan(penalty) ? "" : "%+.1f%%", penalty);
-    page_cell(out, TONE_PLAIN, isnan(low) ? "" : "%+.1f to %+.1f%%", low,
+    add_known(out, penalty, TONE_PLAIN, "%+.1f%%", penalty);
+    add_known(out, low, TONE_PLAIN, "%+.1f to %+.1f%%", low,
               member_figure(group, "identical_high_percent"));
     add_effect(group, out);
     free(size);

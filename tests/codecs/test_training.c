@@ -66,7 +66,7 @@ static double learn_from(const float *weights, const float *features, size_t lab
         for (size_t i = 0; i < FEATURES; i++) {
             score += weights[c * FEATURES + i] * features[i];
         }
-        odds[c] = exp(score);
+        odds[c] = exp((double)score);
         total += odds[c];
     }
     for (size_t i = 0; i < WEIGHTS; i++) {
