@@ -71,6 +71,21 @@ static void take_result(roofline *self, const json_t *result)
     }
 }
 
+/* Types with the same peak share a roof, since one line would hide the other. */
+static char *roof_name(json_t *roofs, const json_t *roof)
+{
+    char *name = NULL;
+    const char *type = NULL;
+    json_t *other = NULL;
+    json_object_foreach (roofs, type, other) {
+        if (json_equal(other, roof)) {
+            append_item(&name, ", ", type);
+        }
+    }
+    append_string(&name, " roof");
+    return name;
+}
+
 static void chart_device(const json_t *record, const char *host, const char *place, json_t *charts)
 {
     const json_t *results = json_object_get(record, "results");
@@ -85,15 +100,22 @@ static void chart_device(const json_t *record, const char *host, const char *pla
     const char *type = NULL;
     json_t *roof = NULL;
     json_object_foreach (self.roofs, type, roof) {
+        self.least = fmin(self.least, json_real_value(roof) / self.bandwidth);
+        self.most = fmax(self.most, json_real_value(roof) / self.bandwidth);
+    }
+    /* Powers of ten, where the axis ends. */
+    const double left = fmin(1, pow(10, floor(log10(self.least / 1.5))));
+    const double right = fmax(100, pow(10, ceil(log10(1.5 * self.most))));
+    json_object_foreach (self.roofs, type, roof) {
         const double top = json_real_value(roof);
-        const double left = fmin(1, fmin(self.least, top / self.bandwidth) / 2);
-        char *name = format_string("%s roof", type);
+        char *name = roof_name(self.roofs, roof);
+        json_object_del(series, name);
         add_point(series, name, "dashed", left, left * self.bandwidth);
         add_point(series, name, "dashed", top / self.bandwidth, top);
-        add_point(series, name, "dashed", 2 * fmax(self.most, top / self.bandwidth), top);
+        add_point(series, name, "dashed", right, top);
         free(name);
     }
-    if (self.bandwidth > 0 && self.most > 0 && json_object_size(series) > 0) {
+    if (self.bandwidth > 0 && json_object_size(self.by_name) > 0 && json_object_size(series) > 0) {
         json_object_update(series, self.by_name);
         json_array_append_new(
             charts,

@@ -192,16 +192,16 @@ static json_t *chart_heat(const char *place, const char *title, const json_t *en
         const double milliseconds = 1000 * member_figure(each, "seconds");
         const double work = milliseconds * member_figure(each, "value");
         const bool is_baseline = member_is(metrics, "difference", "baseline");
-        add_row(
-            chart,
-            format_string("%s %s%s", member_text(params, "contender"), member_text(params, "mode"),
-                          json_object_get(metrics, "self_timed") ? " (self-timed)" : ""),
-            (double[]){milliseconds, work / member_figure(each, "high"),
-                       work / member_figure(each, "low")},
-            tone_of_difference(metrics, "difference"),
-            isnan(milliseconds) ? json_string(member_text(each, "status"))
-                                : json_sprintf(is_baseline ? "baseline" : "%.2f times its speed",
-                                               member_figure(metrics, "speed_ratio")));
+        add_row(chart,
+                format_string("%s %s%s", member_text(params, "contender"),
+                              member_text(params, "mode"),
+                              json_object_get(metrics, "self_timed") ? " (self-timed)" : ""),
+                (double[]){milliseconds, work / member_figure(each, "high"),
+                           work / member_figure(each, "low")},
+                tone_of_difference(metrics, "difference"),
+                isnan(milliseconds) ? json_string(member_text(each, "status"))
+                                    : json_sprintf(is_baseline ? "baseline" : "%.2fx its speed",
+                                                   member_figure(metrics, "speed_ratio")));
     }
     free(whole);
     return chart;
@@ -245,8 +245,7 @@ void chart_study(const json_t *record, json_t *charts)
                 json_object_get(by_size, size),
                 format_string("%s: %s", member_text(each, "matrix"), member_text(each, "variant")),
                 (double[]){ratio, low, high}, tone_of_difference(each, "effect"),
-                json_string(member_is(each, "effect", "none") ? "none shown"
-                                                              : member_text(each, "effect")));
+                json_string(effect_words(each)));
         }
         free(title);
         free(size);

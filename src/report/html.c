@@ -6,7 +6,7 @@
 #include "report/svg.h"
 
 /* Longer lists and tables are folded after this many lines. */
-enum { MOST_OPEN_ITEMS = 12, MOST_OPEN_ROWS = 60 };
+enum { MOST_OPEN_ITEMS = 6, MOST_OPEN_ROWS = 60 };
 
 static const char *const tone_classes[] = {"", "strong", "good", "doubtful", "bad"};
 
@@ -91,7 +91,7 @@ static void print_run(const json_t *record, FILE *stream)
     for (size_t i = 0; i < json_array_size(charts); i++) {
         print_chart(json_array_get(charts, i), stream);
     }
-    fputs("<h2>Figures</h2>\n", stream);
+    fputs("<h2>Tables</h2>\n", stream);
     print_view(record, run_body, stream);
     fputs("<h2>To run it again</h2>\n<pre>", stream);
     print_markup_text(member_text(manifest, "command"), stream);

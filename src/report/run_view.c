@@ -133,8 +133,10 @@ static void add_results(const json_t *record, page *out)
 
 static void add_soak(const json_t *record, page *out)
 {
-    static const column columns[] = {
-        {"Soaked", false}, {"Memory", true}, {"Products checked", true}, {"Slowest stretch", true}};
+    static const column columns[] = {{"Soaked", false},
+                                     {"Memory", true},
+                                     {"Products checked", true},
+                                     {"Worst against usual", true}};
     const json_t *results = json_object_get(record, "results");
     for (size_t i = 0, shown = 0; i < json_array_size(results); i++) {
         const json_t *metrics = json_object_get(json_array_get(results, i), "metrics");
@@ -234,13 +236,19 @@ static void add_finding(const json_t *record, const json_t *alike, page *out)
     json_decref(hosts);
 }
 
+/* The gravest first, since HTML folds a long list. */
 static void add_findings(const json_t *record, page *out)
 {
     const json_t *findings = json_object_get(record, "findings");
     json_t *by_message = json_object();
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        json_t *each = json_array_get(findings, i);
-        json_append_under(by_message, member_text(each, "message"), json_incref(each));
+    for (int gravity = 2; gravity >= 0; gravity--) {
+        for (size_t i = 0; i < json_array_size(findings); i++) {
+            json_t *each = json_array_get(findings, i);
+            if (2 * member_is(each, "severity", "fail") + member_is(each, "severity", "warn") ==
+                gravity) {
+                json_append_under(by_message, member_text(each, "message"), json_incref(each));
+            }
+        }
     }
     if (json_array_size(findings) > 0) {
         page_block(out, BLOCK_TEXT);

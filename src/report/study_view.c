@@ -117,12 +117,19 @@ char *group_size_label(const json_t *group)
                                    : bytes_label(member_figure(group, "size_bytes")).text);
 }
 
+const char *effect_words(const json_t *group)
+{
+    if (!member_is(group, "effect", "none")) {
+        return member_text(group, "effect");
+    }
+    return isnan(member_figure(group, "identical_low_percent")) ? "needs replicates" : "none shown";
+}
+
 static void add_effect(const json_t *group, page *out)
 {
     const bool exact = json_is_true(json_object_get(group, "exact"));
     if (member_is(group, "effect", "reference") || member_is(group, "effect", "none")) {
-        page_cell(out, TONE_PLAIN, "%s",
-                  member_is(group, "effect", "none") ? "none shown" : "reference");
+        page_cell(out, TONE_PLAIN, "%s", effect_words(group));
     } else if (exact) {
         page_cell(out, TONE_STRONG, "%s: %+.1f%% in time", member_text(group, "effect"),
                   member_figure(group, "relative_to_reference_percent"));

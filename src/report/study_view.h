@@ -18,3 +18,4 @@ view design_view;
 
 /* "1 MiB", or the case's own words. The caller frees it. */
 char *group_size_label(const json_t *group);
+const char *effect_words(const json_t *group);

@@ -1,5 +1,6 @@
 #include "report/svg.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -65,17 +66,21 @@ void print_svg_text(double x, double y, const char *anchor, const char *classes,
                     size_t most_columns, FILE *stream)
 {
     char *shown = text_printable(text);
-    const bool cut = text_width(shown) > most_columns;
-    if (cut) {
-        shown[text_fit(shown, most_columns - 1)] = '\0';
-    }
+    const size_t width = text_width(shown);
     fprintf(stream, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" class=\"%s\">", x, y, anchor,
             classes);
-    print_markup_text(shown, stream);
-    if (cut) {
-        fputs("…<title>", stream);
+    if (width > most_columns) {
+        /* Names that are alike tend to differ at their ends. */
+        const char *tail = shown + text_fit(shown, width - most_columns / 2);
+        char *cut =
+            format_string("%.*s…%s", (int)text_fit(shown, (most_columns - 1) / 2), shown, tail);
+        print_markup_text(cut, stream);
+        fputs("<title>", stream);
         print_markup_text(text, stream);
         fputs("</title>", stream);
+        free(cut);
+    } else {
+        print_markup_text(shown, stream);
     }
     fputs("</text>\n", stream);
     free(shown);

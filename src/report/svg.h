@@ -16,7 +16,7 @@ void print_chart(const json_t *chart, FILE *stream);
 
 /* The rest is for the three kinds. */
 
-enum { CHART_WIDTH = 900 };
+enum { CHART_WIDTH = 990 };
 
 void print_dots(const json_t *chart, FILE *stream);
 void print_lines(const json_t *chart, FILE *stream);
@@ -43,8 +43,8 @@ void print_axis(const scale *self, bool upright, double near, double far, const 
 
 void open_svg(const json_t *chart, double height, FILE *stream);
 
-/* `anchor` is start, middle or end. Text over `most_columns` is cut short, and whole in a tooltip.
- */
+/* `anchor` is start, middle or end. Text over `most_columns` loses its middle, and is whole in a
+ * tooltip. */
 void print_svg_text(double x, double y, const char *anchor, const char *classes, const char *text,
                     size_t most_columns, FILE *stream);
 

@@ -6,9 +6,9 @@
 
 enum {
     ROW_HEIGHT = 22,
-    LABEL_WIDTH = 330,
-    LABEL_COLUMNS = 46,
-    TEXT_WIDTH = 150,
+    LABEL_WIDTH = 410,
+    LABEL_COLUMNS = 52,
+    TEXT_WIDTH = 170,
     TEXT_COLUMNS = 21,
     AXIS_HEIGHT = 44
 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { LEFT = 78, RIGHT = 620, TOP = 12, BOTTOM = 290, AXIS_HEIGHT = 44 };
-enum { COLOURS = 8, MOST_KEYED = 16, KEY_COLUMNS = 35, KEY_HEIGHT = 18, MOST_POINTS_OF_MANY = 100 };
+enum { COLOURS = 8, MOST_KEYED = 16, KEY_COLUMNS = 44, KEY_HEIGHT = 18, MOST_POINTS_OF_MANY = 100 };
 
 static bool can_show(const scale *across, const scale *up, const json_t *point)
 {

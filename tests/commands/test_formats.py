@@ -101,6 +101,21 @@ def test_a_fleet_has_its_spread_and_links_their_heat_map():
     assert any(each.endswith("in GB/s") for each in captions(hostile_run()))
 
 
+def test_fails_come_before_warnings():
+    page = render(SAMPLES / "format-1/gpus", "html")
+    assert re.findall(r">(fail|warn)</span>: ", page) == ["fail", "fail", "warn"]
+
+
+def test_long_labels_keep_their_ends():
+    drawn = "".join(body_of(render(SAMPLES / "format-1/gpus", "html")).find("figure").itertext())
+    assert re.search("…[^…]*to=cuda:1cuda:0 transfer", drawn)
+
+
+def test_a_study_without_replicates_does_not_say_that_it_saw_no_effect():
+    table = render(SAMPLES / "format-1/kinds/study.json", "table")
+    assert ("needs replicates" in table, "none shown" in table) == (True, False)
+
+
 def test_prometheus_escapes_labels_and_has_no_series_twice():
     text = truepeak("report", hostile_run(), "run", "--format=prometheus").out
     series = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
