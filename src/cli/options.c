@@ -39,8 +39,20 @@ static bool store_value(const option *which, const char *text, options *parsed, 
             return false;
         }
         *(output_format *)field = (output_format)index;
+        parsed->format_given = true;
         return true;
     }
+}
+
+static output_format format_of_file(const char *path)
+{
+    static const char *const endings[] = {[FORMAT_TABLE] = ".txt", [FORMAT_JSON] = ".json",
+                                          [FORMAT_CSV] = ".csv",   [FORMAT_MARKDOWN] = ".md",
+                                          [FORMAT_HTML] = ".html", [FORMAT_PROMETHEUS] = ".prom",
+                                          [FORMAT_JUNIT] = ".xml", NULL};
+    const char *ending = strrchr(path, '.');
+    const int index = ending ? name_index(endings, ending) : -1;
+    return index < 0 ? FORMAT_TABLE : (output_format)index;
 }
 
 static bool find_option(command_id command, const char *name, const option **found, error *problem)
@@ -59,6 +71,10 @@ static bool find_option(command_id command, const char *name, const option **fou
     if (elsewhere && name_index(names, name) < 0) {
         return FAIL(problem, ERROR_INPUT,
                     "%s does not apply to this command; --help lists the flags that do", name);
+    }
+    if (name_index(format_names, name + strspn(name, "-")) >= 0) {
+        return FAIL(problem, ERROR_INPUT, "unknown flag '%s'; write --format %s", name,
+                    name + strspn(name, "-"));
     }
     int index = 0;
     if (!find_name("flag", names, strcmp(name, "-h") == 0 ? "--help" : name, &index, problem)) {
@@ -112,6 +128,9 @@ bool options_parse(command_id command, char *const *arguments, options *parsed, 
         } else if (!read_option(command, &next, parsed, problem)) {
             return false;
         }
+    }
+    if (parsed->output && !parsed->format_given) {
+        parsed->format = format_of_file(parsed->output);
     }
     if (parsed->format >= FORMAT_PROMETHEUS &&
         (command == COMMAND_LIST || command == COMMAND_INFO || parsed->dry_run)) {

@@ -36,6 +36,7 @@ typedef struct {
     advice_flags advice;
     race_flags race;
     output_format format;
+    bool format_given;
     int64_t rounds;
     int64_t ranks;
     double budget_seconds;

@@ -161,8 +161,13 @@ static bool read_record(const char *path, bool briefly, json_t **record, error *
     if (briefly) {
         record_drop_series(text);
     }
+    const bool may_be_json = strchr("{[", text[strspn(text, " \t\r\n")]) != NULL;
     const bool ok =
-        json_parse(text, strlen(text), record, problem) && record_check(*record, problem);
+        may_be_json
+            ? json_parse(text, strlen(text), record, problem) && record_check(*record, problem)
+            : FAIL(problem, ERROR_INPUT,
+                   "not a truepeak run, which is JSON; `truepeak import` makes a run of another "
+                   "tool's log");
     free(text);
     return ok || FAIL_WITHIN(problem, "%s", path);
 }

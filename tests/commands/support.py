@@ -81,6 +81,12 @@ def truepeak(*arguments, env=None, **options):
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
+def assert_refused(done, words):
+    assert (done.code, done.out) == (2, "")
+    assert words in done.err
+    assert not Path("truepeak-runs").exists()
+
+
 def measure(command, *arguments, **options):
     """`run` or `check` on the CPU, as JSON, saving nothing."""
     return truepeak(command, *arguments, "--device=cpu", "--no-save", "--format=json", **options)

@@ -34,7 +34,8 @@ def test_a_slow_node_is_found_though_it_clears_its_floor():
     assert (spread["count"], spread["slowest"]) == (8, "n3")
     table = truepeak("report", *runs).out
     assert ("n3: gemm" in table, "n2: gemm" in table) == (True, False)
-    assert truepeak("report", *runs, "--format=markdown").out.endswith("\n    --exclude=n3\n")
+    markdown = truepeak("report", *runs, "--format=markdown").out
+    assert markdown.endswith("\n```\n--exclude=n3\n```\n")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,8 @@ def test_missing_hosts_are_listed():
 
 def test_many_runs_leave_their_rounds_on_the_disk_and_lose_nothing_else():
     stored = json.loads((SAMPLES / "format-1/run.json").read_text())
-    stored["findings"] = [{"code": "x", "message": 'a "rounds": [' + "{}," * 40 + "] \\"}]
+    finding = {"code": "x", "severity": "info", "host": "n1", "device": "cpu"}
+    stored["findings"] = [finding | {"message": 'a "rounds": [' + "{}," * 40 + "] \\"}]
     Path("run.json").write_text(json.dumps(stored, indent=1))
     done = report(*["run.json"] * 65)
     first = stored["results"][0]

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from journal import Journal
-from support import SAMPLES, truepeak
+from support import SAMPLES, assert_refused, truepeak
 
 HOSTILE = '=<script>alert(1)</script>&"|\\\n\x1b[31m\uffff'
 SHOWN = '=<script>alert(1)</script>&"|\\\\x0a\\x1b[31m'
@@ -175,6 +175,29 @@ def test_output_replaces_its_file_in_one_step_and_loses_nothing():
         True,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "form"),
+    [
+        (["--output=r.HTML"], "html"),
+        (["--output=r.json"], "json"),
+        (["--output=r.csv"], "csv"),
+        (["--output=r.md"], "markdown"),
+        (["--output=r.prom"], "prometheus"),
+        (["--output=r.xml"], "junit"),
+        (["--output=r.log"], "table"),
+        (["--output=r.html", "--format=table"], "table"),
+    ],
+)
+def test_the_name_of_the_output_chooses_a_format_unless_one_is_given(arguments, form):
+    run = hostile_run()
+    truepeak("report", run, *arguments)
+    assert Path(arguments[0].removeprefix("--output=")).read_text() == render(run, form)
+
+
+def test_a_format_given_as_a_flag_is_answered_with_the_right_flag():
+    assert_refused(truepeak("list", "--json"), "write --format json")
 
 
 def test_formats_for_runs_are_refused_elsewhere():

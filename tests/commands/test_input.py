@@ -8,15 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import FAULTY_CBLAS, SAMPLES, truepeak
+from support import FAULTY_CBLAS, SAMPLES, assert_refused, truepeak
 
 MANY = ",".join(map(str, range(1, 401)))
-
-
-def assert_refused(done, words):
-    assert (done.code, done.out) == (2, "")
-    assert words in done.err
-    assert not Path("truepeak-runs").exists()
 
 
 @pytest.mark.parametrize(
@@ -120,6 +114,7 @@ def test_a_broken_profile_names_its_line(text, words):
     [
         (b'{"format": 2, "results": 7}', "format 2, newer than"),
         (b'{"results": []}', "not a truepeak run"),
+        (b"# nThread 1 nGpus 8\n", "`truepeak import` makes a run"),
         (b'{"format": 1}', 'no list of "results"'),
         (b'{"format": 1, "results": [7]}', "result 1"),
         (b'{"format": 1, "verdict": "great", "results": []}', '"verdict"'),
@@ -207,6 +202,7 @@ def test_damaged_runs_and_journals_never_crash():
     record = truepeak("report", SAMPLES / "format-1", "--beside=a100", "--format=json").record
     lines = (SAMPLES / "format-1" / "killed" / "journal.jsonl").read_text().splitlines()
     events = [json.loads(line) for line in lines]
+    del record["manifest"]["version"], events[0]["manifest"]["version"]  # not held to the schema
     Path("run").mkdir()
     for _ in range(60):
         Path("r.json").write_text(json.dumps(mutate(mutate(record, source), source)))
