@@ -1,6 +1,7 @@
 #include "driver/looks.h"
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "driver/gpu_pass.h"
 #include "driver/heats.h"
 #include "driver/joint_pass.h"
@@ -10,6 +11,7 @@
 #include "plan/race.h"
 #include "results/record.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const double round_seconds = 0.07;
@@ -17,7 +19,11 @@ static const double longer_round_seconds = 0.1;
 /* The rest of a check's budget is kept for the second look. */
 static const double first_look_share = 0.75;
 
-enum { SECOND_LOOK_ROUNDS = 30 };
+/* A shared host's slow spells outlast 30 rounds, so a case that would fail is watched for longer.
+ */
+static const double longest_watch_seconds = 40;
+
+enum { SECOND_LOOK_ROUNDS = 30, WATCH_STEP_ROUNDS = 10, MOST_WATCH_STEPS = 17 };
 
 static void measure_on_cpu(driver *self, size_t index, double seconds)
 {
@@ -115,29 +121,30 @@ static void take_look(driver *self, look rule, double seconds)
     }
 }
 
-static void mark_slowed(const driver *self, bool *slowed)
+/* The case against its baseline, or NULL. The caller owns it. */
+static json_t *compare_so_far(const driver *self, size_t index)
 {
-    const baseline against = self->settings->against;
-    for (size_t i = 0; i < self->cases->count; i++) {
-        result each = self->measured.results[i];
-        each.figure = result_estimate(&each, REPORTED_CONFIDENCE);
-        json_t *record = json_pack("[{s[o]}]", "results", result_record(&self->measured, &each));
-        json_t *comparison = compare_runs(against, record);
-        const json_t *compared = json_array_get(json_object_get(comparison, "cases"), 0);
-        slowed[i] = !self->cases->cases[i].helper && seems_slower(compared, against.least_change);
-        json_decref(comparison);
-        json_decref(record);
+    if (!self->settings->against.before || self->cases->cases[index].helper) {
+        return NULL;
     }
+    result each = self->measured.results[index];
+    each.figure = result_estimate(&each, REPORTED_CONFIDENCE);
+    json_t *record = json_pack("[{s[o]}]", "results", result_record(&self->measured, &each));
+    json_t *comparison = compare_runs(self->settings->against, record);
+    json_t *compared = json_incref(json_array_get(json_object_get(comparison, "cases"), 0));
+    json_decref(comparison);
+    json_decref(record);
+    return compared;
 }
 
 static void open_suspects(driver *self)
 {
     bool *suspect = allocate(self->cases->count, sizeof *suspect);
     bool *slowed = allocate(self->cases->count, sizeof *slowed);
-    if (self->settings->against.before) {
-        mark_slowed(self, slowed);
-    }
     for (size_t i = 0; i < self->cases->count; i++) {
+        json_t *compared = compare_so_far(self, i);
+        slowed[i] = may_prove_slower(compared, self->settings->against.least_change);
+        json_decref(compared);
         suspect[i] = slowed[i] || deserves_second_look(&self->measured, &self->measured.results[i]);
     }
     mark_suspect_links(&self->measured, suspect);
@@ -152,6 +159,24 @@ static void open_suspects(driver *self)
     }
     free(slowed);
     free(suspect);
+}
+
+static void watch_slower_cases(driver *self, double end_seconds)
+{
+    bool any = true;
+    for (int step = 0; any && step < MOST_WATCH_STEPS && elapsed_seconds(self) < end_seconds;
+         step++) {
+        any = false;
+        for (size_t i = 0; i < self->cases->count && !broken_off(self); i++) {
+            json_t *compared = compare_so_far(self, i);
+            self->states[i].open = member_is(compared, "outcome", "slower");
+            any = any || self->states[i].open;
+            json_decref(compared);
+        }
+        take_look(self,
+                  (look){.rounds = self->pass + WATCH_STEP_ROUNDS, .end_seconds = end_seconds},
+                  longer_round_seconds);
+    }
 }
 
 void measure_all(driver *self)
@@ -177,8 +202,12 @@ void measure_all(driver *self)
     if (has_several_ranks(self)) {
         rule.rounds = rule.assured_rounds = self->pass + LEAST_ROUNDS_FOR_INTERVAL;
     }
+    const double watch_end_seconds = elapsed_seconds(self) + longest_watch_seconds;
     open_suspects(self);
     take_look(self, rule, longer_round_seconds);
+    if (!has_several_ranks(self)) {
+        watch_slower_cases(self, fmin(rule.end_seconds, watch_end_seconds));
+    }
 }
 
 /* One heat at a time, so that only its contenders are in memory. Ratios pair their rounds, so none

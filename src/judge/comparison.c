@@ -99,9 +99,17 @@ static side gather_side(const json_t *rows, size_t first_round)
     return found;
 }
 
+/* Noise mostly slows, so a machine that still has its usual good rounds is not slower for certain.
+ */
+static bool keeps_up_at_best(const side *slow, const side *fast, double least_change)
+{
+    return percentile(slow->speeds, slow->count, 1) >=
+           percentile(fast->speeds, fast->count, 0.75) * (1 - least_change / 2);
+}
+
 /* Why an interval cannot be taken at its word, or NULL. */
 static const char *doubt_about(const side *before, const side *after, estimate change,
-                               const char *word)
+                               const char *word, double least_change)
 {
     const bool slower = strcmp(word, "slower") == 0;
     const bool faster = strcmp(word, "faster") == 0;
@@ -113,6 +121,10 @@ static const char *doubt_about(const side *before, const side *after, estimate c
     }
     if ((slower && after->contended) || (faster && before->contended)) {
         return "other work ran beside it";
+    }
+    if ((slower && keeps_up_at_best(after, before, least_change)) ||
+        (faster && keeps_up_at_best(before, after, least_change))) {
+        return "the slower side's best round keeps up";
     }
     return (slower && after->fastest_run >= before->slowest_run) ||
                    (faster && after->slowest_run <= before->fastest_run)
@@ -150,7 +162,7 @@ static json_t *compare_case(const json_t *before_rows, const json_t *after_rows,
     const estimate change =
         estimate_change(before.speeds, before.count, after.speeds, after.count, confidence);
     const char *word = name_difference(change, least_change);
-    const char *doubt = doubt_about(&before, &after, change, word);
+    const char *doubt = doubt_about(&before, &after, change, word, least_change);
     json_t *compared = describe_case(row);
     json_object_update_new(
         compared,
@@ -161,6 +173,8 @@ static json_t *compare_case(const json_t *before_rows, const json_t *after_rows,
                   (json_int_t)after.count, "change", json_figure(change.value - 1), "low",
                   json_figure(change.low - 1), "high", json_figure(change.high - 1), "outcome",
                   doubt ? "inconclusive" : word, "doubt", doubt));
+    json_object_set_new(compared, "keeps_up_at_best",
+                        json_boolean(keeps_up_at_best(&after, &before, least_change)));
     add_second_look(compared, &before, after_rows);
     free(before.speeds);
     free(after.speeds);
@@ -202,9 +216,18 @@ json_t *compare_runs(baseline against, const json_t *after)
     return comparison;
 }
 
-bool seems_slower(const json_t *compared, double least_change)
+/* Though perhaps not beyond doubt. */
+static bool seems_slower(const json_t *compared, double least_change)
 {
     return member_figure(compared, "change") < -least_change && member_figure(compared, "high") < 0;
+}
+
+bool may_prove_slower(const json_t *compared, double least_change)
+{
+    return seems_slower(compared, least_change) ||
+           (member_figure(compared, "change") < -least_change &&
+            isfinite(member_figure(compared, "high")) &&
+            json_object_get(compared, "keeps_up_at_best") == json_false());
 }
 
 static void judge_case(run *judged, json_t *compared, double least_change, bool needs_second_look)

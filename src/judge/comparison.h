@@ -12,8 +12,8 @@ typedef struct {
  * docs/comparing.md. `after` is an array of records. */
 json_t *compare_runs(baseline against, const json_t *after);
 
-/* Whether a case of a comparison seems slower, though perhaps not beyond doubt. */
-bool seems_slower(const json_t *compared, double least_change);
+/* Whether a case of a comparison is worth measuring again. */
+bool may_prove_slower(const json_t *compared, double least_change);
 
 /* Adds the comparison to the record, with its findings and their verdict. Takes it. With
  * `needs_second_look`, a slowdown fails only if the case's own later rounds show it too. */

@@ -72,6 +72,15 @@ def test_a_doubtful_slowdown_and_too_few_rounds_give_no_verdict():
     assert compare(before, save("d", gemm=STEADY))[0].finding("not-compared")
 
 
+@pytest.mark.parametrize(("best", "code"), [(99, 3), (97, 1)])
+def test_a_slow_spell_does_not_fail_a_case_whose_best_round_keeps_up(best, code):
+    steady, spell = save("a", memory=STEADY), save("b", memory=[60] * 29 + [best])
+    done, cases = compare(steady, spell)
+    assert cases["memory"]["high"] < -0.3
+    assert (done.code, cases["memory"]["keeps_up_at_best"]) == (code, code == 3)
+    assert (compare(spell, steady)[1]["memory"]["outcome"] == "faster") == (code == 1)
+
+
 def test_a_side_may_be_several_runs_whose_own_spread_counts():
     Path("old").mkdir()
     old = [save(f"old/{n}", memory=STEADY) for n in range(7)]
@@ -100,7 +109,7 @@ def test_bad_usage_exits_2(arguments):
 
 
 @pytest.mark.parametrize(
-    ("factor", "rounds", "outcome"), [(1000, 36, "slower"), (0.001, 6, "faster")]
+    ("factor", "rounds", "outcome"), [(1000, range(37, 207), "slower"), (0.001, [6], "faster")]
 )
 def test_check_measures_a_suspect_again_before_it_fails(factor, rounds, outcome):
     profile = write_profile({"workload": "sha256", "size": 64, "streams": 1, "threads": 1})
@@ -112,7 +121,7 @@ def test_check_measures_a_suspect_again_before_it_fails(factor, rounds, outcome)
     Path("base.json").write_text(json.dumps(record))
     done = measure("check", f"--profile={profile}", *TINY[4:], "--rounds=6", "--baseline=base.json")
     if not done.results[0]["metrics"].get("contended"):
-        assert len(done.results[0]["rounds"]) == rounds
+        assert len(done.results[0]["rounds"]) in rounds
         assert done.record["comparison"]["cases"][0]["outcome"] == outcome
         assert done.code == (outcome == "slower")
     assert measure("check", "--baseline=missing").code == 2
