@@ -60,6 +60,9 @@ static bool add_matrices(const json_t *testcase, json_t *section, error *problem
     const size_t height = json_array_size(rows);
     const size_t parts =
         strstr(title, "GPU(row)") && height == 3 * json_array_size(json_array_get(rows, 0)) ? 3 : 1;
+    if (!*name) {
+        return FAIL(problem, ERROR_INPUT, "the JSON that ends here has a test with no \"name\"");
+    }
     for (size_t part = 0; part < parts; part++) {
         json_t *cells = read_cells(rows, part * height / parts, height / parts);
         if (!cells) {

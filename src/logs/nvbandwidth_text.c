@@ -56,8 +56,8 @@ static bool end_document(nvbandwidth_reader *self, error *problem)
     const bool ok = document ? read_nvbandwidth_document(
                                    document, begin_section(self->sections, "nvbandwidth"), problem)
                              : FAIL(problem, ERROR_INPUT,
-                                    "the JSON that ends here is broken %zu lines earlier: %s",
-                                    self->document_lines - (size_t)fault.line, fault.text);
+                                    "the JSON that ends here is broken in its line %d: %s",
+                                    fault.line, fault.text);
     json_decref(document);
     forget_document(self);
     return ok;

@@ -19,7 +19,7 @@ static char *raw_folder(const char *folder)
     return format_string("%s%s", folder, exists_in(folder, "raw") ? "/raw" : "");
 }
 
-char *study_log_path(const char *folder, const json_t *of_run)
+static char *study_log_path(const char *folder, const json_t *of_run)
 {
     char *path = raw_folder(folder);
     append_string(&path, "/%s.log", member_text(of_run, "name"));

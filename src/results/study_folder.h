@@ -5,9 +5,6 @@
 
 #include <jansson.h>
 
-/* The caller frees it. */
-char *study_log_path(const char *folder, const json_t *of_run);
-
 /* Sets `*design`, as from design_study(), from the manifest, or where there is none from the names
  * of the logs. */
 bool study_folder_read(const char *folder, json_t **design, error *problem);

@@ -13,6 +13,7 @@ OWN = sorted(path for path in (SAMPLES / "logs").iterdir() if path.suffix)
 REAL = sorted((SHARED / "logs").glob("[no]*"))
 NCCL = (SAMPLES / "logs/nccl.log").read_text()
 NVBANDWIDTH = (SAMPLES / "logs/nvbandwidth.txt").read_text()
+NVBANDWIDTH_JSON = (SAMPLES / "logs/nvbandwidth.json").read_text()
 OSU = (SAMPLES / "logs/osu.txt").read_text()
 UNNAMED = re.sub(r"# Collective test.*\n", "", NCCL)
 
@@ -144,8 +145,8 @@ def test_an_unnamed_collective_is_inferred_only_where_one_fits(old, new, op):
         ),
         (NVBANDWIDTH[: NVBANDWIDTH.index("390.12")], "cut-off"),
         (NVBANDWIDTH.replace("55.10", "25.00"), "slow-link"),
-        ((SAMPLES / "logs/nvbandwidth.json").read_text()[:-40], "cut-off"),
-        ((SAMPLES / "logs/nvbandwidth.json").read_text().replace("Waived", "Error"), "crashed"),
+        (NVBANDWIDTH_JSON[:-40], "cut-off"),
+        (NVBANDWIDTH_JSON.replace("Waived", "Error"), "crashed"),
         (OSU[:-25], "cut-off"),
     ],
     ids=range(10),
@@ -173,7 +174,7 @@ def test_nvbandwidths_cells_keep_their_ends_and_units():
     assert (up["value"], up["params"]["from"], up["peak"]["source"]) == (55.1, "cpu", "link")
     assert where(results, **{"from": "cuda:2", "to": "cuda:0"})[0]["value"] == 390.02
     assert [results[-1][key] for key in ("value", "unit", "better")] == [702, "ns", "lower"]
-    stacked = imported(json.dumps(json.loads((SAMPLES / "logs/nvbandwidth.json").read_text())))
+    stacked = imported(json.dumps(json.loads(NVBANDWIDTH_JSON)))
     assert [each["value"] for each in where(stacked.results, direction="peer-both")] == [4, 6]
 
 
@@ -193,8 +194,10 @@ def test_osu_gives_times_unless_the_ranks_are_known():
         (NVBANDWIDTH.replace("55.10", "fast"), "line 10: this row does not fit its matrix"),
         (OSU.replace("Allreduce", "Mystery"), "'Mystery Latency Test' is not one"),
         (OSU.replace("Iterations", "Luck"), "line 2: these columns"),
+        (NVBANDWIDTH_JSON.replace('"name"', '"title"'), 'a test with no "name"'),
+        (NVBANDWIDTH_JSON.replace('"Passed"', "Passed"), "is broken in its line"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_not_understood_exits_2(text, message):
     done = imported(text)
