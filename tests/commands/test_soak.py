@@ -84,7 +84,7 @@ def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
     [
         ("slow:1", {("slow-gpu", "cuda:1")}),
         ("", set()),
-        ("warm:0,xid:2", {("thermal-throttle", "cuda:0"), ("xid", "cuda:2")}),
+        ("warm:0,xid:2,early:2", {("thermal-throttle", "cuda:0"), ("xid", "cuda:2")}),
     ],
 )
 def test_gpus_are_soaked_together_and_watched(faults, expected):

@@ -166,7 +166,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card)
     if (own->lock < 0) {
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     }
-    if (set_mark(own->card, "opened") >= OPENINGS_UNTIL_WARM) {
+    /* A soak opens a card only to tune it and to load it. */
+    if (set_mark(own->card, "opened") >=
+        (has_fault(own->card, "early") ? 2 : OPENINGS_UNTIL_WARM)) {
         set_mark(own->card, "warm");
     }
     if (has_fault(own->card, "meet")) {
