@@ -28,6 +28,7 @@ struct child {
     size_t sent_bytes;
     double deadline_seconds; /* by clock_seconds() */
     child_outcome outcome;   /* so far */
+    size_t room_bytes;       /* for its output */
     size_t output_bytes;
     size_t searched_bytes; /* of those, which are known to hold no end of line */
     bool trusted;
@@ -141,7 +142,10 @@ static void receive(child *process, int stream)
     } else if (stream == STDERR_FILENO) {
         keep_tail(outcome, bytes, (size_t)got);
     } else {
-        outcome->output = resize(outcome->output, process->output_bytes + (size_t)got + 1);
+        if (process->output_bytes + (size_t)got >= process->room_bytes) {
+            process->room_bytes = 2 * (process->output_bytes + (size_t)got);
+            outcome->output = resize(outcome->output, process->room_bytes);
+        }
         memcpy(outcome->output + process->output_bytes, bytes, (size_t)got);
         process->output_bytes += (size_t)got;
         outcome->output[process->output_bytes] = '\0';
@@ -256,6 +260,7 @@ void child_ask(child *process, const char *line, double deadline_seconds)
     process->sent_bytes = 0;
     process->deadline_seconds = clock_seconds() + deadline_seconds;
     process->outcome = (child_outcome){.output = allocate(1, 1)};
+    process->room_bytes = 1;
     process->output_bytes = 0;
     process->searched_bytes = 0;
 }

@@ -53,9 +53,11 @@ static bool find_framework(const char *name, const framework **found, error *pro
         name = strcasecmp(name, frameworks[i].alias) == 0 ? names[i] : name;
     }
     int index = 0;
-    const bool known = find_name("framework", names, name, &index, problem);
+    if (!find_name("framework", names, name, &index, problem)) {
+        return false;
+    }
     *found = &frameworks[index];
-    return known;
+    return true;
 }
 
 static bool read_modes(const char *list, unsigned *modes, error *problem)
