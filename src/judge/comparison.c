@@ -7,6 +7,7 @@
 #include "judge/differences.h"
 #include "judge/findings.h"
 #include "judge/records.h"
+#include "judge/shared_change.h"
 #include "judge/stats.h"
 
 #include <math.h>
@@ -99,8 +100,13 @@ static side gather_side(const json_t *rows, size_t first_round)
     return found;
 }
 
-/* Noise mostly slows, so a machine that still has its usual good rounds is not slower for certain.
- */
+static double scatter_of(const side *one)
+{
+    return percentile(one->speeds, one->count, 0.75) / percentile(one->speeds, one->count, 0.25) -
+           1;
+}
+
+/* Noise mostly slows, so a machine that still has its good rounds is not slower for certain. */
 static bool keeps_up_at_best(const side *slow, const side *fast, double least_change)
 {
     return percentile(slow->speeds, slow->count, 1) >=
@@ -175,6 +181,8 @@ static json_t *compare_case(const json_t *before_rows, const json_t *after_rows,
                   doubt ? "inconclusive" : word, "doubt", doubt));
     json_object_set_new(compared, "keeps_up_at_best",
                         json_boolean(keeps_up_at_best(&after, &before, least_change)));
+    json_object_set_new(compared, "scatter",
+                        json_figure(fmax(scatter_of(&before), scatter_of(&after))));
     add_second_look(compared, &before, after_rows);
     free(before.speeds);
     free(after.speeds);
@@ -210,6 +218,7 @@ json_t *compare_runs(baseline against, const json_t *after)
     json_object_foreach (unmatched, key, rows) {
         json_append_under(comparison, "only_before", describe_case(json_array_get(rows, 0)));
     }
+    doubt_shared_changes(json_object_get(comparison, "cases"));
     json_decref(unmatched);
     json_decref(later);
     json_decref(earlier);

@@ -10,6 +10,7 @@ from journal import Journal
 from support import SAMPLES, TINY, measure, truepeak, write_profile
 
 STEADY = [100 + n / 10 for n in range(10)]
+NOISY = [90 + 2 * n for n in range(10)]
 
 
 def save(name, host="node0", kernel="6.1", **cases):
@@ -79,6 +80,20 @@ def test_a_slow_spell_does_not_fail_a_case_whose_best_round_keeps_up(best, code)
     assert cases["memory"]["high"] < -0.3
     assert (done.code, cases["memory"]["keeps_up_at_best"]) == (code, code == 3)
     assert (compare(spell, steady)[1]["memory"]["outcome"] == "faster") == (code == 1)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "others", "code"), [(NOISY, 0.8, 3), (NOISY, 1, 1), (STEADY, 0.8, 1)]
+)
+def test_only_a_noisy_device_is_excused_when_its_other_cases_moved_too(rounds, others, code):
+    before = save("a", memory=rounds, gemm=rounds, sha256=rounds)
+    moved = scaled(others, rounds)
+    after = save("b", memory=scaled(0.8, rounds), gemm=moved, sha256=moved)
+    done, cases = compare(before, after)
+    assert cases["memory"]["high"] < -0.05
+    assert done.code == code
+    assert ("other cases moved" in str(cases["memory"]["doubt"])) == (code == 3)
+    assert (compare(after, before)[1]["memory"]["outcome"] == "faster") == (code == 1)
 
 
 def test_a_side_may_be_several_runs_whose_own_spread_counts():
