@@ -128,6 +128,26 @@ TREE_TEST(waiting_steal_and_a_busy_sibling_are_shares_of_the_round)
     json_decref(readings);
 }
 
+static void let_two_threads_share_a_core(const char *root)
+{
+    put(root, "proc/self/task/7/schedstat", "700000001 300000100 9\n");
+    put(root, "proc/self/task/8/schedstat", "100000001 400000100 9\n");
+}
+
+TREE_TEST(waiting_for_a_thread_of_our_own_is_no_contention)
+{
+    static const char *const on_cpu_1 =
+        "8 (a) R 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 "
+        "33 34 35 36 37 38 1 40\n";
+    put(*root, "proc/self/task/7/schedstat", "1 100 1\n");
+    put(*root, "proc/self/task/8/schedstat", "1 100 1\n");
+    put(*root, "proc/self/task/7/stat", on_cpu_1);
+    put(*root, "proc/self/task/8/stat", on_cpu_1);
+    json_t *readings = compare_across(*root, let_two_threads_share_a_core);
+    assert_near(member_figure(readings, "run_queue_wait"), 0.2);
+    json_decref(readings);
+}
+
 static void change_nothing(const char *root)
 {
     (void)root;
@@ -207,6 +227,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(version_1_inside_a_container, make_root, remove_root),
         cmocka_unit_test_setup_teardown(waiting_steal_and_a_busy_sibling_are_shares_of_the_round,
                                         make_root, remove_root),
+        cmocka_unit_test_setup_teardown(waiting_for_a_thread_of_our_own_is_no_contention, make_root,
+                                        remove_root),
         cmocka_unit_test_setup_teardown(what_the_kernel_does_not_say_is_unknown_and_not_zero,
                                         make_root, remove_root),
         cmocka_unit_test_setup_teardown(

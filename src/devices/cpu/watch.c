@@ -21,7 +21,9 @@ static void read_thread_waits(const char *root, cpu_counters *counters)
         char *text = file_read_system("%s/%ld/schedstat", folder, ids[i]);
         const bool kept = text && strncmp(text, "0 0 0", 5) != 0;
         counters->threads[i] =
-            (thread_wait){ids[i], kept ? 1e-9 * system_number(strchr(text, ' '), "") : NAN};
+            (thread_wait){.id = ids[i],
+                          .run_seconds = kept ? 1e-9 * system_number(text, "") : NAN,
+                          .wait_seconds = kept ? 1e-9 * system_number(strchr(text, ' '), "") : NAN};
         free(text);
     }
     free(ids);
@@ -59,18 +61,44 @@ void cpu_counters_free(cpu_counters *counters)
     *counters = (cpu_counters){0};
 }
 
-static thread_wait longest_wait(const cpu_counters *before, const cpu_counters *after)
+/* What a thread did between an earlier reading and `now`. All is unknown of a new thread. */
+static thread_wait span_of(const char *root, const cpu_counters *before, thread_wait now)
 {
-    thread_wait longest = {0, NAN};
-    for (size_t i = 0; i < after->thread_count; i++) {
-        for (size_t j = 0; j < before->thread_count; j++) {
-            const double waited = after->threads[i].wait_seconds - before->threads[j].wait_seconds;
-            if (after->threads[i].id == before->threads[j].id &&
-                (isnan(longest.wait_seconds) || waited > longest.wait_seconds)) {
-                longest = (thread_wait){after->threads[i].id, waited};
-            }
+    thread_wait span = {now.id, NAN, NAN, NAN};
+    for (const thread_wait *then = before->threads; then < before->threads + before->thread_count;
+         then++) {
+        if (then->id == now.id) {
+            char *stat = file_read_system("%s/proc/self/task/%ld/stat", root, now.id);
+            span = (thread_wait){now.id, now.run_seconds - then->run_seconds,
+                                 now.wait_seconds - then->wait_seconds,
+                                 procfs_stat_field(stat, STAT_LAST_CPU)};
+            free(stat);
         }
     }
+    return span;
+}
+
+/* A library's threads share their cores with ours, and waiting for those is no contention. */
+static thread_wait longest_wait(const char *root, const cpu_counters *before,
+                                const cpu_counters *after)
+{
+    thread_wait *spans = allocate(after->thread_count, sizeof *spans);
+    for (size_t i = 0; i < after->thread_count; i++) {
+        spans[i] = span_of(root, before, after->threads[i]);
+    }
+    thread_wait longest = {0, NAN, NAN, NAN};
+    for (size_t i = 0; i < after->thread_count; i++) {
+        thread_wait each = spans[i];
+        for (size_t j = 0; j < after->thread_count; j++) {
+            if (j != i && spans[j].cpu == each.cpu && !isnan(each.wait_seconds)) {
+                each.wait_seconds = fmax(0, each.wait_seconds - spans[j].run_seconds);
+            }
+        }
+        if (isnan(longest.wait_seconds) || each.wait_seconds > longest.wait_seconds) {
+            longest = each;
+        }
+    }
+    free(spans);
     return longest;
 }
 
@@ -91,12 +119,9 @@ json_t *cpu_counters_compare(const char *root, const json_t *placement, const cp
     set_share(readings, "throttled", after->throttled_seconds - before->throttled_seconds,
               cpu_seconds);
 
-    const thread_wait longest = longest_wait(before, after);
-    char *stat = file_read_system("%s/proc/self/task/%ld/stat", root, longest.id);
+    const thread_wait longest = longest_wait(root, before, after);
     set_share(readings, "run_queue_wait", longest.wait_seconds, seconds);
-    json_object_set_new(readings, "run_queue_wait_cpu",
-                        json_figure(procfs_stat_field(stat, STAT_LAST_CPU)));
-    free(stat);
+    json_object_set_new(readings, "run_queue_wait_cpu", json_figure(longest.cpu));
 
     const json_t *shared = json_object_get(placement, "shared");
     double busiest = -1;

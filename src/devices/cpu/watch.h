@@ -6,7 +6,9 @@
 
 typedef struct {
     long id;
+    double run_seconds;
     double wait_seconds; /* runnable, but not running */
+    double cpu;          /* on which it last ran; only known of a span */
 } thread_wait;
 
 /* The kernel's running totals at one moment. What it does not offer is NAN. */
@@ -23,8 +25,8 @@ typedef struct {
 cpu_counters cpu_counters_read(const char *root, const json_t *placement);
 void cpu_counters_free(cpu_counters *counters);
 
-/* Shares of the time between two readings: "run_queue_wait" (of the thread that waited most),
- * "sibling_busy" (of the busiest shared CPU), "steal" and "throttled". Each of the first two has
- * a "..._cpu" that says where. */
+/* Shares of the time between two readings: "run_queue_wait" (of the thread that waited most for
+ * other processes), "sibling_busy" (of the busiest shared CPU), "steal" and "throttled". Each of
+ * the first two has a "..._cpu" that says where. */
 json_t *cpu_counters_compare(const char *root, const json_t *placement, const cpu_counters *before,
                              const cpu_counters *after);
