@@ -16,6 +16,8 @@ static const double gpu_sag = 0.15;
 static const double cpu_sag = 0.25;
 static const double collective_sag = 0.5;
 static const double longest_stretch_seconds = 60;
+/* A guest's cores can halve for a few seconds, which is a whole stretch of a short soak. */
+static const double shortest_sag_seconds = 10;
 static const double stolen_share = 0.1;
 
 enum { LEAST_STRETCH_ROUNDS = 5, STRETCHES_IN_A_SOAK = 10 };
@@ -89,18 +91,21 @@ static void report_sag(run *whole, result *each, stretch worst, const double *va
     const bool stolen = mean_reading(each, worst.first, worst.count, "steal") >= stolen_share;
     const bool crowded =
         mean_reading(each, worst.first, worst.count, "run_queue_wait") >= stolen_share;
+    const double from_seconds = each->rounds[slow.first].at_seconds;
+    const double to_seconds = each->rounds[slow.first + slow.count - 1].at_seconds;
+    const bool brief = (to_seconds - from_seconds) < shortest_sag_seconds;
     char *named = result_flag(each, "joint") ? format_string("The all-reduce")
                                              : device_label(whole, result_device(each));
     add_finding(
-        whole, result_device(each), "sag", stolen ? EFFECT_NO_VERDICT : EFFECT_FAIL,
+        whole, result_device(each), "sag", stolen || brief ? EFFECT_NO_VERDICT : EFFECT_FAIL,
         "%s sagged by %.0f%%, from %s to %s %s, between %.0f and %.0f s into the run. %s", named,
         100 - 100 * sunk / worst.usual, figure_label(worst.usual).text, figure_label(sunk).text,
-        member_text(each->description, "unit"), each->rounds[slow.first].at_seconds,
-        each->rounds[slow.first + slow.count - 1].at_seconds,
+        member_text(each->description, "unit"), from_seconds, to_seconds,
         stolen    ? "The hypervisor took its CPUs meanwhile, so the hardware may be sound."
         : crowded ? "Another process had its cores meanwhile; stop that, and soak again."
+        : brief   ? "That is too brief to blame the hardware; soak for longer."
                   : "Look at its clock, temperature and power at that time, and at the cooling.");
-    worsen(&each->verdict, stolen ? VERDICT_INCONCLUSIVE : VERDICT_FAIL);
+    worsen(&each->verdict, stolen || brief ? VERDICT_INCONCLUSIVE : VERDICT_FAIL);
     free(named);
 }
 

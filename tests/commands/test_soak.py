@@ -67,6 +67,12 @@ def test_only_a_sustained_sag_fails(values, code):
     assert invented(values).code == code
 
 
+@pytest.mark.parametrize(("seconds", "code"), [(6, 3), (12, 1)])
+def test_a_dip_of_a_few_seconds_does_not_fail_a_short_soak(seconds, code):
+    done = invented([100] * 30 + [50] * seconds + [100] * 10)
+    assert (done.code, "too brief" in done.finding("sag")["message"]) == (code, code == 3)
+
+
 def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
     values = [100] * 250 + [70] * 100 + [100] * 250
     assert (
