@@ -31,11 +31,9 @@ include(cmake/compress.cmake)
 if(NOT TRUEPEAK_KERNELS_ONLY)
   find_package(Threads REQUIRED)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3)
-  # oneDNN has no pkg-config file, and its CMake package wants C++. Set DNNL_ROOT to use another.
-  find_path(DNNL_INCLUDE_DIR dnnl.h HINTS "${DNNL_ROOT}/include" REQUIRED)
-  find_library(DNNL_LIBRARY dnnl HINTS "${DNNL_ROOT}/lib" REQUIRED)
+  include(cmake/modules.cmake)
+  require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3)
+  include(cmake/onednn.cmake)
 
   file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/devices/gpu/kernels/* contenders/*.py)
   add_custom_command(OUTPUT embedded.c DEPENDS ${data_files} cmake/embed.cmake VERBATIM
@@ -57,7 +55,8 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
 
   add_executable(truepeak src/cli/main.c)
   target_link_libraries(truepeak PRIVATE core)
-  set_target_properties(truepeak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(truepeak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                        INSTALL_RPATH "$ORIGIN/../lib/truepeak")
   install(TARGETS truepeak)
   include(cmake/mpi.cmake)
   include(cmake/manuals.cmake)

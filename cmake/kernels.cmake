@@ -3,8 +3,8 @@
 add_library(kernels STATIC
   src/base/alloc.c src/base/dtype.c src/base/error.c src/base/isa.c src/base/names.c
   src/base/random.c
-  src/kernels/peak.c src/kernels/peak_c.c src/kernels/sha256.c src/kernels/sha256_c.c
-  src/kernels/stream_c.c src/kernels/layers_c.c)
+  src/kernels/gemm.c src/kernels/peak.c src/kernels/peak_c.c src/kernels/sha256.c
+  src/kernels/sha256_c.c src/kernels/stream_c.c src/kernels/layers_c.c)
 target_link_libraries(kernels PUBLIC m)
 
 function(add_kernels flags)
@@ -15,7 +15,18 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels("-mavx2;-mfma" peak_avx2.c stream_avx2.c sha256_avx2.c layers_avx2.c)
-  add_kernels("-mavx512f;-mavx512bw" peak_avx512.c stream_avx512.c sha256_avx512.c layers_avx512.c)
+  add_kernels("-mavx2;-mfma;-mf16c" gemm_avx2.c)
+  add_kernels("-mavx512f;-mavx512bw" gemm_avx512.c peak_avx512.c stream_avx512.c sha256_avx512.c
+              layers_avx512.c)
+  add_kernels("" peak_amx.c)
+  include(CheckCSourceCompiles)
+  check_c_source_compiles([[int main(void) { __asm__("vfmadd231ph %zmm0, %zmm1, %zmm2"); }]]
+                          ASSEMBLER_HAS_AVX512_FP16)
+  if(ASSEMBLER_HAS_AVX512_FP16)
+    add_kernels(-DASSEMBLER_HAS_AVX512_FP16 peak_avx512.c)
+  else()
+    message(NOTICE "This assembler lacks AVX512-FP16, so `peak` will not use it. binutils 2.38 has it.")
+  endif()
   add_kernels("-msha;-msse4.1" sha256_sha_ni.c)
   add_kernels("-msha;-mavx" sha256_sha_ni_avx.c)
   if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
@@ -24,7 +35,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                  -fno-tree-reassoc -fno-tree-ter -fno-schedule-insns2)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_kernels("" peak_neon.c stream_neon.c sha256_neon.c)
+  add_kernels("" gemm_neon.c gemm_neon_bf16.c peak_neon.c stream_neon.c sha256_neon.c)
   add_kernels("-march=armv8-a+crypto" sha256_sha2.c)
 else()
   message(FATAL_ERROR "truepeak runs on x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")

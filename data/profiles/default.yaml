@@ -5,7 +5,7 @@ gpu_budget: 110s
 cases:
   - workload: peak
     device: cpu
-    dtype: [fp32, fp64]
+    dtype: [fp32, fp64, bf16, fp16, int8]
 
   # The fastest library speaks for the hardware. Libraries share work out evenly, so efficiency
   # cores would hold the others back.
@@ -18,6 +18,12 @@ cases:
     device: cpu
     dtype: [fp64, bf16, fp16, int8]
     threads: performance
+
+  # Each NUMA node by itself, where there are several.
+  - workload: gemm
+    device: cpu
+    threads: performance
+    numa: each
 
   # The BLAS that other programs get. Small, because the reference BLAS is fifty times too slow.
   - workload: gemm

@@ -7,6 +7,8 @@ static const char *const names[] = {"c", "sha-ni", "avx2", "avx512", "neon", "sh
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static const isa ladder[] = {ISA_C, ISA_SHA_NI, ISA_AVX2, ISA_AVX512, ISA_UNCAPPED};
 
@@ -35,15 +37,40 @@ static bool cpu_offers(isa rung)
     }
 }
 
-static bool cpu_offers_half(dtype type, isa cap)
+static bool may_use_tiles(void)
 {
-    const unsigned avx512_bf16 = 1U << 5;
-    const unsigned avx512_fp16 = 1U << 23;
-    if (!isa_usable(ISA_AVX512, cap)) {
-        return false;
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+}
+
+/* What a cap leaves out is what it leaves out of oneDNN. */
+bool isa_has(isa_extension extension, isa cap)
+{
+    const cpuid_words first = extended_features(0);
+    const cpuid_words second = extended_features(1);
+    const bool uncapped = cap == ISA_UNCAPPED;
+    cpuid_words basic = {0};
+    switch (extension) {
+    case EXTENSION_F16C:
+        __get_cpuid(1, &basic.eax, &basic.ebx, &basic.ecx, &basic.edx);
+        return isa_usable(ISA_AVX2, cap) && (basic.ecx & bit_F16C);
+    case EXTENSION_AVX_VNNI:
+        return uncapped && cpu_offers(ISA_AVX2) && (second.eax >> 4 & 1);
+    case EXTENSION_AVX512_VNNI:
+        return isa_usable(ISA_AVX512, cap) && (first.ecx >> 11 & 1);
+    case EXTENSION_AVX512_BF16:
+        return isa_usable(ISA_AVX512, cap) && (second.eax >> 5 & 1);
+    case EXTENSION_AVX512_FP16:
+        return uncapped && cpu_offers(ISA_AVX512) && (first.edx >> 23 & 1);
+    case EXTENSION_AMX_INT8:
+        return uncapped && (first.edx >> 25 & 1) && may_use_tiles();
+    case EXTENSION_AMX_BF16:
+        return uncapped && (first.edx >> 22 & 1) && may_use_tiles();
+    case EXTENSION_AMX_FP16:
+        return uncapped && (second.eax >> 21 & 1) && may_use_tiles();
+    default:
+        return extension == EXTENSION_NONE;
     }
-    return type == DTYPE_BF16 ? (extended_features(1).eax & avx512_bf16) != 0
-                              : cap == ISA_UNCAPPED && (extended_features(0).edx & avx512_fp16);
 }
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
@@ -57,10 +84,23 @@ static bool cpu_offers(isa rung)
            (rung == ISA_SHA2 && (features & HWCAP_SHA2));
 }
 
-static bool cpu_offers_half(dtype type, isa cap)
+bool isa_has(isa_extension extension, isa cap)
 {
-    return cap == ISA_UNCAPPED && (type == DTYPE_BF16 ? getauxval(AT_HWCAP2) & HWCAP2_BF16
-                                                      : getauxval(AT_HWCAP) & HWCAP_ASIMDHP);
+    /* Older C libraries have no names for these two. */
+    enum { HAS_I8MM = 1 << 13, HAS_BF16 = 1 << 14 };
+    const bool uncapped = cap == ISA_UNCAPPED;
+    switch (extension) {
+    case EXTENSION_NEON_DOT:
+        return uncapped && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP);
+    case EXTENSION_NEON_I8MM:
+        return uncapped && (getauxval(AT_HWCAP2) & HAS_I8MM);
+    case EXTENSION_NEON_BF16:
+        return uncapped && (getauxval(AT_HWCAP2) & HAS_BF16);
+    case EXTENSION_NEON_FP16:
+        return uncapped && (getauxval(AT_HWCAP) & HWCAP_ASIMDHP);
+    default:
+        return extension == EXTENSION_NONE;
+    }
 }
 #else
 #error "truepeak runs on x86-64 and aarch64"
@@ -94,8 +134,11 @@ bool isa_usable(isa rung, isa cap)
 
 bool isa_computes_in(dtype type, isa cap)
 {
-    if (type == DTYPE_TF32 || type == DTYPE_FP8) {
-        return false;
+    if (type == DTYPE_BF16) {
+        return isa_has(EXTENSION_AVX512_BF16, cap) || isa_has(EXTENSION_NEON_BF16, cap);
     }
-    return (type != DTYPE_BF16 && type != DTYPE_FP16) || cpu_offers_half(type, cap);
+    if (type == DTYPE_FP16) {
+        return isa_has(EXTENSION_AVX512_FP16, cap) || isa_has(EXTENSION_NEON_FP16, cap);
+    }
+    return type != DTYPE_TF32 && type != DTYPE_FP8;
 }

@@ -38,6 +38,7 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
 {
     profile_settings defaults = {0};
     *cases = plan_empty(&self->machine);
+    cases->cap = self->given->measure.cap;
     cases->on_cpu = self->request.cpu;
     cases->on_metal = self->request.metal;
     cases->cards = self->chosen.cards;

@@ -47,7 +47,8 @@ json_t *settle(rank_state *self, const json_t *order)
         cpu_machine_move(self->machine, cpus);
     }
     json_decref(cpus);
-    json_t *placement = cpu_placement(self->machine, self->machine->default_threads);
+    json_t *placement =
+        cpu_placement(self->machine, self->machine->slots, self->machine->default_threads);
     json_t *answer =
         json_pack("{ss sO sI sI sf}", "status", "ok", "cores", json_object_get(placement, "cpus"),
                   "slots", (json_int_t)self->machine->slot_count, "performance_threads",

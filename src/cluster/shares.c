@@ -42,7 +42,7 @@ json_t *tune_shares(rank_state *self, const json_t *order)
         json_array_append_new(
             replies, which.site.card
                          ? supervisor_run(self->boss, &(worker_task){"tune", &which, which.params})
-                         : tune_case(self->boss, &which));
+                         : tune_case(self->boss, &which, NULL));
     }
     return answer_with(replies);
 }

@@ -32,8 +32,10 @@ typedef struct {
      * device has failed. */
     double (*stop_timer)(device *self);
 
-    /* Optional, as GPUs are watched from another process. */
+    /* The rest is optional, as GPUs are watched from another process. */
     void (*start_watch)(device *self);
+    /* Takes a quick reading between two samples, outside their time. */
+    void (*read_between)(device *self);
     /* Adds to `round` what happened since start_watch(): "telemetry", an object of readings, and
      * where the device has parts that worked apart, "lanes", each one's part of `work` a second. */
     void (*stop_watch)(device *self, double work, json_t *round);

@@ -19,6 +19,7 @@ typedef struct {
     gemm_shape shape;
     const char *library; /* a name or a path */
     isa cap;
+    double l2_bytes; /* of one CPU thread; 0 where that is unknown */
 } gemm_request;
 
 typedef struct gemm_library gemm_library;
@@ -40,7 +41,12 @@ struct gemm_library {
     size_t algorithms;
 };
 
-extern const gemm_ops onednn_gemm_ops, cblas_gemm_ops, cublaslt_gemm_ops, clblast_gemm_ops;
+extern const gemm_ops onednn_gemm_ops, builtin_gemm_ops, cblas_gemm_ops, cublaslt_gemm_ops,
+    clblast_gemm_ops;
+
+/* Where this CPU has AMX for `type` and oneDNN cannot make full use of it, adds the reason to a
+ * result's metrics as "unit_unused". */
+void onednn_note_unused_unit(dtype type, isa cap, json_t *metrics);
 
 /* What frameworks store a product in. */
 static inline dtype gpu_product_type(dtype operands)

@@ -79,9 +79,13 @@ static size_t gather_pass(driver *self, double *seconds)
         self->states[i].in_pass = self->states[i].open;
     }
     for (size_t i = 0; i < self->cases->count; i++) {
-        const size_t ceiling = self->cases->cases[i].ceiling;
-        if (self->states[i].open && ceiling != NO_CASE) {
-            self->states[ceiling].in_pass = self->measured.results[ceiling].status == STATUS_OK;
+        const size_t ceilings[] = {self->cases->cases[i].ceiling,
+                                   self->cases->cases[i].read_ceiling};
+        for (size_t j = 0; self->states[i].open && j < COUNT_OF(ceilings); j++) {
+            if (ceilings[j] != NO_CASE) {
+                self->states[ceilings[j]].in_pass =
+                    self->measured.results[ceilings[j]].status == STATUS_OK;
+            }
         }
     }
     size_t count = 0;

@@ -39,9 +39,29 @@ bool take_reply(driver *self, size_t index, json_t *reply)
     return ok;
 }
 
+/* The library that won on another NUMA node, for the same work; or NULL. */
+static const char *library_of_other_node(const driver *self, const planned_case *which)
+{
+    const char *library = NULL;
+    for (size_t i = 0; json_object_get(which->params, "numa") && !library && i < self->cases->count;
+         i++) {
+        const planned_case *other = &self->cases->cases[i];
+        if (self->states[i].tuned && json_object_get(other->params, "numa")) {
+            json_t *moved = json_copy(other->params);
+            json_object_set(moved, "numa", json_object_get(which->params, "numa"));
+            library = other->workload == which->workload && json_equal(moved, which->params)
+                          ? member_string(self->states[i].tuned, "library")
+                          : NULL;
+            json_decref(moved);
+        }
+    }
+    return library;
+}
+
 bool tune_on_cpu(driver *self, size_t index)
 {
-    json_t *tuned = tune_case(self->boss, &self->cases->cases[index]);
+    const planned_case *which = &self->cases->cases[index];
+    json_t *tuned = tune_case(self->boss, which, library_of_other_node(self, which));
     self->states[index].tuned = tuned;
     /* A race that was interrupted has libraries in it that were never tried. */
     if (supervisor_interrupted(self->boss) || !take_reply(self, index, tuned)) {

@@ -49,9 +49,11 @@ static bool lost_time(const run *whole, const result *each, bool counting_steal)
 {
     const result *ceiling =
         each->ceiling < whole->result_count ? &whole->results[each->ceiling] : each;
+    const result *read =
+        each->read_ceiling < whole->result_count ? &whole->results[each->read_ceiling] : each;
     for (const cause *by = causes; by < causes + COUNT_OF(causes); by++) {
         if ((counting_steal || strcmp(by->reading, "steal") != 0) &&
-            lost_share(each, by) + lost_share(ceiling, by) > 0) {
+            lost_share(each, by) + lost_share(ceiling, by) + lost_share(read, by) > 0) {
             return true;
         }
     }
@@ -128,7 +130,7 @@ void judge_contention(run *whole)
         }
         if (is_contended(whole, each)) {
             json_object_set_new(each->metrics, "contended", json_true());
-            each->verdict = whole->judges_speed ? VERDICT_INCONCLUSIVE : each->verdict;
+            worsen(&each->verdict, whole->judges_speed ? VERDICT_INCONCLUSIVE : VERDICT_NONE);
         }
         measured = measured || !run_card(whole, result_device(each));
         watched = watched || !isnan(result_reading(each, "run_queue_wait"));

@@ -7,6 +7,7 @@
 #include "judge/findings.h"
 #include "judge/stats.h"
 #include "judge/summary.h"
+#include "results/round_peak.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@ verdict floor_verdict(const run *whole, const result *each)
 {
     const double share = member_figure(each->description, "floor_share");
     const double floor = isnan(share) ? member_figure(each->description, "floor") : share;
-    if (isnan(floor) || !result_measured(each)) {
+    if (isnan(floor) || !result_measured(each) || member_string(each->metrics, "unit_unused")) {
         return VERDICT_NONE;
     }
     const estimate found = isnan(share) ? result_estimate(each, VERDICT_CONFIDENCE)
@@ -41,8 +42,9 @@ static char *describe_evidence(const result *each)
     if (isnan(share)) {
         append_string(&text, ", against a floor of %s", figure_label(each->floor).text);
     } else if (!isnan(each->share.value)) {
-        append_string(&text, ", which is %.0f%% of the ceiling, against a floor of %.0f%%",
-                      100 * each->share.value, 100 * share);
+        append_string(
+            &text, ", which is %.0f%% of %s, against a floor of %.0f%%", 100 * each->share.value,
+            each->ceiling == NO_RESULT ? "the peak at its clock" : "the ceiling", 100 * share);
     }
     return text;
 }
@@ -57,9 +59,16 @@ static const char *advice_when_slow(const result *each)
                "takes the fastest one.";
     }
     if (member_string(each->metrics, "library")) {
-        return "That is the fastest library here. Install a recent OpenBLAS or oneDNN that knows "
-               "this CPU; if that does not "
-               "help, look at memory speed, power limits and cooling.";
+        return "That is the fastest library here, so look at memory speed, power limits and "
+               "cooling.";
+    }
+    if (json_object_get(each->description, "operations_a_cycle")) {
+        return result_flag(each, "virtual")
+                   ? "That is less than half a core for each CPU. Ask the provider for another "
+                     "host."
+                   : "The cores do too little in each cycle. Look for a firmware setting that "
+                     "narrows or throttles the vector units, and for work on the cores' other "
+                     "threads.";
     }
     return member_is(each->description, "workload", "memory")
                ? "Check that every memory channel is filled and runs at its rated speed, and the "
@@ -81,10 +90,10 @@ static void explain_miss(run *whole, result *each, verdict found)
     } else if (found == VERDICT_FAIL) {
         add_finding(whole, result_device(each), "below-floor", EFFECT_FAIL, "%s. %s", evidence,
                     advice_when_slow(each));
-    } else if (each->ceiling != NO_RESULT && isnan(each->peak)) {
+    } else if (result_has_round_peaks(each) && isnan(each->peak)) {
         add_finding(whole, result_device(each), "no-ceiling", EFFECT_NO_VERDICT,
                     "%s, but its ceiling was not measured, so it cannot be judged.", evidence);
-    } else if (isnan(each->ceiling == NO_RESULT ? each->figure.low : each->share.low)) {
+    } else if (isnan(result_has_round_peaks(each) ? each->share.low : each->figure.low)) {
         add_finding(whole, result_device(each), "too-few-rounds", EFFECT_NO_VERDICT,
                     "%s, but a verdict needs six rounds. Allow more with --rounds or --budget.",
                     evidence);

@@ -5,6 +5,7 @@
 #include "judge/cards.h"
 #include "judge/census.h"
 #include "judge/contention.h"
+#include "judge/cpu_speed.h"
 #include "judge/findings.h"
 #include "judge/floors.h"
 #include "judge/health.h"
@@ -103,6 +104,7 @@ void judge_run(run *whole)
                    !run_is_race(whole) &&
                        (judge_siblings(whole, each) || judge_group(whole, each)));
     }
+    any_floor = judge_cpu_speed(whole) || any_floor;
     any_floor = judge_links(whole) || any_floor;
     judge_soak(whole);
     judge_launch(whole);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "judge/cards.h"
 #include "judge/contention.h"
+#include "judge/cpu_speed.h"
 #include "judge/floors.h"
 #include "judge/siblings.h"
 #include "judge/stats.h"
@@ -37,5 +38,6 @@ bool deserves_second_look(const run *whole, const result *each)
         return false;
     }
     return (floor_verdict(whole, each) == VERDICT_INCONCLUSIVE && !result_flag(each, "advisory")) ||
-           has_suspect_part(each) || lags_its_group(whole, each) || is_contended(whole, each);
+           clock_verdict(each) == VERDICT_INCONCLUSIVE || has_suspect_part(each) ||
+           lags_its_group(whole, each) || is_contended(whole, each);
 }

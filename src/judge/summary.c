@@ -4,21 +4,32 @@
 #include "base/json.h"
 #include "judge/readings.h"
 #include "judge/stats.h"
+#include "results/round_peak.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { ROUND_VALUE, ROUND_CEILING, ROUND_SHARE } round_figure;
+typedef double round_figure(const run *whole, const result *of, const round_record *round);
 
-static estimate over_rounds(const run *whole, const result *of, round_figure wanted,
+static double value_in_round(const run *whole, const result *of, const round_record *round)
+{
+    (void)whole;
+    (void)of;
+    return round->value;
+}
+
+static double share_in_round(const run *whole, const result *of, const round_record *round)
+{
+    return round->value / peak_in_round(whole, of, round);
+}
+
+static estimate over_rounds(const run *whole, const result *of, round_figure *wanted,
                             double confidence)
 {
     const size_t count = result_measured(of) ? of->round_count : 0;
     double *values = allocate(count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
-        const round_record *round = &of->rounds[i];
-        const double ceiling = wanted == ROUND_VALUE ? 1 : ceiling_in_pass(whole, of, round->pass);
-        values[i] = wanted == ROUND_CEILING ? ceiling : round->value / ceiling;
+        values[i] = wanted(whole, of, &of->rounds[i]);
     }
     const estimate found = estimate_median(values, count, confidence);
     free(values);
@@ -27,23 +38,28 @@ static estimate over_rounds(const run *whole, const result *of, round_figure wan
 
 estimate result_estimate(const result *of, double confidence)
 {
-    return over_rounds(NULL, of, ROUND_VALUE, confidence);
+    return over_rounds(NULL, of, value_in_round, confidence);
 }
 
 estimate result_share_of_ceiling(const run *whole, const result *of, double confidence)
 {
-    return over_rounds(whole, of, ROUND_SHARE, confidence);
+    return over_rounds(whole, of, share_in_round, confidence);
 }
 
-double result_reading(const result *of, const char *name)
+estimate result_reading_estimate(const result *of, const char *name, double confidence)
 {
     double *values = allocate(of->round_count, sizeof *values);
     for (size_t i = 0; i < of->round_count; i++) {
         values[i] = member_figure(json_object_get(of->rounds[i].event, "telemetry"), name);
     }
-    const double middle = percentile(values, of->round_count, 0.5);
+    const estimate found = estimate_median(values, of->round_count, confidence);
     free(values);
-    return middle;
+    return found;
+}
+
+double result_reading(const result *of, const char *name)
+{
+    return result_reading_estimate(of, name, REPORTED_CONFIDENCE).value;
 }
 
 static void add_metrics(result *each)
@@ -60,6 +76,9 @@ static void add_metrics(result *each)
         json_object_set_new(each->metrics, "operations", json_real(operations));
         json_object_set_new(each->metrics, "gflops",
                             json_figure(each->figure.value * operations / each->work));
+    }
+    if (!isnan(result_reading(each, "clock"))) {
+        json_object_set_new(each->metrics, "clock_mhz", json_real(result_reading(each, "clock")));
     }
     json_object_set_new(each->metrics, "samples", json_count((double)each->sample_count));
     json_object_set_new(each->metrics, "peak_memory_bytes", json_count(peak_memory_bytes));
@@ -157,11 +176,15 @@ static void add_parts(result *each)
 void summarise(const run *whole, result *each)
 {
     each->figure = result_estimate(each, REPORTED_CONFIDENCE);
-    if (each->ceiling != NO_RESULT) {
-        each->peak = over_rounds(whole, each, ROUND_CEILING, REPORTED_CONFIDENCE).value;
+    if (result_has_round_peaks(each)) {
+        each->peak = over_rounds(whole, each, peak_in_round, REPORTED_CONFIDENCE).value;
+        each->arithmetic = over_rounds(whole, each, arithmetic_in_round, REPORTED_CONFIDENCE).value;
+        each->bandwidth = over_rounds(whole, each, bandwidth_in_round, REPORTED_CONFIDENCE).value;
         each->share = result_share_of_ceiling(whole, each, REPORTED_CONFIDENCE);
     } else {
         each->peak = member_figure(each->description, "peak");
+        each->arithmetic = member_figure(each->description, "arithmetic");
+        each->bandwidth = member_figure(each->description, "bandwidth");
         each->share = (estimate){each->figure.value / each->peak, each->figure.low / each->peak,
                                  each->figure.high / each->peak};
     }

@@ -1,5 +1,5 @@
-/* The body of every peak kernel. Only the register type and the instruction differ among them,
- * and C has no other way to say that. `step(v, x, y)` gives a chain's next value. */
+/* The body of every peak kernel on vectors. Only the register type and the instruction differ among
+ * them, and C has no other way to say that. `step(v, x, y)` is a statement that advances v. */
 #pragma once
 
 #include "kernels/peak.h"
@@ -16,7 +16,7 @@
         for (int repeat = 0; repeat < PEAK_REPEATS; repeat++) {                                    \
             _Pragma("GCC unroll 24") for (int i = 0; i < (chains); i++)                            \
             {                                                                                      \
-                v[i] = step(v[i], x, y);                                                           \
+                step(v[i], x, y);                                                                  \
             }                                                                                      \
         }                                                                                          \
         _Pragma("GCC unroll 24") for (int i = 0; i < (chains); i++)                                \

@@ -65,7 +65,7 @@ child_request outsider_request(const supervisor *boss, const planned_case *which
                                const json_t *command)
 {
     json_t *variables = variables_for(which);
-    json_t *placement = which->site.card ? NULL : cpu_placement(boss->machine, which->site.threads);
+    json_t *placement = which->site.card ? NULL : case_placement(boss->machine, which);
     const child_request request =
         program_request(boss, command, variables, json_object_get(placement, "cpus"));
     json_decref(placement);

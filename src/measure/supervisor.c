@@ -136,12 +136,12 @@ json_t *task_request(const supervisor *self, const worker_task *task)
         task_deadline_seconds(self, task), "isa", (int)self->settings.cap, "seed",
         (json_int_t)self->settings.seed, "warmup", (json_int_t)self->settings.warmup, "iterations",
         (json_int_t)self->settings.iterations);
-    json_object_update_new(
-        request,
-        site->card ? json_pack("{sO sO* si}", "card", site->card, "peer", site->peer, "image_cache",
-                               self->image_cache)
-                   : json_pack("{so so}", "placement", cpu_placement(self->machine, site->threads),
-                               "caches", json_figures(site->caches.bytes, CACHE_LEVELS)));
+    json_object_update_new(request,
+                           site->card ? json_pack("{sO sO* si}", "card", site->card, "peer",
+                                                  site->peer, "image_cache", self->image_cache)
+                                      : json_pack("{so so}", "placement",
+                                                  case_placement(self->machine, task->of), "caches",
+                                                  json_figures(site->caches.bytes, CACHE_LEVELS)));
     json_object_update_new(request, json_pack("{sb ss*}", "by_layer", self->settings.by_layer,
                                               "output_path", self->settings.output_path));
     if (strcmp(task->name, "export") == 0) {
@@ -239,11 +239,12 @@ json_t *supervisor_run(const supervisor *self, const worker_task *task)
 }
 
 /* A soak checks between products, on OpenMP's threads, and those then spin for milliseconds. oneDNN
- * puts them to work. A CBLAS may have threads of its own, which would lose that time. */
+ * and our own kernels put them to work. A CBLAS may have threads of its own, which would lose that
+ * time. */
 static bool checkers_must_sleep(const json_t *request)
 {
     return member_is(request, "task", "soak") && member_string(request, "library") &&
-           !member_is(request, "library", "onednn");
+           !member_is(request, "library", "onednn") && !member_is(request, "library", "builtin");
 }
 
 static child *start_staying_worker(const supervisor *self, const json_t *request, error *problem)

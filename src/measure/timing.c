@@ -105,6 +105,9 @@ timed_round time_round(const subject *timed, tuned_choice choice, int64_t calls,
         round.work += work;
         round.seconds += taken;
         round.calls += count;
+        if (timed->on->ops->read_between) {
+            timed->on->ops->read_between(timed->on);
+        }
         if (isinf(taken) || (calls == AUTOMATIC && round.seconds >= shortest_round_seconds &&
                              round.seconds + taken > seconds)) {
             break;

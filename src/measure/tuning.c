@@ -191,12 +191,12 @@ static json_t *pick_winner(const entrant *entrants, size_t count)
     return explain_no_winner(entrants, count);
 }
 
-json_t *tune_case(const supervisor *boss, const planned_case *which)
+json_t *tune_case(const supervisor *boss, const planned_case *which, const char *library)
 {
     if (!which->workload->libraries) {
         return tune_on(boss, which, "tune", NULL, 0);
     }
-    const char *const named[] = {member_string(which->params, "library"), NULL};
+    const char *const named[] = {library ? library : member_string(which->params, "library"), NULL};
     entrant *entrants = NULL;
     size_t count = 0;
     for (const char *const *name = named[0] ? named : which->workload->libraries;

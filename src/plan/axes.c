@@ -44,6 +44,30 @@ static bool read_threads(const char *text, const cpu_machine *machine, int64_t *
                  machine->slot_count));
 }
 
+/* On a machine of one node, "each" is the whole machine. */
+static bool read_numa(const char *text, const cpu_machine *machine, json_t *values, error *problem)
+{
+    size_t count = 0;
+    if (strcasecmp(text, "each") == 0) {
+        for (size_t first = 0; first < machine->slot_count; first += count) {
+            const int numa = machine->node_slots[first].numa;
+            cpu_node_slots(machine, numa, &count);
+            json_array_append_new(values,
+                                  count == machine->slot_count ? json_null() : json_integer(numa));
+        }
+        return true;
+    }
+    int64_t numa = 0;
+    if (!parse_count(text, 0, INT32_MAX, &numa, problem)) {
+        return false;
+    }
+    cpu_node_slots(machine, (int)numa, &count);
+    return (count > 0 ||
+            FAIL(problem, ERROR_INPUT,
+                 "this process may use no CPU of NUMA node %" PRId64 "; try numa=each", numa)) &&
+           json_array_append_new(values, json_integer(numa)) == 0;
+}
+
 static bool read_number(const axis *which, const char *text, const cpu_machine *machine,
                         int64_t *number, error *problem)
 {
@@ -194,6 +218,9 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
     if (which->kind == AXIS_RATE || which->kind == AXIS_LATENCY) {
         return read_link(which, text, values, problem);
     }
+    if (which->kind == AXIS_NUMA) {
+        return read_numa(text, machine, values, problem);
+    }
     if (which->kind == AXIS_SHAPE && strcasecmp(text, "best") == 0) {
         return json_array_append_new(values, json_string("best")) == 0;
     }
@@ -226,12 +253,13 @@ bool axis_read(const axis *which, const char *text, const cpu_machine *machine, 
 char *axis_values_help(const axis *which)
 {
     static const char *const by_kind[] = {
-        [AXIS_BYTES] = "bytes",    [AXIS_SHAPE] = "N, MxNxK, best",
-        [AXIS_PROGRAM] = "a path", [AXIS_FILE] = "a path",
-        [AXIS_BLOCK] = "BxIxHxO",  [AXIS_TENSOR] = "N, AxB, ...",
-        [AXIS_REAL] = "a number",  [AXIS_SWITCH] = "on, off",
-        [AXIS_RATE] = "a rate",    [AXIS_LATENCY] = "a time",
-        [AXIS_LIBRARY] = "a path", [AXIS_THREADS] = "a count, all, performance"};
+        [AXIS_BYTES] = "bytes",        [AXIS_SHAPE] = "N, MxNxK, best",
+        [AXIS_PROGRAM] = "a path",     [AXIS_FILE] = "a path",
+        [AXIS_BLOCK] = "BxIxHxO",      [AXIS_TENSOR] = "N, AxB, ...",
+        [AXIS_REAL] = "a number",      [AXIS_SWITCH] = "on, off",
+        [AXIS_RATE] = "a rate",        [AXIS_LATENCY] = "a time",
+        [AXIS_LIBRARY] = "a path",     [AXIS_THREADS] = "a count, all, performance",
+        [AXIS_NUMA] = "a number, each"};
     if (which->kind == AXIS_COUNT) {
         return format_string("1 to %" PRId64, which->most);
     }

@@ -1,5 +1,6 @@
 /* A planned case as data, so that judging a saved run needs neither the plan nor the machine. */
 #include "base/json.h"
+#include "plan/cpu_expectations.h"
 #include "plan/expectations.h"
 #include "plan/joint.h"
 
@@ -7,11 +8,11 @@
 #include <string.h>
 
 /* A part is a core or a NUMA node: the lanes that ran on it, and a group of parts like it. */
-static json_t *list_cores(const cpu_machine *machine, size_t threads)
+static json_t *list_cores(const cpu_slot *slots, size_t threads)
 {
     json_t *parts = json_array();
     for (size_t lane = 0; lane < threads; lane++) {
-        const cpu_slot *slot = &machine->slots[lane];
+        const cpu_slot *slot = &slots[lane];
         json_array_append_new(parts,
                               json_pack("{so si s[I]}", "name", json_sprintf("cpu %u", slot->cpu),
                                         "group", slot->kind, "lanes", (json_int_t)lane));
@@ -19,17 +20,17 @@ static json_t *list_cores(const cpu_machine *machine, size_t threads)
     return parts;
 }
 
-static json_t *list_numa_nodes(const cpu_machine *machine, size_t threads)
+static json_t *list_numa_nodes(const cpu_slot *slots, size_t threads)
 {
     int last = 0;
     for (size_t lane = 0; lane < threads; lane++) {
-        last = machine->slots[lane].numa > last ? machine->slots[lane].numa : last;
+        last = slots[lane].numa > last ? slots[lane].numa : last;
     }
     json_t *parts = json_array();
     for (int node = 0; node <= last; node++) {
         json_t *lanes = json_array();
         for (size_t lane = 0; lane < threads; lane++) {
-            if (machine->slots[lane].numa == node) {
+            if (slots[lane].numa == node) {
                 json_array_append_new(lanes, json_integer((json_int_t)lane));
             }
         }
@@ -47,15 +48,16 @@ static void describe_parts(const cpu_machine *machine, const planned_case *each,
                            json_t *description)
 {
     const size_t threads = each->site.threads;
+    const cpu_slot *slots = case_slots(machine, each);
     const char *kind = each->workload->siblings && !each->site.card && !each->skipped
                            ? each->workload->siblings(each->params, &each->site)
                            : NULL;
     /* A thread that shares its core says little about the core. */
-    if (!kind || machine->slots[threads - 1].rank_in_core > 0) {
+    if (!kind || slots[threads - 1].rank_in_core > 0) {
         return;
     }
-    json_t *parts = strcmp(kind, "core") == 0 ? list_cores(machine, threads)
-                                              : list_numa_nodes(machine, threads);
+    json_t *parts =
+        strcmp(kind, "core") == 0 ? list_cores(slots, threads) : list_numa_nodes(slots, threads);
     if (json_array_size(parts) > 1) {
         json_object_set_new(description, "part_kind", json_string(kind));
         json_object_set(description, "parts", parts);
@@ -77,6 +79,15 @@ json_t *plan_describe_case(const plan *self, size_t index)
                   "required", rules->required, "advisory", rules->advisory, "helper", each->helper);
     if (bounded) {
         json_object_set_new(description, "ceiling", json_integer((json_int_t)each->ceiling));
+    }
+    if (each->read_ceiling != NO_CASE) {
+        json_object_update_new(
+            description,
+            json_pack(
+                "{sI sf ss}", "read_ceiling", (json_int_t)each->read_ceiling, "operations_a_byte",
+                each->cost.work / each->cost.moved_bytes, "peak_reference",
+                "the roofline: the lower of `peak`, and the rate at which a plain read brings "
+                "the operands, both measured in the same passes"));
     }
     if (bounded && each->workload->bound_by_reading) {
         json_object_set_new(
@@ -105,8 +116,8 @@ json_t *plan_describe_case(const plan *self, size_t index)
     if (each->site.peer) {
         json_object_set(description, "peer", json_object_get(each->site.peer, "device"));
     }
-    if (each->site.card && !each->skipped && !each->other_device) {
-        add_expectations(self, each, description);
+    if (!each->skipped && !each->other_device) {
+        (each->site.card ? add_expectations : add_cpu_expectations)(self, each, description);
     }
     describe_parts(self->machine, each, description);
     return description;

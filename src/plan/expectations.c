@@ -92,6 +92,21 @@ static expectation between(const json_t *catalogue, const json_t *card, const js
     return found;
 }
 
+/* A product with a short side waits for the memory. No floor was set for that. */
+static void apply_roofline(const planned_case *each, expectation *expected, json_t *description)
+{
+    const expectation memory = from_product(each->site.card, "memory");
+    const double operations_a_byte = each->cost.work / each->cost.moved_bytes;
+    if (each->cost.moved_bytes > 0 && memory.peak * operations_a_byte < expected->peak) {
+        json_object_update_new(description,
+                               json_pack("{sf sf sf}", "operations_a_byte", operations_a_byte,
+                                         "arithmetic", expected->peak, "bandwidth", memory.peak));
+        *expected = (expectation){memory.peak * operations_a_byte, "roofline"};
+        snprintf(expected->reference, sizeof expected->reference,
+                 "the roofline, from the memory of %.350s", memory.reference);
+    }
+}
+
 static expectation expect(const plan *self, const case_site *site, case_bound bound)
 {
     if (bound.link == LINK_PEER) {
@@ -122,7 +137,10 @@ void add_expectations(const plan *self, const planned_case *each, json_t *descri
 {
     const case_rules *rules = &each->rules;
     const case_bound bound = form_at(each->workload, &each->site)->bound(each->params, &each->site);
-    const expectation expected = expect(self, &each->site, bound);
+    expectation expected = expect(self, &each->site, bound);
+    if (isnan(rules->peak)) {
+        apply_roofline(each, &expected, description);
+    }
     const double peak = isnan(rules->peak) ? bound.scale * expected.peak : rules->peak;
     if (isnan(rules->peak) && !isnan(peak)) {
         json_object_update_new(description,

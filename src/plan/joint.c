@@ -137,6 +137,9 @@ static bool can_be_pooled(const planned_case *added, const json_t *params, error
     if (member_is(params, "size", "best") || json_object_get(params, "input")) {
         return FAIL(problem, ERROR_UNSUPPORTED, "a pool takes neither size=best nor input=");
     }
+    if (json_object_get(params, "numa")) {
+        return FAIL(problem, ERROR_UNSUPPORTED, "each rank has its own cores; leave out numa=");
+    }
     return !added->site.card || !member_is(params, "operands", "sent") ||
            FAIL(problem, ERROR_UNSUPPORTED, "operands are sent only between CPUs");
 }

@@ -15,7 +15,7 @@ typedef struct node {
     size_t count;
 } node;
 
-typedef struct {
+typedef struct node_tree {
     const node *root; /* NULL for an empty document */
     node **nodes;
     size_t node_count;

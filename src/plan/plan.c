@@ -5,6 +5,7 @@
 #include "base/params.h"
 #include "base/random.h"
 #include "plan/axes.h"
+#include "plan/cpu_expectations.h"
 #include "plan/fit.h"
 #include "plan/joint.h"
 #include "plan/products.h"
@@ -15,6 +16,8 @@
 plan plan_empty(const cpu_machine *machine)
 {
     return (plan){.machine = machine,
+                  .cpu = processor_find(&machine->identity),
+                  .cap = ISA_UNCAPPED,
                   .on_cpu = true,
                   .catalogue = products_built_in(),
                   .kept = json_array(),
@@ -28,6 +31,7 @@ void plan_free(plan *self)
         free(self->cases[i].skipped);
     }
     free(self->cases);
+    processor_free(&self->cpu);
     json_decref(self->catalogue);
     json_decref(self->question);
     json_decref(self->kept);
@@ -46,6 +50,19 @@ const char *case_device(const planned_case *each)
     }
     const char *key = each->site.seats ? "back_end" : "device";
     return each->site.card ? member_text(each->site.card, key) : "cpu";
+}
+
+const cpu_slot *case_slots(const cpu_machine *machine, const planned_case *each)
+{
+    size_t count = 0;
+    return json_object_get(each->params, "numa")
+               ? cpu_node_slots(machine, (int)member_integer(each->params, "numa"), &count)
+               : machine->slots;
+}
+
+json_t *case_placement(const cpu_machine *machine, const planned_case *each)
+{
+    return cpu_placement(machine, case_slots(machine, each), each->site.threads);
 }
 
 json_t *in_axis_order(const workload *work, json_t *params)
@@ -79,18 +96,38 @@ static bool complete_whole(const plan *self, planned_case *added, json_t *params
     return false;
 }
 
+/* On one NUMA node a case gets no more threads than that node has, and a core's second thread only
+ * if it asked for more than one a core. A workload with no `threads` axis runs on one. */
+static void place_threads(const cpu_machine *machine, json_t *params, case_site *site)
+{
+    const cpu_slot *slots = machine->slots;
+    site->threads = (size_t)fmax(1, member_figure(params, "threads"));
+    if (json_object_get(params, "numa")) {
+        size_t count = 0;
+        slots = cpu_node_slots(machine, (int)member_integer(params, "numa"), &count);
+        while (machine->slots[site->threads - 1].rank_in_core == 0 && count > 1 &&
+               slots[count - 1].rank_in_core > 0) {
+            count--;
+        }
+        site->threads = count < site->threads ? count : site->threads;
+        json_object_set_new(params, "threads", json_count((double)site->threads));
+    }
+    site->caches = slots[site->threads - 1].caches;
+}
+
 static bool complete_case(const plan *self, planned_case *added, json_t *params, error *problem)
 {
     const workload *work = added->workload;
     case_site *site = &added->site;
     const workload_form *form = form_at(work, site);
     site->work = work;
+    site->cap = self->cap;
     site->free_bytes = self->machine->memory.bytes;
     if (site->card) {
         json_object_del(params, "threads");
+        json_object_del(params, "numa");
     } else if (form && work->sharing != SHARING_EXCHANGE) {
-        site->threads = (size_t)member_integer(params, "threads");
-        site->caches = self->machine->slots[site->threads - 1].caches;
+        place_threads(self->machine, params, site);
     }
     const bool fits = site->seats && work->sharing != SHARING_EXCHANGE
                           ? complete_pooled(self, added, params, problem)
@@ -106,8 +143,12 @@ static bool complete_case(const plan *self, planned_case *added, json_t *params,
 static bool add_case(plan *self, const workload *work, const json_t *given, case_site site,
                      size_t *index, error *problem)
 {
-    planned_case added = {
-        .workload = work, .site = site, .rules = no_rules(), .ceiling = NO_CASE, .helper = true};
+    planned_case added = {.workload = work,
+                          .site = site,
+                          .rules = no_rules(),
+                          .ceiling = NO_CASE,
+                          .read_ceiling = NO_CASE,
+                          .helper = true};
     json_t *params = json_copy((json_t *)given);
     const bool ok = complete_case(self, &added, params, problem);
     char *identity = case_label(case_device(&added), work->name, added.params);
@@ -136,11 +177,11 @@ static json_t *ceiling_params(const planned_case *each)
 {
     return each->workload->ceiling && !each->site.card && !each->other_device && !each->skipped &&
                    isnan(each->rules.peak)
-               ? each->workload->ceiling(each->params)
+               ? each->workload->ceiling(each->params, &each->site)
                : NULL;
 }
 
-static bool apply_rules(planned_case *each, case_rules rules, error *problem)
+static bool apply_rules(const plan *self, planned_case *each, case_rules rules, error *problem)
 {
     case_rules *own = &each->rules;
     const bool first_mention = each->helper;
@@ -150,14 +191,12 @@ static bool apply_rules(planned_case *each, case_rules rules, error *problem)
     own->required = own->required || rules.required;
     own->advisory = rules.advisory && (first_mention || own->advisory);
     json_t *ceiling = ceiling_params(each);
-    const bool bounded = ceiling || !isnan(own->peak);
+    const bool bounded = ceiling || !isnan(own->peak) || has_cpu_peak(self, each);
     json_decref(ceiling);
     own->usual_floor = rules.usual_floor && (first_mention || own->usual_floor);
     if (!rules.usual_floor) {
         own->floor = rules.floor;
         own->floor_share = rules.floor_share;
-    } else if (first_mention && bounded && !each->site.card && each->workload->floor_share > 0) {
-        own->floor_share = each->workload->floor_share;
     }
     if (each->workload->is_latency && !(isnan(own->peak) && isnan(own->floor_share))) {
         return FAIL(problem, ERROR_INPUT,
@@ -198,7 +237,7 @@ static bool add_at(plan *self, const request *asked, case_site site, error *prob
 {
     size_t index = 0;
     return add_case(self, asked->work, asked->params, site, &index, problem) &&
-           apply_rules(&self->cases[index], asked->rules, problem);
+           apply_rules(self, &self->cases[index], asked->rules, problem);
 }
 
 static bool may_have_peers(const json_t *card)
@@ -305,23 +344,44 @@ bool plan_add(plan *self, const workload *work, const json_t *values, case_rules
     return ok;
 }
 
+/* Takes `params`, which may be NULL. Adding a case may move the others. */
+static bool add_ceiling(plan *self, size_t bounded, const workload *work, json_t *params,
+                        size_t *ceiling, error *problem)
+{
+    const case_site site = {.seats = self->cases[bounded].site.seats};
+    const case_rules rules = self->cases[bounded].rules;
+    *ceiling = NO_CASE;
+    json_object_set(params, "ranks", json_object_get(self->cases[bounded].params, "ranks"));
+    const bool ok = !params || add_case(self, work, params, site, ceiling, problem);
+    json_decref(params);
+    /* A share of a ceiling shows nothing unless that ceiling is sound itself. */
+    const bool judged_by_share =
+        !rules.advisory && (!isnan(rules.floor_share) ||
+                            (rules.usual_floor && self->cases[bounded].workload == &gemm_workload));
+    if (ok && *ceiling != NO_CASE && self->cases[*ceiling].helper && judged_by_share) {
+        self->cases[*ceiling].rules.usual_floor = true;
+    }
+    return ok;
+}
+
 bool plan_add_ceilings(plan *self, error *problem)
 {
     /* Nothing may interrupt a soak's load. */
     const size_t asked = self->soak_seconds > 0 ? 0 : self->count;
     for (size_t i = 0; i < asked; i++) {
-        json_t *params = ceiling_params(&self->cases[i]);
-        const workload *bound =
-            self->cases[i].workload->bound_by_reading ? &memory_workload : &peak_workload;
+        const planned_case each = self->cases[i];
+        const workload *work = each.workload;
         size_t ceiling = NO_CASE;
-        const case_site site = {.seats = self->cases[i].site.seats};
-        json_object_set(params, "ranks", json_object_get(self->cases[i].params, "ranks"));
-        const bool ok = !params || add_case(self, bound, params, site, &ceiling, problem);
-        json_decref(params);
-        if (!ok) {
+        size_t read_ceiling = NO_CASE;
+        if (!add_ceiling(self, i, work->bound_by_reading ? &memory_workload : &peak_workload,
+                         ceiling_params(&each), &ceiling, problem) ||
+            (ceiling != NO_CASE && work->read_ceiling &&
+             !add_ceiling(self, i, &memory_workload, work->read_ceiling(each.params, &each.site),
+                          &read_ceiling, problem))) {
             return false;
         }
         self->cases[i].ceiling = ceiling;
+        self->cases[i].read_ceiling = read_ceiling;
     }
     return true;
 }
@@ -333,20 +393,26 @@ static size_t *put_ceilings_beside(const plan *self, const size_t *order)
     enum { ALONE, AWAITS_ITS_CASE, PLACED };
     size_t *paired = allocate(self->count, sizeof *paired);
     unsigned char *states = allocate(self->count, 1);
-    for (size_t i = 0; i < self->count; i++) {
-        if (self->cases[i].ceiling != NO_CASE) {
-            states[self->cases[i].ceiling] = AWAITS_ITS_CASE;
+    for (const planned_case *each = self->cases; each < self->cases + self->count; each++) {
+        if (each->ceiling != NO_CASE) {
+            states[each->ceiling] = AWAITS_ITS_CASE;
+        }
+        if (each->read_ceiling != NO_CASE) {
+            states[each->read_ceiling] = AWAITS_ITS_CASE;
         }
     }
     size_t count = 0;
     for (size_t i = 0; i < self->count; i++) {
-        const size_t ceiling = self->cases[order[i]].ceiling;
+        const size_t ceilings[] = {self->cases[order[i]].read_ceiling,
+                                   self->cases[order[i]].ceiling};
         if (states[order[i]] == ALONE) {
             paired[count++] = order[i];
         }
-        if (ceiling != NO_CASE && states[ceiling] == AWAITS_ITS_CASE) {
-            paired[count++] = ceiling;
-            states[ceiling] = PLACED;
+        for (size_t j = 0; j < COUNT_OF(ceilings); j++) {
+            if (ceilings[j] != NO_CASE && states[ceilings[j]] == AWAITS_ITS_CASE) {
+                paired[count++] = ceilings[j];
+                states[ceilings[j]] = PLACED;
+            }
         }
     }
     free(states);

@@ -1,6 +1,7 @@
 /* The cases of a run: each a workload with a value for every axis. */
 #pragma once
 
+#include "plan/processors.h"
 #include "workloads/workload.h"
 
 enum { MOST_CASES = 100000 };
@@ -16,7 +17,7 @@ typedef struct {
     double peak;         /* in the case's unit, where the user knows it */
     int64_t most_rounds; /* 0 for as many as the run gives */
     bool slow;           /* --quick leaves it out */
-    bool usual_floor;    /* take the workload's own floor, or the product's */
+    bool usual_floor;    /* take the floor that the hardware gives it */
     bool required;       /* it may not be skipped */
     bool advisory;       /* missing the floor earns a warning, not a failure */
     case_scope scope;
@@ -29,6 +30,7 @@ typedef struct {
     case_cost cost;
     case_rules rules;
     size_t ceiling;           /* the case that bounds this one, or NO_CASE */
+    size_t read_ceiling;      /* the read of memory that bounds it too, or NO_CASE */
     char *skipped;            /* why it cannot run, where that is known beforehand */
     const json_t *entrant;    /* in a race: who runs it (see entrants.h) */
     double fill_bytes;        /* in a soak: what its operands are to take */
@@ -48,6 +50,8 @@ typedef enum {
 
 typedef struct {
     const cpu_machine *machine;
+    processor cpu;
+    isa cap;
     bool on_cpu;
     bool on_metal;
     bool races;
@@ -90,6 +94,10 @@ json_t *in_axis_order(const workload *work, json_t *params);
 
 /* "cpu", or the card's name, such as "cuda:0"; for a joint case on GPUs, their back end. */
 const char *case_device(const planned_case *each);
+
+/* The first of the slots that a case on the CPU runs on, and their placement. */
+const cpu_slot *case_slots(const cpu_machine *machine, const planned_case *each);
+json_t *case_placement(const cpu_machine *machine, const planned_case *each);
 
 /* The order of the cases in one pass, shuffled from the seed, with each ceiling right after the
  * first case that it bounds. The caller frees it. */

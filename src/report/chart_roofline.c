@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "report/case_cell.h"
 #include "report/charts.h"
+#include "workloads/gemm_shape.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,11 +23,14 @@ static double operations_a_byte(const json_t *result)
                                                        member_figure(metrics, "activation_bytes"));
     }
     char *rest = NULL;
-    const double m = (double)strtoull(
-        member_text(member_string(metrics, "size") ? metrics : params, "size"), &rest, 10);
-    const double n = (double)strtoull(rest + (*rest != '\0'), &rest, 10);
-    const double k = (double)strtoull(rest + (*rest != '\0'), NULL, 10);
-    return 2 * m * n * k / ((m * k + k * n + m * n) * (double)dtype_bytes((dtype)type));
+    const size_t m =
+        strtoull(member_text(member_string(metrics, "size") ? metrics : params, "size"), &rest, 10);
+    const size_t n = strtoull(rest + (*rest != '\0'), &rest, 10);
+    const size_t k = strtoull(rest + (*rest != '\0'), NULL, 10);
+    const gemm_shape shape = {(dtype)type, m, n, k};
+    return gemm_operations(shape) / gemm_moved_bytes(shape, member_is(result, "device", "cpu")
+                                                                ? dtype_accumulator(shape.type)
+                                                                : gpu_product_type(shape.type));
 }
 
 static double gflops_of(const json_t *result)
@@ -38,7 +42,8 @@ static double gflops_of(const json_t *result)
 
 typedef struct {
     double bandwidth;
-    json_t *roofs; /* GFLOP/s by type */
+    double thinnest; /* the operations a byte of the product whose peak gave that; else NAN */
+    json_t *roofs;   /* GFLOP/s by type */
     json_t *by_name;
     double least, most; /* operations a byte */
 } roofline;
@@ -48,14 +53,21 @@ static void take_result(roofline *self, const json_t *result)
     const json_t *params = json_object_get(result, "params");
     const char *level = member_string(json_object_get(result, "metrics"), "level");
     const char *type = member_text(params, "dtype");
+    const json_t *peak = json_object_get(result, "peak");
     const double intensity = operations_a_byte(result);
     const double roof =
         member_is(result, "workload", "gemm")
-            ? member_figure(json_object_get(result, "peak"), "value")
+            ? member_figure(peak, json_object_get(peak, "arithmetic") ? "arithmetic" : "value")
         : member_is(result, "workload", "peak") && member_is(result, "device", "cpu")
             ? member_figure(result, "value")
             : NAN;
-    if (member_is(result, "workload", "memory") && (!level || strcmp(level, "memory") == 0)) {
+    /* A thin product must lie under the very slope that its share was taken from. */
+    if (member_figure(peak, "bandwidth") > 0 &&
+        (isnan(self->thinnest) || intensity < self->thinnest)) {
+        self->bandwidth = member_figure(peak, "bandwidth");
+        self->thinnest = intensity;
+    } else if (isnan(self->thinnest) && member_is(result, "workload", "memory") &&
+               (!level || strcmp(level, "memory") == 0)) {
         self->bandwidth = fmax(self->bandwidth, member_figure(result, "value"));
     }
     json_object_set_new(self->roofs, type, json_real(fmax(roof, member_figure(self->roofs, type))));
@@ -89,7 +101,7 @@ static char *roof_name(json_t *roofs, const json_t *roof)
 static void chart_device(const json_t *record, const char *host, const char *place, json_t *charts)
 {
     const json_t *results = json_object_get(record, "results");
-    roofline self = {NAN, json_object(), json_object(), NAN, NAN};
+    roofline self = {NAN, NAN, json_object(), json_object(), NAN, NAN};
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *each = json_array_get(results, i);
         if (member_is(each, "host", host) && member_is(each, "device", place)) {
@@ -121,7 +133,7 @@ static void chart_device(const json_t *record, const char *host, const char *pla
             charts,
             json_pack("{ss so so ss ss sb sb so}", "kind", "lines", "title",
                       json_sprintf("Roofline of %s on %s", place, host), "note",
-                      json_sprintf("The slope is the measured memory bandwidth, %s GB/s. Each "
+                      json_sprintf("The slope is the memory bandwidth, %s GB/s. Each "
                                    "operand counts once. A type with no known peak has no roof.",
                                    figure_label(self.bandwidth).text),
                       "x", "FLOP a byte", "y", "GFLOP/s", "log_x", true, "log_y", true, "series",

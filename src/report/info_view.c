@@ -48,6 +48,7 @@ static void add_machine(page *out, const json_t *host)
     };
     static const item of_cpu[] = {
         {"cpu", "model", NULL},
+        {"nominal clock, MHz", "nominal_mhz", NULL},
         {"sockets", "sockets", NULL},
         {"NUMA nodes", "numa_nodes", NULL},
         {"cores", "cores", NULL},

@@ -91,10 +91,7 @@ static void add_figures(const json_t *result, page *out)
     page_cell(out, TONE_PLAIN, "%s", member_text(result, "unit"));
     add_interval(member_figure(result, "low"), member_figure(result, "high"), out);
     if (isnan(peak)) {
-        page_cell(out, TONE_PLAIN,
-                  member_is(result, "workload", "peak") && member_is(result, "device", "cpu")
-                      ? "itself"
-                      : "unknown");
+        page_cell(out, TONE_PLAIN, "unknown");
         page_cell(out, TONE_PLAIN, "%s", "");
     } else {
         page_cell(out, TONE_PLAIN, "%s", figure_label(peak).text);
@@ -168,15 +165,16 @@ static void add_legend(const json_t *record, page *out)
     }
     if (any_value) {
         page_block(out, BLOCK_TEXT);
-        page_cell(
-            out, TONE_PLAIN,
-            "A value is the median of %s. Its 95%% interval needs six of them, "
-            "and cannot see drift slower than the run.%s%s",
-            json_object_get(json_object_get(record, "manifest"), "sources") ? "the log's cycles"
-                                                                            : "verified rounds",
-            measured_peak ? " On the CPU, a peak is the FMA ceiling measured in the same passes."
-                          : "",
-            given_peak ? " The profile gave the peak for cases that set one." : "");
+        page_cell(out, TONE_PLAIN,
+                  "A value is the median of %s. Its 95%% interval needs six of them, "
+                  "and cannot see drift slower than the run.%s%s",
+                  json_object_get(json_object_get(record, "manifest"), "sources")
+                      ? "the log's cycles"
+                      : "verified rounds",
+                  measured_peak ? " On the CPU, the peak of a product or a network is the rate of "
+                                  "`peak` in the same passes."
+                                : "",
+                  given_peak ? " The profile gave the peak for cases that set one." : "");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/names.h"
+#include "results/round_peak.h"
 #include "results/telemetry.h"
 
 #include <math.h>
@@ -18,9 +19,8 @@ static json_t *rounds_of(const run *whole, const result *each)
                                   round->at_seconds, "value", round->value, "calls",
                                   json_count(member_figure(round->event, "calls")));
         json_object_set(entry, "choice", json_object_get(round->event, "choice"));
-        if (each->ceiling != NO_RESULT) {
-            json_object_set_new(entry, "ceiling",
-                                json_figure(ceiling_in_pass(whole, each, round->pass)));
+        if (result_has_round_peaks(each)) {
+            json_object_set_new(entry, "ceiling", json_figure(peak_in_round(whole, each, round)));
         }
         json_array_append_new(rounds, entry);
     }
@@ -33,12 +33,23 @@ static json_t *peak_of(const result *each)
         return json_null();
     }
     const char *source = member_string(each->description, "peak_source");
-    source = source ? source : "profile";
-    return json_pack("{sf ss ss* so so so}", "value", each->peak, "source",
-                     each->ceiling == NO_RESULT ? source : "measured", "reference",
-                     member_string(each->description, "peak_reference"), "share",
-                     json_figure(each->share.value), "share_low", json_figure(each->share.low),
-                     "share_high", json_figure(each->share.high));
+    if (each->ceiling != NO_RESULT) {
+        source = each->read_ceiling != NO_RESULT ? "roofline" : "measured";
+    }
+    json_t *peak = json_pack(
+        "{sf ss ss* so so so}", "value", each->peak, "source", source ? source : "profile",
+        "reference", member_string(each->description, "peak_reference"), "share",
+        json_figure(each->share.value), "share_low", json_figure(each->share.low), "share_high",
+        json_figure(each->share.high));
+    json_object_set(peak, "operations_a_cycle",
+                    json_object_get(each->description, "operations_a_cycle"));
+    if (member_is(peak, "source", "roofline")) {
+        json_object_update_new(
+            peak, json_pack("{so so so}", "arithmetic", json_figure(each->arithmetic), "bandwidth",
+                            json_figure(each->bandwidth), "operations_a_byte",
+                            json_figure(member_figure(each->description, "operations_a_byte"))));
+    }
+    return peak;
 }
 
 json_t *result_record(const run *whole, const result *each)

@@ -58,6 +58,11 @@ static bool apply_start(run *self, json_t *event, error *problem)
             FAIL(problem, ERROR_INPUT, "the manifest is missing"));
 }
 
+static size_t result_named(const json_t *event, const char *key)
+{
+    return json_object_get(event, key) ? (size_t)member_integer(event, key) : NO_RESULT;
+}
+
 static bool apply_case(run *self, json_t *event, error *problem)
 {
     const json_t *params = json_object_get(event, "params");
@@ -69,8 +74,8 @@ static bool apply_case(run *self, json_t *event, error *problem)
         .description = json_incref(event),
         .label = case_label(member_text(event, "device"), member_text(event, "workload"), params),
         .work = member_figure(event, "work"),
-        .ceiling = json_object_get(event, "ceiling") ? (size_t)member_integer(event, "ceiling")
-                                                     : NO_RESULT,
+        .ceiling = result_named(event, "ceiling"),
+        .read_ceiling = result_named(event, "read_ceiling"),
         .metrics = json_object(),
     };
     return true;
@@ -309,18 +314,4 @@ bool result_flag(const result *self, const char *key)
 bool result_measured(const result *self)
 {
     return self->status == STATUS_OK && self->round_count > 0;
-}
-
-double ceiling_in_pass(const run *self, const result *bounded, int64_t pass)
-{
-    const result *ceiling =
-        bounded->ceiling < self->result_count ? &self->results[bounded->ceiling] : NULL;
-    for (size_t i = 0; ceiling && ceiling->status == STATUS_OK && i < ceiling->round_count; i++) {
-        if (ceiling->rounds[i].pass == pass) {
-            /* A network's ceiling is in GFLOP/s, and the network in images or tokens. */
-            const double operations = member_figure(bounded->description, "operations");
-            return ceiling->rounds[i].value * (isnan(operations) ? 1 : bounded->work / operations);
-        }
-    }
-    return NAN;
 }

@@ -45,7 +45,8 @@ typedef struct {
 typedef struct {
     json_t *description; /* the "case" event */
     char *label;
-    size_t ceiling; /* another result, or NO_RESULT */
+    size_t ceiling;      /* another result, or NO_RESULT */
+    size_t read_ceiling; /* the read of memory that bounds it too, or NO_RESULT */
     result_status status;
     char *reason;
     bool abandoned; /* skipped because its card had stopped answering */
@@ -61,6 +62,7 @@ typedef struct {
     estimate figure;
     estimate share; /* of the peak */
     double peak;
+    double arithmetic, bandwidth; /* the two roofs, where the peak is a roofline */
     double floor;
     verdict verdict;
     const char *warning; /* the code of a finding that is about this row but fails nothing */
@@ -113,9 +115,6 @@ bool result_flag(const result *self, const char *key);
 
 /* Whether it has rounds, and nothing has gone wrong with it. */
 bool result_measured(const result *self);
-
-/* The value of the result's ceiling in one pass, or NAN. */
-double ceiling_in_pass(const run *self, const result *bounded, int64_t pass);
 
 /* Fails where `document`, a run or a journal's first event, is not in a format that this reads. */
 bool check_run_format(const json_t *document, error *problem);

@@ -59,8 +59,9 @@ static case_cost cost(const json_t *params, const case_site *site)
     return codec_cost(params, 0);
 }
 
-static json_t *ceiling(const json_t *params)
+static json_t *ceiling(const json_t *params, const case_site *site)
 {
+    (void)site;
     const int64_t threads = member_integer(params, "threads");
     const double bytes = fmax((double)codec_count(params) * sizeof(float), 64 * (double)threads);
     return json_pack("{ss so sI}", "op", "read", "size", json_count(bytes), "threads",

@@ -1,4 +1,5 @@
 /* Dense matrix products, through the libraries that users' own jobs run on. */
+#include "kernels/gemm.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "devices/cpu/cpu.h"
@@ -9,8 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const library_names[] = {"onednn", "openblas", "blis",    "mkl",
-                                            "system", "cublaslt", "clblast", NULL};
+static const char *const library_names[] = {"onednn", "builtin",  "openblas", "blis", "mkl",
+                                            "system", "cublaslt", "clblast",  NULL};
 
 static const char *const operand_names[] = {"resident", "sent", NULL};
 
@@ -35,6 +36,7 @@ static const axis axes[] = {
      .fallback = "auto",
      .help = "in a pool, sent also times dealing A and B and collecting C; auto is resident"},
     THREADS_AXIS,
+    NUMA_AXIS,
     {0},
 };
 
@@ -49,7 +51,8 @@ typedef struct {
     bool refused; /* the library returned an error */
 } gemm_state;
 
-/* The work grows with the threads, so that a call lasts about as long on any machine. */
+/* The work grows with the threads, so that a call lasts about as long on any machine. NUMA nodes
+ * are measured one after another, so theirs is smaller. */
 static bool complete(json_t *params, const case_site *site, error *problem)
 {
     const char *library = member_text(params, "library");
@@ -60,7 +63,8 @@ static bool complete(json_t *params, const case_site *site, error *problem)
         return FAIL(problem, ERROR_UNSUPPORTED, "%s runs only on a GPU; add --device", library);
     }
     if (!json_object_get(params, "size")) {
-        const double on_two_threads = member_is(params, "dtype", "fp64") ? 1536 : 2048;
+        const double on_two_threads =
+            member_is(params, "dtype", "fp64") || json_object_get(params, "numa") ? 1536 : 2048;
         const double side = on_two_threads * cbrt(fmax(1, (double)site->threads / 2));
         const size_t rounded = 256 * (size_t)lround(side / 256);
         gemm_set_size(params, rounded, rounded, rounded);
@@ -71,9 +75,11 @@ static bool complete(json_t *params, const case_site *site, error *problem)
 static case_cost cost(const json_t *params, const case_site *site)
 {
     const gemm_shape shape = gemm_shape_of(params);
-    /* A narrow type's library may keep a packed copy of B. */
-    const size_t packed_bytes = dtype_bytes(shape.type) < 4 ? dtype_bytes(shape.type) : 0;
+    /* A library may keep a packed copy of a narrow B, or a thin product's partial sums. */
+    const size_t packed_bytes =
+        dtype_bytes(shape.type) < 4 ? dtype_bytes(shape.type) : shape.m <= GEMM_THIN_ROWS;
     return (case_cost){.work = gemm_operations(shape),
+                       .moved_bytes = gemm_moved_bytes(shape, dtype_accumulator(shape.type)),
                        .memory_bytes = gemm_pool_bytes(shape, site_cache_bytes(site)) +
                                        (double)shape.k * (double)shape.n * (double)packed_bytes,
                        .unit = shape.type == DTYPE_INT8 ? "GOP/s" : NULL};
@@ -89,14 +95,28 @@ static json_t *shrink(const json_t *params)
     return small;
 }
 
-static json_t *ceiling(const json_t *params)
+static json_t *ceiling(const json_t *params, const case_site *site)
 {
-    const dtype type = gemm_shape_of(params).type;
-    if (type != DTYPE_FP32 && type != DTYPE_FP64) {
+    return peak_ceiling(gemm_shape_of(params).type, params, site);
+}
+
+/* With a short side, a product may wait for its operands more than for the arithmetic. The read
+ * takes as many bytes as the sets of operands do, so that it finds as much of them in the caches.
+ */
+static json_t *read_ceiling(const json_t *params, const case_site *site)
+{
+    enum { LONG_SIDE = 512, LINE_BYTES = 64 };
+    const gemm_shape shape = gemm_shape_of(params);
+    if (site->seats || (shape.m >= LONG_SIDE && shape.n >= LONG_SIDE && shape.k >= LONG_SIDE)) {
         return NULL;
     }
-    return json_pack("{ss sI}", "dtype", dtype_names[type], "threads",
-                     (json_int_t)member_integer(params, "threads"));
+    const double bytes =
+        gemm_pool_operand_bytes(shape, is_raced(params) ? 0 : site_cache_bytes(site));
+    /* Rounded up, so that products of about one size share a read. */
+    const double step = fmax(LINE_BYTES * (double)site->threads, exp2(floor(log2(bytes)) - 4));
+    return json_pack("{ss so sO sO*}", "op", "read", "size", json_count(step * ceil(bytes / step)),
+                     "threads", json_object_get(params, "threads"), "numa",
+                     json_object_get(params, "numa"));
 }
 
 static bool open_operands(gemm_state *self, gemm_shape shape, error *problem)
@@ -113,15 +133,24 @@ static bool open_operands(gemm_state *self, gemm_shape shape, error *problem)
     return gemm_pool_map(&self->pool, job->operand_file, problem);
 }
 
+static const gemm_ops *ops_for(const char *library)
+{
+    if (strcmp(library, "onednn") == 0) {
+        return &onednn_gemm_ops;
+    }
+    return strcmp(library, "builtin") == 0 ? &builtin_gemm_ops : &cblas_gemm_ops;
+}
+
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     gemm_state *self = state;
     self->job = job;
-    const gemm_request request = {job->on, gemm_shape_of(job->params), job->library, job->cap};
-    if (!cpu_computes_in(request.shape.type, job->cap, problem)) {
+    const gemm_request request = {job->on, gemm_shape_of(job->params), job->library, job->cap,
+                                  job->site.caches.bytes[1] / (double)job->site.threads};
+    const gemm_ops *ops = ops_for(job->library);
+    if (ops != &builtin_gemm_ops && !cpu_computes_in(request.shape.type, job->cap, problem)) {
         return 0;
     }
-    const gemm_ops *ops = strcmp(job->library, "onednn") == 0 ? &onednn_gemm_ops : &cblas_gemm_ops;
     self->call_work = gemm_operations(request.shape);
     if (!ops->open(&request, &self->library, problem) ||
         !open_operands(self, request.shape, problem)) {
@@ -221,6 +250,7 @@ static void describe(const void *state, size_t variant, json_t *metrics)
     json_object_set_new(metrics, "library", json_text(self->job->library));
     self->library->ops->describe(self->library, variant, metrics);
     json_object_set_new(metrics, "operand_sets", json_count((double)self->pool.sets));
+    onednn_note_unused_unit(self->pool.shape.type, self->job->cap, metrics);
 }
 
 static void teardown(void *state)
@@ -251,13 +281,13 @@ static const workload_form on_cpu = {
 
 const workload gemm_workload = {
     .name = "gemm",
-    .summary = "matrix products through oneDNN, a CBLAS, cuBLASLt or CLBlast",
+    .summary = "matrix products through oneDNN, a CBLAS, truepeak's kernels, cuBLASLt or CLBlast",
     .unit = "GFLOP/s",
     .axes = axes,
     .libraries = cpu_gemm_libraries,
     .shrink = shrink,
     .ceiling = ceiling,
-    .floor_share = 0.6,
+    .read_ceiling = read_ceiling,
     .sharing = SHARING_POOL,
     .shared_axis = "size",
     .forms = {[DEVICE_CPU] = &on_cpu, [DEVICE_GPU] = &gemm_on_gpu},

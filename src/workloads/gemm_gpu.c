@@ -98,6 +98,7 @@ static case_cost cost(const json_t *params, const case_site *site)
     const double product_bytes = matrix_bytes(shape.m, shape.n, gpu_product_type(shape.type));
     return (case_cost){
         .work = gemm_operations(shape),
+        .moved_bytes = gemm_moved_bytes(shape, gpu_product_type(shape.type)),
         .memory_bytes = 200 * ((double)shape.m + (double)shape.n + (double)shape.k),
         .card_bytes = set_count(shape, site->card) * (operand_bytes(shape) + product_bytes),
         .buffer_bytes = fmax(product_bytes, matrix_bytes(shape.m > shape.n ? shape.m : shape.n,

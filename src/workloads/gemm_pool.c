@@ -44,10 +44,15 @@ static double set_count(gemm_shape shape, double cache_bytes)
     return 1 + ceil(cache_bytes / set_bytes(shape));
 }
 
+double gemm_pool_operand_bytes(gemm_shape shape, double cache_bytes)
+{
+    return set_count(shape, cache_bytes) * set_bytes(shape);
+}
+
 double gemm_pool_bytes(gemm_shape shape, double cache_bytes)
 {
     const double sets = set_count(shape, cache_bytes);
-    return sets * set_bytes(shape) +
+    return gemm_pool_operand_bytes(shape, cache_bytes) +
            sizeof(double) * (sets * (double)shape.k + 2 * (double)shape.n);
 }
 

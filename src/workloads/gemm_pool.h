@@ -28,6 +28,9 @@ typedef struct {
 /* All that a pool and its check allocate. In doubles, since a user's shape may overflow. */
 double gemm_pool_bytes(gemm_shape shape, double cache_bytes);
 
+/* The part of that which is the matrices. */
+double gemm_pool_operand_bytes(gemm_shape shape, double cache_bytes);
+
 /* Allocates and fills a pool that has its device, shape, seed and seat. It must be closed even if
  * this fails. */
 bool gemm_pool_open(gemm_pool *pool, double cache_bytes, error *problem);

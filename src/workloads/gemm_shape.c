@@ -25,6 +25,14 @@ double gemm_operations(gemm_shape shape)
     return 2 * (double)shape.m * (double)shape.n * (double)shape.k;
 }
 
+double gemm_moved_bytes(gemm_shape shape, dtype c_type)
+{
+    const double m = (double)shape.m;
+    const double n = (double)shape.n;
+    return (m + n) * (double)shape.k * (double)dtype_bytes(shape.type) +
+           m * n * (double)dtype_bytes(c_type);
+}
+
 row_layout gemm_row_layout(gemm_shape shape)
 {
     const size_t element_bytes = dtype_bytes(shape.type);

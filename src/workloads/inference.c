@@ -98,11 +98,10 @@ static case_bound bound(const json_t *params, const case_site *site)
                         .scale = each_call.work / each_call.operations, .unjudged = true};
 }
 
-json_t *inference_ceiling(const json_t *params)
+json_t *inference_ceiling(const json_t *params, const case_site *site)
 {
-    return type_of(params) == DTYPE_FP32 ? json_pack("{ss sI}", "dtype", "fp32", "threads",
-                                                     (json_int_t)member_integer(params, "threads"))
-                                         : NULL;
+    const dtype type = type_of(params);
+    return isa_computes_in(type, site->cap) ? peak_ceiling(type, params, site) : NULL;
 }
 
 static size_t setup(void *state, const workload_job *job, error *problem)

@@ -18,4 +18,4 @@ struct inference {
 extern const workload_form inference_form;
 
 /* The `ceiling` of them all. */
-json_t *inference_ceiling(const json_t *params);
+json_t *inference_ceiling(const json_t *params, const case_site *site);

@@ -23,6 +23,7 @@ static const axis axes[] = {
      .fallback = "auto",
      .help = "all arrays together; auto is well past the last cache"},
     THREADS_AXIS,
+    NUMA_AXIS,
     {0},
 };
 
@@ -98,9 +99,14 @@ static const char *cache_level(const json_t *params, const case_site *site)
     return size >= 2 * site_cache_bytes(site) ? "memory" : "mixed";
 }
 
+bool memory_is_past_caches(const json_t *params, const case_site *site)
+{
+    return strcmp(cache_level(params, site), "memory") == 0;
+}
+
 static const char *siblings(const json_t *params, const case_site *site)
 {
-    return strcmp(cache_level(params, site), "memory") == 0 && site->threads > 1 ? "numa" : NULL;
+    return memory_is_past_caches(params, site) && site->threads > 1 ? "numa" : NULL;
 }
 
 static memory_lane *lane_at(const memory_state *self, size_t lane)

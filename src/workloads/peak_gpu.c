@@ -47,7 +47,10 @@ static double call_operations(size_t threads, size_t turns)
 
 static bool complete(json_t *params, const case_site *site, error *problem)
 {
-    return card_computes_in(site->card, type_of(params), problem);
+    return (dtype_bytes(type_of(params)) >= sizeof(float) ||
+            FAIL(problem, ERROR_UNSUPPORTED,
+                 "on a GPU, peak runs in fp32 and fp64; gemm measures the other types")) &&
+           card_computes_in(site->card, type_of(params), problem);
 }
 
 static case_cost cost(const json_t *params, const case_site *site)

@@ -23,6 +23,7 @@ typedef enum {
     AXIS_LIBRARY, /* one of `choices`, or a path */
     AXIS_PROGRAM, /* the same, for a program, which need not be there */
     AXIS_THREADS, /* a count, "all" or "performance", stored as the count */
+    AXIS_NUMA,    /* a NUMA node's number, or "each" */
 } axis_kind;
 
 typedef struct {
@@ -44,6 +45,12 @@ typedef struct {
         .help = "CPU only: all is one a core; performance leaves out efficiency cores"             \
     }
 
+#define NUMA_AXIS                                                                                  \
+    {                                                                                              \
+        .name = "numa", .kind = AXIS_NUMA, .fallback = "auto",                                     \
+        .help = "CPU only: keeps to one NUMA node's cores and memory; auto uses all"               \
+    }
+
 typedef struct workload workload;
 typedef struct inference inference;
 
@@ -51,6 +58,7 @@ typedef struct inference inference;
 typedef struct {
     size_t threads;
     cache_sizes caches;
+    isa cap;
     double free_bytes;    /* on the host */
     const json_t *card;   /* NULL on the CPU, and otherwise there are no threads or caches */
     const json_t *peer;   /* the other card, for a case on a link between two */
@@ -61,6 +69,7 @@ typedef struct {
 typedef struct {
     double work;         /* operations or bytes in one call; for images or tokens, 1e9 for each */
     double operations;   /* of a network, whatever its unit; otherwise 0 */
+    double moved_bytes;  /* of a product, counting each operand and result once; otherwise 0 */
     double memory_bytes; /* on the host */
     double card_bytes;
     double buffer_bytes; /* the largest single part of those */
@@ -160,10 +169,11 @@ struct workload {
     const char *const *libraries;
     json_t *(*shrink)(const json_t *params);
     /* Optional: the parameters of the case that bounds this one, or NULL. */
-    json_t *(*ceiling)(const json_t *params);
-    bool bound_by_reading; /* that is a case of `memory`, and not of `peak` */
+    json_t *(*ceiling)(const json_t *params, const case_site *site);
+    /* Optional: the same for a case of `memory` that bounds it too, through `moved_bytes`. */
+    json_t *(*read_ceiling)(const json_t *params, const case_site *site);
+    bool bound_by_reading; /* `ceiling` is a case of `memory`, and not of `peak` */
     bool brief_rounds;     /* it comes in many cases, whose rounds are as short as they may be */
-    double floor_share;    /* of that ceiling, for `check` */
     /* Optional: "core" or "numa" where this case can show one of those lagging, else NULL. */
     const char *(*siblings)(const json_t *params, const case_site *site);
     /* Where `bound` says LINK_PEER: whether there is a case from one of `cards` to another. */
@@ -197,6 +207,10 @@ static inline bool is_raced(const json_t *params)
 
 /* The index of a choice among `choices`, for a parameter that the plan has checked. */
 int param_choice(const json_t *params, const char *key, const char *const *choices);
+
+/* The parameters of the case of `peak` that bounds products of `type` with sums in fp32 or wider,
+ * on the same threads as `params`; NULL where there is none. */
+json_t *peak_ceiling(dtype type, const json_t *params, const case_site *site);
 
 /* All the cache that a site's threads reach, or a safe guess where the machine does not say. */
 double site_cache_bytes(const case_site *site);

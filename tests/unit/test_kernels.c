@@ -17,9 +17,9 @@ typedef struct {
     int passed, failed, skipped;
 } tally;
 
-static bool runs_here(tally *counts, const char *name, isa needs)
+static bool runs_here(tally *counts, const char *name, isa needs, isa_extension also_needs)
 {
-    if (!isa_usable(needs, ISA_UNCAPPED)) {
+    if (!isa_usable(needs, ISA_UNCAPPED) || !isa_has(also_needs, ISA_UNCAPPED)) {
         printf("skipped: %s, which this CPU lacks\n", name);
         counts->skipped++;
         return false;
@@ -39,25 +39,44 @@ static bool same_bytes(const void *a, const void *b, size_t bytes)
     return memcmp(a, b, bytes) == 0;
 }
 
-static bool peak_is_right(const peak_kernel *kernel, dtype type)
+static bool peak_is_right(const peak_kernel *kernel)
 {
     peak_data found;
     peak_data expected;
     memset(&found, GUARD, sizeof found);
-    peak_fill(&found, type, 7);
+    peak_fill(kernel, 7, &found);
     expected = found;
-    (type == DTYPE_FP32 ? kernel->fp32 : kernel->fp64)(&found);
-    peak_reference(kernel, type, &expected);
+    kernel->run(&found);
+    peak_reference(kernel, &expected);
 
-    const size_t values = kernel->vectors * kernel->vector_bytes / dtype_bytes(type);
-    double ends[PEAK_VALUE_BYTES / sizeof(float)];
+    const dtype type = peak_sum_type(kernel);
+    const size_t values = kernel->registers * kernel->register_bytes / dtype_bytes(type);
+    double ends[PEAK_SUM_BYTES / sizeof(uint16_t)];
     dtype_load(type, found.end, values, ends);
-    bool right = same_bytes(&found, &expected, sizeof found) &&
-                 peak_operations(kernel, type) == 2.0 * PEAK_REPEATS * (double)values;
+    bool right = same_bytes(&found, &expected, sizeof found);
     for (size_t i = 0; i < values; i++) {
-        right = right && isnormal(ends[i]);
+        right = right && (isnormal(ends[i]) || ends[i] == 0);
     }
     return right;
+}
+
+/* With every factor 1, each sum counts its own multiply-adds. */
+static bool peak_counts_its_operations(const peak_kernel *kernel)
+{
+    peak_data data = {0};
+    for (size_t i = 0; i < kernel->register_bytes / dtype_bytes(kernel->type); i++) {
+        dtype_store(kernel->type, data.x, i, 1);
+        dtype_store(kernel->type, data.y, i, 1);
+    }
+    kernel->run(&data);
+    const size_t values = PEAK_SUM_BYTES / dtype_bytes(peak_sum_type(kernel));
+    double ends[PEAK_SUM_BYTES / sizeof(uint16_t)];
+    dtype_load(peak_sum_type(kernel), data.end, values, ends);
+    double total = 0;
+    for (size_t i = 0; i < values; i++) {
+        total += ends[i];
+    }
+    return 2 * total == peak_operations(kernel);
 }
 
 enum { MOST_LINES = 70, ELEMENTS = (MOST_LINES + 2) * LINE_DOUBLES };
@@ -143,20 +162,22 @@ static bool sha256_passes_long_vector(const sha256_kernel *kernel)
 int main(void)
 {
     tally counts = {0};
-    for (const peak_kernel *const *at = peak_kernels; *at; at++) {
-        if (runs_here(&counts, (*at)->name, (*at)->needs)) {
-            count(&counts, peak_is_right(*at, DTYPE_FP32), "peak fp32", (*at)->name);
-            count(&counts, peak_is_right(*at, DTYPE_FP64), "peak fp64", (*at)->name);
+    for (const peak_kernel *const *list = peak_kernels; *list; list++) {
+        for (const peak_kernel *each = *list; each->name; each++) {
+            if (runs_here(&counts, each->name, each->needs, each->also_needs)) {
+                count(&counts, peak_is_right(each) && peak_counts_its_operations(each),
+                      dtype_names[each->type], each->name);
+            }
         }
     }
     for (const stream_kernel *const *at = stream_kernels; *at; at++) {
-        if (runs_here(&counts, (*at)->name, (*at)->needs)) {
+        if (runs_here(&counts, (*at)->name, (*at)->needs, EXTENSION_NONE)) {
             count(&counts, stream_is_right(*at), "stream", (*at)->name);
         }
     }
     for (const sha256_kernel *const *at = sha256_kernels; *at; at++) {
-        if (runs_here(&counts, (*at)->name, (*at)->needs) &&
-            runs_here(&counts, (*at)->name, (*at)->also_needs)) {
+        if (runs_here(&counts, (*at)->name, (*at)->needs, EXTENSION_NONE) &&
+            runs_here(&counts, (*at)->name, (*at)->also_needs, EXTENSION_NONE)) {
             count(&counts, sha256_passes_nist_vectors(*at) && sha256_passes_long_vector(*at),
                   "sha256 on NIST's vectors", (*at)->name);
             count(&counts, sha256_agrees_with_c(*at), "sha256 against plain C", (*at)->name);

@@ -80,7 +80,7 @@ TEST(seeded_activations_stay_in_range_and_a_wrong_one_is_caught_in_every_layer)
     device *cpu = NULL;
     error problem;
     assert_true(cpu_machine_discover(&machine, &problem));
-    json_t *placement = cpu_placement(&machine, machine.default_threads);
+    json_t *placement = cpu_placement(&machine, machine.slots, machine.default_threads);
     assert_true(device_open("cpu", placement, &cpu, &problem));
     walk_through(resnet50_network(1), cpu);
     walk_through(bert_network(2, 9), cpu);

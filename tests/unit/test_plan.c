@@ -48,8 +48,8 @@ static void skip_under_a_quota(cpu_machine *machine)
 TEST(threads_fill_cores_before_their_second_hardware_threads)
 {
     cpu_machine machine = invent("pack:1 core:2 pu:2");
-    json_t *two = cpu_placement(&machine, 2);
-    json_t *three = cpu_placement(&machine, 3);
+    json_t *two = cpu_placement(&machine, machine.slots, 2);
+    json_t *three = cpu_placement(&machine, machine.slots, 3);
     json_t *expected = json_loads("[[0, 2], [1, 3], [0, 2, 1], [3]]", 0, NULL);
     assert_true(json_equal(json_object_get(two, "cpus"), json_array_get(expected, 0)));
     assert_true(json_equal(json_object_get(two, "shared"), json_array_get(expected, 1)));
@@ -114,6 +114,7 @@ TEST(each_pass_is_a_new_order_that_the_seed_repeats)
     planned_case listed[50];
     for (size_t i = 0; i < 50; i++) {
         listed[i].ceiling = i == 7 ? 30 : NO_CASE;
+        listed[i].read_ceiling = NO_CASE;
     }
     const plan cases = {.cases = listed, .count = 50};
     size_t *orders[] = {plan_order(&cases, 1, 0), plan_order(&cases, 1, 0),

@@ -21,7 +21,7 @@ static int open_device(void **shared)
     bench *self = *shared = allocate(1, sizeof *self);
     assert_true(cpu_machine_discover(&machine, &problem));
     self->site = (case_site){.threads = machine.slot_count > 1 ? 2 : 1, .caches = {{0, 1 << 16}}};
-    self->placement = cpu_placement(&machine, self->site.threads);
+    self->placement = cpu_placement(&machine, machine.slots, self->site.threads);
     cpu_machine_free(&machine);
     return device_open("cpu", self->placement, &self->on, &problem) ? 0 : -1;
 }

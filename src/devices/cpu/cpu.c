@@ -5,9 +5,11 @@
 #include "base/json.h"
 #include "devices/cpu/procfs.h"
 #include "devices/cpu/watch.h"
+#include "kernels/clock_probe.h"
 
 #include <errno.h>
 #include <hwloc.h>
+#include <math.h>
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -21,6 +23,8 @@ typedef struct {
     int pin_error;
     double steps;
     double seconds;
+    double clock_sum_mhz; /* of the readings since the watch began */
+    double clock_readings;
 } lane_state;
 
 typedef struct {
@@ -34,13 +38,16 @@ typedef struct {
     cpu_counters watch_start;
 } cpu_device;
 
+bool cpu_lacks_type(dtype type, bool by_cap, error *problem)
+{
+    return FAIL(problem, ERROR_UNSUPPORTED, "%s %s instructions",
+                by_cap ? "--isa leaves out this CPU's" : "this CPU has no", dtype_names[type]);
+}
+
 bool cpu_computes_in(dtype type, isa cap, error *problem)
 {
     return isa_computes_in(type, cap) ||
-           FAIL(problem, ERROR_UNSUPPORTED, "%s %s instructions",
-                isa_computes_in(type, ISA_UNCAPPED) ? "--isa leaves out this CPU's"
-                                                    : "this CPU has no",
-                dtype_names[type]);
+           cpu_lacks_type(type, isa_computes_in(type, ISA_UNCAPPED), problem);
 }
 
 size_t cpu_lanes(const device *self)
@@ -212,17 +219,63 @@ static void start_watch(device *self)
     for (size_t i = 0; i < cpu->lane_count; i++) {
         cpu->lanes[i].steps = 0;
         cpu->lanes[i].seconds = 0;
+        cpu->lanes[i].clock_sum_mhz = 0;
+        cpu->lanes[i].clock_readings = 0;
     }
     cpu_counters_free(&cpu->watch_start);
     cpu->watch_start = cpu_counters_read("", cpu->placement);
+}
+
+static double probe_clock_mhz(void)
+{
+    const double before = clock_seconds();
+    const double start = clock_seconds();
+    clock_probe();
+    /* In a sandbox, asking for the time can take as long as the probe. */
+    return 1e-6 * CLOCK_PROBE_CYCLES / fmax(1e-9, clock_seconds() - start - (start - before));
+}
+
+/* The middle one of three readings, since an interrupt spoils one. */
+static void read_lane_clock(void *argument, size_t lane)
+{
+    lane_state *own = &((cpu_device *)argument)->lanes[lane];
+    const double a = probe_clock_mhz();
+    const double b = probe_clock_mhz();
+    const double c = probe_clock_mhz();
+    own->clock_sum_mhz += fmax(fmin(a, b), fmin(fmax(a, b), c));
+    own->clock_readings++;
+}
+
+/* A core keeps the clock of its load for a millisecond, so this reads the clock of the sample.
+ * Where a library did the work, waking our other threads could disturb its own. */
+static void read_between(device *self)
+{
+    const cpu_device *cpu = (cpu_device *)self;
+    if (cpu->lanes[0].steps > 0) {
+        cpu_launch(self, read_lane_clock, self);
+    } else {
+        read_lane_clock(self, 0);
+    }
+}
+
+static double mean_clock_mhz(const cpu_device *cpu)
+{
+    double sum_mhz = 0;
+    double readings = 0;
+    for (size_t i = 0; i < cpu->lane_count; i++) {
+        sum_mhz += cpu->lanes[i].clock_sum_mhz;
+        readings += cpu->lanes[i].clock_readings;
+    }
+    return round(sum_mhz / readings);
 }
 
 static void stop_watch(device *self, double work, json_t *round)
 {
     const cpu_device *cpu = (cpu_device *)self;
     cpu_counters end = cpu_counters_read("", cpu->placement);
-    json_object_set_new(round, "telemetry",
-                        cpu_counters_compare("", cpu->placement, &cpu->watch_start, &end));
+    json_t *telemetry = cpu_counters_compare("", cpu->placement, &cpu->watch_start, &end);
+    json_object_set_new(telemetry, "clock", json_figure(mean_clock_mhz(cpu)));
+    json_object_set_new(round, "telemetry", telemetry);
     cpu_counters_free(&end);
     double steps = 0;
     for (size_t i = 0; i < cpu->lane_count; i++) {
@@ -248,5 +301,6 @@ const device_ops cpu_device_ops = {
     .start_timer = start_timer,
     .stop_timer = stop_timer,
     .start_watch = start_watch,
+    .read_between = read_between,
     .stop_watch = stop_watch,
 };

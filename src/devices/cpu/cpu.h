@@ -9,6 +9,9 @@ typedef void cpu_step(void *argument, size_t lane);
 /* Fails with ERROR_UNSUPPORTED where the CPU, within `cap`, has no instructions for the type. */
 bool cpu_computes_in(dtype type, isa cap, error *problem);
 
+/* Fails in that way, and says whether the cap is the cause. */
+bool cpu_lacks_type(dtype type, bool by_cap, error *problem);
+
 size_t cpu_lanes(const device *self);
 
 /* The operating system's number for a lane's CPU. */

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const cpu_gemm_libraries[] = {"onednn", "openblas", "blis", "mkl", "system", NULL};
+const char *const cpu_gemm_libraries[] = {"onednn", "builtin", "openblas", "blis",
+                                          "mkl",    "system",  NULL};
 
 static const struct {
     const char *name;

@@ -116,13 +116,12 @@ static void list_slots(cpu_machine *machine)
     }
 }
 
-static void add_up_caches(cpu_machine *machine)
+static void add_up_caches(hwloc_topology_t topology, cpu_slot *slots, size_t count)
 {
     hwloc_bitmap_t counted = hwloc_bitmap_alloc();
     cache_sizes total = {0};
-    for (size_t i = 0; i < machine->slot_count; i++) {
-        cpu_slot *slot = &machine->slots[i];
-        for (hwloc_obj_t above = hwloc_get_pu_obj_by_os_index(machine->topology, slot->cpu); above;
+    for (cpu_slot *slot = slots; slot < slots + count; slot++) {
+        for (hwloc_obj_t above = hwloc_get_pu_obj_by_os_index(topology, slot->cpu); above;
              above = above->parent) {
             if (hwloc_obj_type_is_dcache(above->type) && above->attr->cache.depth <= CACHE_LEVELS &&
                 !hwloc_bitmap_intersects(above->cpuset, counted)) {
@@ -148,6 +147,72 @@ static void count_threads(cpu_machine *machine)
     }
 }
 
+static int compare_by_node(const void *left, const void *right, void *topology)
+{
+    const int apart = ((const cpu_slot *)left)->numa - ((const cpu_slot *)right)->numa;
+    return apart ? apart : compare_slots(left, right, topology);
+}
+
+const cpu_slot *cpu_node_slots(const cpu_machine *machine, int numa, size_t *count)
+{
+    const cpu_slot *first = machine->node_slots;
+    *count = 0;
+    for (size_t i = 0; i < machine->slot_count; i++) {
+        first += machine->node_slots[i].numa < numa;
+        *count += machine->node_slots[i].numa == numa;
+    }
+    return first;
+}
+
+size_t cpu_count_nodes(const cpu_slot *slots, size_t count)
+{
+    hwloc_bitmap_t nodes = hwloc_bitmap_alloc();
+    for (size_t i = 0; i < count; i++) {
+        hwloc_bitmap_set(nodes, (unsigned)(slots[i].numa > 0 ? slots[i].numa : 0));
+    }
+    const size_t found = (size_t)hwloc_bitmap_weight(nodes);
+    hwloc_bitmap_free(nodes);
+    return found;
+}
+
+/* A node of high-bandwidth or GPU memory has the CPUs of another, and is not counted. */
+static void count_whole_machine(cpu_machine *machine)
+{
+    const int sockets = hwloc_get_nbobjs_by_type(machine->topology, HWLOC_OBJ_PACKAGE);
+    cpu_slot *all = NULL;
+    size_t count = 0;
+    for (hwloc_obj_t thread = NULL;
+         (thread = hwloc_get_next_obj_by_type(machine->topology, HWLOC_OBJ_PU, thread));) {
+        all = grow(all, count, sizeof *all);
+        all[count++].numa = hwloc_bitmap_first(thread->nodeset);
+    }
+    machine->node_count = cpu_count_nodes(all, count);
+    machine->socket_count = sockets > 0 ? (size_t)sockets : 1;
+    free(all);
+}
+
+static void group_by_node(cpu_machine *machine)
+{
+    const size_t total = machine->slot_count;
+    machine->node_slots = allocate(total, sizeof *machine->slots);
+    for (size_t i = 0; i < total; i++) {
+        machine->node_slots[i] = machine->slots[i];
+    }
+    qsort_r(machine->node_slots, total, sizeof *machine->slots, compare_by_node, machine->topology);
+    for (size_t first = 0, count = 0; first < total; first += count) {
+        cpu_node_slots(machine, machine->node_slots[first].numa, &count);
+        add_up_caches(machine->topology, machine->node_slots + first, count);
+    }
+}
+
+static void find_slots(cpu_machine *machine)
+{
+    list_slots(machine);
+    add_up_caches(machine->topology, machine->slots, machine->slot_count);
+    group_by_node(machine);
+    count_threads(machine);
+}
+
 bool cpu_machine_discover(cpu_machine *machine, error *problem)
 {
     *machine = (cpu_machine){.quota_cores = cgroup_quota_cores(""), .memory = find_free_memory("")};
@@ -160,12 +225,14 @@ bool cpu_machine_discover(cpu_machine *machine, error *problem)
                     strerror(errno));
     }
     undo_openmp_binding(machine->topology);
-    list_slots(machine);
+    find_slots(machine);
     if (machine->slot_count == 0) {
         return FAIL(problem, ERROR_SYSTEM, "hwloc finds no CPU that this process may use");
     }
-    add_up_caches(machine);
-    count_threads(machine);
+    count_whole_machine(machine);
+    machine->identity = read_cpu_identity("", machine->slots[0].cpu);
+    /* A virtual machine's modules are made up. */
+    machine->modules = machine->identity.is_virtual ? (memory_modules){0} : read_memory_modules("");
     return true;
 }
 
@@ -175,6 +242,7 @@ void cpu_machine_free(cpu_machine *machine)
         hwloc_topology_destroy(machine->topology);
     }
     free(machine->slots);
+    free(machine->node_slots);
 }
 
 json_t *cpu_machine_share(const cpu_machine *machine, size_t part, size_t parts)
@@ -213,14 +281,13 @@ void cpu_machine_move(cpu_machine *machine, const json_t *cpus)
 {
     cpu_move_process(machine, getpid(), cpus);
     free(machine->slots);
+    free(machine->node_slots);
     machine->slots = NULL;
     machine->slot_count = machine->default_threads = machine->performance_threads = 0;
-    list_slots(machine);
-    add_up_caches(machine);
-    count_threads(machine);
+    find_slots(machine);
 }
 
-json_t *cpu_placement(const cpu_machine *machine, size_t threads)
+json_t *cpu_placement(const cpu_machine *machine, const cpu_slot *slots, size_t threads)
 {
     json_t *cpus = json_array();
     json_t *numa = json_array();
@@ -228,14 +295,14 @@ json_t *cpu_placement(const cpu_machine *machine, size_t threads)
     json_t *shared = json_array();
     hwloc_bitmap_t others = hwloc_bitmap_alloc();
     for (size_t i = 0; i < threads; i++) {
-        const cpu_slot *slot = &machine->slots[i];
+        const cpu_slot *slot = &slots[i];
         json_array_append_new(cpus, json_integer(slot->cpu));
         json_array_append_new(numa, json_integer(slot->numa));
         json_array_append_new(kinds, json_integer(slot->kind));
         hwloc_bitmap_or(others, others, core_of(machine->topology, slot->cpu)->cpuset);
     }
     for (size_t i = 0; i < threads; i++) {
-        hwloc_bitmap_clr(others, machine->slots[i].cpu);
+        hwloc_bitmap_clr(others, slots[i].cpu);
     }
     for (int cpu = hwloc_bitmap_first(others); cpu >= 0; cpu = hwloc_bitmap_next(others, cpu)) {
         json_array_append_new(shared, json_integer(cpu));
@@ -299,5 +366,7 @@ json_t *cpu_machine_describe(const cpu_machine *machine)
             json_count(machine->slots[machine->default_threads - 1].caches.bytes[i]));
     }
     json_object_set_new(cpu, "isa", describe_instruction_sets());
+    json_object_set_new(cpu, "nominal_mhz", json_count(machine->identity.nominal_mhz));
+    json_object_set_new(cpu, "virtual", json_boolean(machine->identity.is_virtual));
     return cpu;
 }

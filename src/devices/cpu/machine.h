@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "devices/cpu/cgroup.h"
+#include "devices/cpu/identity.h"
+#include "devices/cpu/modules.h"
 
 #include <hwloc.h>
 #include <jansson.h>
@@ -26,11 +28,15 @@ typedef struct {
     hwloc_topology_t topology;
     /* In order of use: a thread on each core, fastest kind first, then the other threads. */
     cpu_slot *slots;
+    cpu_slot *node_slots; /* the same by NUMA node, with the caches added up within each */
     size_t slot_count;
-    size_t default_threads;     /* one a core, within the quota */
-    size_t performance_threads; /* those of them on the fastest kind of core */
-    double quota_cores;         /* NAN if none */
+    size_t node_count, socket_count; /* with CPUs, whether or not this process may use them */
+    size_t default_threads;          /* one a core, within the quota */
+    size_t performance_threads;      /* those of them on the fastest kind of core */
+    double quota_cores;              /* NAN if none */
     free_memory memory;
+    cpu_identity identity;
+    memory_modules modules;
 } cpu_machine;
 
 bool cpu_machine_discover(cpu_machine *machine, error *problem);
@@ -46,9 +52,15 @@ void cpu_move_process(const cpu_machine *machine, pid_t process, const json_t *c
 /* The same for this process, after which the machine is those CPUs. */
 void cpu_machine_move(cpu_machine *machine, const json_t *cpus);
 
-/* Where `threads` threads run: arrays "cpus", "numa" and "kinds" with an entry a thread, and
- * "shared", the other hardware threads of those cores. */
-json_t *cpu_placement(const cpu_machine *machine, size_t threads);
+/* The slots of one NUMA node, in order of use; `*count` is 0 where this process may use none. */
+const cpu_slot *cpu_node_slots(const cpu_machine *machine, int numa, size_t *count);
+
+/* How many NUMA nodes some slots are on. */
+size_t cpu_count_nodes(const cpu_slot *slots, size_t count);
+
+/* Where the first `threads` of `slots` run: arrays "cpus", "numa" and "kinds" with an entry a
+ * thread, and "shared", the other hardware threads of those cores. */
+json_t *cpu_placement(const cpu_machine *machine, const cpu_slot *slots, size_t threads);
 
 /* The model, counts, caches and instruction sets, for a manifest. */
 json_t *cpu_machine_describe(const cpu_machine *machine);

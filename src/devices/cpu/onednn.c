@@ -1,6 +1,7 @@
 #include "devices/cpu/onednn.h"
 
 #include "base/alloc.h"
+#include "kernels/peak.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,27 @@ void onednn_cap_isa(isa cap)
                                           [ISA_AVX512] = dnnl_cpu_isa_avx512_core_bf16};
     if ((size_t)cap < COUNT_OF(caps)) {
         dnnl_set_max_cpu_isa(caps[cap]);
+    }
+}
+
+void onednn_note_unused_unit(dtype type, isa cap, json_t *metrics)
+{
+    const peak_kernel *widest = peak_widest_kernel(type, cap);
+    const dnnl_version_t *version = dnnl_version();
+    const int amx = dnnl_cpu_isa_avx512_core_amx;
+    if (!widest || widest->step != PEAK_TILE) {
+        return;
+    }
+    if (version->major < 3) {
+        json_object_set_new(
+            metrics, "unit_unused",
+            json_sprintf("truepeak was built with oneDNN %d.%d, which leaves most of this CPU's "
+                         "AMX unused. Use the tarball, or build with `make run`",
+                         version->major, version->minor));
+    } else if (((int)dnnl_get_effective_cpu_isa() & amx) != amx) {
+        json_object_set_new(metrics, "unit_unused",
+                            json_string("oneDNN leaves this CPU's AMX unused. Unset "
+                                        "ONEDNN_MAX_CPU_ISA and DNNL_MAX_CPU_ISA"));
     }
 }
 

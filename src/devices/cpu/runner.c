@@ -316,6 +316,7 @@ static void describe(const runner *base, json_t *metrics)
                                               json_sprintf("oneDNN %d.%d.%d", version->major,
                                                            version->minor, version->patch),
                                               "isa", ((const cpu_runner *)base)->kernels->name));
+    onednn_note_unused_unit(base->request.type, base->request.cap, metrics);
 }
 
 static void close_runner(runner *base)

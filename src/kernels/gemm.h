@@ -1,0 +1,87 @@
+/* truepeak's own matrix product, C = A B on row-major matrices, on one thread. C is in
+ * dtype_accumulator() of the operands' type.
+ *
+ * Kernels work on words. A word is as wide as an element of C, and holds the operands of one
+ * multiply-add: one value, widened if need be, or several in a row for a dot product. */
+#pragma once
+
+#include "base/dtype.h"
+#include "base/isa.h"
+
+enum {
+    GEMM_DEPTH_BYTES = 1536, /* of a row of A's words: the most that one tile sums */
+    GEMM_A_STRIDE_BYTES = GEMM_DEPTH_BYTES + 64,
+};
+
+/* The product of some rows of A's words, GEMM_A_STRIDE_BYTES apart, and some rows of B. */
+typedef struct {
+    size_t rows, columns; /* `columns` is a multiple of a tile's */
+    size_t depth;         /* in words */
+    const char *a, *b;
+    char *c;
+    size_t b_stride_bytes, c_stride_bytes;
+    bool adds;                 /* C += A B */
+    bool prefetches_next_rows; /* as in gemm_style */
+} gemm_panel;
+
+typedef struct {
+    const char *name;
+    dtype type;
+    isa needs;
+    isa_extension also_needs;
+    size_t word_values;
+    size_t tile_rows, tile_bytes; /* of the part of C that stays in registers */
+    size_t held_words;            /* how deep a tile of B fits in registers instead */
+    /* Makes `bytes` of words, a multiple of `tile_bytes`, from a row of A. */
+    void (*pack_a)(dtype type, const char *values, size_t bytes, char *words);
+    /* Writes the panel's B to `packed`: all the words of each tile in turn, `tile_stride_bytes`
+     * apart. */
+    void (*pack_b)(dtype type, const gemm_panel *panel, char *packed, size_t tile_stride_bytes);
+    /* For a whole tile of rows, and a packed B whose tiles are `b_stride_bytes` apart. */
+    void (*multiply_packed)(dtype type, const gemm_panel *panel);
+    /* For any number of rows, and B as it lies, at a depth of `held_words`, half of that, or 1. It
+     * adds to a C that holds all the rows of each tile in turn. */
+    void (*multiply_in_place)(dtype type, const gemm_panel *panel);
+} gemm_kernel;
+
+/* Each ends with {0}. */
+extern const gemm_kernel gemm_avx2[], gemm_avx512[], gemm_neon[], gemm_neon_bf16[];
+
+/* This architecture's lists, fastest first, NULL-terminated. */
+extern const gemm_kernel *const gemm_kernels[];
+
+/* The first kernel that can run here in `type`, or NULL. */
+const gemm_kernel *gemm_kernel_for(dtype type, isa cap);
+
+size_t gemm_tile_columns(const gemm_kernel *kernel);
+
+typedef struct {
+    const gemm_kernel *kernel;
+    size_t m, n, k;
+    const char *a, *b;
+    char *c;
+    size_t a_stride_bytes, b_stride_bytes, c_stride_bytes;
+    char *scratch; /* gemm_scratch_bytes(), on a cache line */
+} gemm_task;
+
+/* The part of a task with these rows and columns of C. */
+gemm_task gemm_part(const gemm_task *task, size_t row, size_t rows, size_t column, size_t columns);
+
+enum { GEMM_THIN_ROWS = 16 };
+
+/* Which of these is fastest depends on the CPU and on the shape, so the caller tries them. */
+typedef struct {
+    size_t block_bytes; /* how much to keep in the second cache */
+    /* For up to GEMM_THIN_ROWS rows, where reading B is most of the work: B is not packed, but read
+     * once, a few rows at a time. */
+    bool streams;
+    bool fewer_rows;           /* half as many of them */
+    bool prefetches_next_rows; /* and not further along the same ones */
+} gemm_style;
+
+size_t gemm_scratch_bytes(size_t block_bytes);
+
+void gemm_multiply(const gemm_task *task, gemm_style style);
+
+/* Adds `bytes` of one C to another, where the sums were made in parts. */
+void gemm_add(const gemm_kernel *kernel, const char *from, size_t bytes, char *to);

@@ -1,0 +1,236 @@
+/* The loops of every GEMM kernel. The file that includes this first defines VECTOR_BYTES,
+ * TILE_ROWS, TILE_VECTORS, HELD_WORDS, a type `vector` that holds any words, and these:
+ *
+ *   size_t word_values(dtype type)
+ *   vector load_a(dtype type, const char *values)
+ *       a vector of words from one row of A
+ *   void load_b(dtype type, const char *values, size_t stride_bytes, vector words[TILE_VECTORS])
+ *       a word for each column of a tile, from word_values() rows of B
+ *   vector multiply_add(dtype type, vector sums, const char *word, vector b)
+ *
+ * `type` is a constant wherever they are inlined, so no branch is left in a loop. */
+#pragma once
+
+#include "kernels/gemm.h"
+
+#include <stdint.h>
+
+enum { TILE_BYTES = TILE_VECTORS * VECTOR_BYTES, CACHE_LINE_BYTES = 64 };
+
+typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
+typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t integers __attribute__((vector_size(VECTOR_BYTES)));
+typedef vector any_vector __attribute__((aligned(1), may_alias));
+
+#define WITH_CONSTANT_TYPE(type, function, ...)                                                    \
+    ((type) == DTYPE_FP32   ? function(DTYPE_FP32, __VA_ARGS__)                                    \
+     : (type) == DTYPE_FP64 ? function(DTYPE_FP64, __VA_ARGS__)                                    \
+     : (type) == DTYPE_BF16 ? function(DTYPE_BF16, __VA_ARGS__)                                    \
+     : (type) == DTYPE_FP16 ? function(DTYPE_FP16, __VA_ARGS__)                                    \
+                            : function(DTYPE_INT8, __VA_ARGS__))
+
+INLINED size_t word_bytes(dtype type)
+{
+    return type == DTYPE_FP64 ? 8 : 4;
+}
+
+/* Of one row of B, under one vector of C. */
+INLINED size_t source_bytes(dtype type)
+{
+    if (type == DTYPE_INT8) {
+        return VECTOR_BYTES / 4;
+    }
+    return type == DTYPE_BF16 || type == DTYPE_FP16 ? VECTOR_BYTES / 2 : VECTOR_BYTES;
+}
+
+INLINED vector add(dtype type, vector a, vector b)
+{
+    if (type == DTYPE_INT8) {
+        return (vector)((integers)a + (integers)b);
+    }
+    return type == DTYPE_FP64 ? (vector)((doubles)a + (doubles)b) : (vector)((floats)a + (floats)b);
+}
+
+INLINED void pack_row(dtype type, const char *values, size_t bytes, char *words)
+{
+    for (size_t i = 0; i < bytes / VECTOR_BYTES; i++) {
+        ((any_vector *)words)[i] =
+            load_a(type, values + i * source_bytes(type) * word_values(type));
+    }
+}
+
+static void pack_a(dtype type, const char *values, size_t bytes, char *words)
+{
+    WITH_CONSTANT_TYPE(type, pack_row, values, bytes, words);
+}
+
+INLINED void prefetch(const char *from, size_t bytes)
+{
+#pragma GCC unroll 16
+    for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES) {
+        __builtin_prefetch(from + at, 0, 2);
+    }
+}
+
+/* A row of the block is too short for the hardware's prefetcher, so later rows are asked for. */
+INLINED void pack_tiles(dtype type, gemm_panel panel, char *packed, size_t tile_stride_bytes)
+{
+    enum { ROWS_AHEAD = 4 };
+    const size_t stride = panel.b_stride_bytes;
+    const size_t tiles = panel.columns * word_bytes(type) / TILE_BYTES;
+    const size_t tile_source_bytes = TILE_VECTORS * source_bytes(type);
+    for (size_t word = 0; word < panel.depth; word++) {
+        const char *from = panel.b + word * word_values(type) * stride;
+        for (size_t tile = 0; tile < tiles; tile++, from += tile_source_bytes) {
+            for (size_t row = 0; row < word_values(type); row++) {
+                prefetch(from + (ROWS_AHEAD + row) * stride, tile_source_bytes);
+            }
+            load_b(type, from, stride,
+                   (vector *)(packed + tile * tile_stride_bytes + word * TILE_BYTES));
+        }
+    }
+}
+
+static void pack_b(dtype type, const gemm_panel *panel, char *packed, size_t tile_stride_bytes)
+{
+    WITH_CONSTANT_TYPE(type, pack_tiles, *panel, packed, tile_stride_bytes);
+}
+
+INLINED void add_products(dtype type, vector sums[TILE_VECTORS], const char *word,
+                          const vector b[TILE_VECTORS])
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < TILE_VECTORS; i++) {
+        sums[i] = multiply_add(type, sums[i], word, b[i]);
+    }
+}
+
+INLINED void store_tile(dtype type, vector sums[TILE_ROWS][TILE_VECTORS], char *c,
+                        size_t stride_bytes, bool adds)
+{
+#pragma GCC unroll 12
+    for (size_t row = 0; row < TILE_ROWS; row++, c += stride_bytes) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TILE_VECTORS; i++) {
+            any_vector *place = (any_vector *)c + i;
+            *place = adds ? add(type, *place, sums[row][i]) : sums[row][i];
+        }
+    }
+}
+
+/* Unrolling the long loop would make GCC spill the sums. */
+INLINED void multiply_tile(dtype type, const gemm_panel *panel, const vector *b, char *c)
+{
+    vector sums[TILE_ROWS][TILE_VECTORS] = {0};
+    const char *a = panel->a;
+    const char *end = a + panel->depth * word_bytes(type);
+    do {
+        vector across[TILE_VECTORS];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TILE_VECTORS; i++) {
+            across[i] = *b++;
+        }
+#pragma GCC unroll 12
+        for (size_t row = 0; row < TILE_ROWS; row++) {
+            add_products(type, sums[row], a + row * GEMM_A_STRIDE_BYTES, across);
+        }
+        a += word_bytes(type);
+    } while (a != end);
+    if (panel->adds) {
+        store_tile(type, sums, c, panel->c_stride_bytes, true);
+    } else {
+        store_tile(type, sums, c, panel->c_stride_bytes, false);
+    }
+}
+
+/* The rows of A stay in the first cache while B's tiles stream from the second. Meanwhile each
+ * tile of C, and a share of the next rows of A, are fetched from further away. */
+INLINED void multiply_tiles(dtype type, gemm_panel panel)
+{
+    const size_t tiles = panel.columns * word_bytes(type) / TILE_BYTES;
+    const size_t a_bytes = (size_t)TILE_ROWS * GEMM_A_STRIDE_BYTES;
+    const size_t share_bytes = (a_bytes / CACHE_LINE_BYTES / tiles + 1) * CACHE_LINE_BYTES;
+    for (size_t tile = 0; tile < tiles; tile++) {
+        char *c = panel.c + tile * TILE_BYTES;
+        for (size_t row = 0; row < TILE_ROWS; row++) {
+            prefetch(c + row * panel.c_stride_bytes, TILE_BYTES);
+        }
+        prefetch(panel.a + a_bytes + tile * share_bytes, share_bytes);
+        multiply_tile(type, &panel, (const vector *)(panel.b + tile * panel.b_stride_bytes), c);
+    }
+}
+
+static void multiply_packed(dtype type, const gemm_panel *panel)
+{
+    WITH_CONSTANT_TYPE(type, multiply_tiles, *panel);
+}
+
+/* Holds `depth` words of one tile of B in registers, while every row of A goes by. */
+INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, const char *b,
+                         vector *c)
+{
+    vector held[HELD_WORDS][TILE_VECTORS];
+#pragma GCC unroll 8
+    for (size_t word = 0; word < depth; word++) {
+        load_b(type, b + word * word_values(type) * panel->b_stride_bytes, panel->b_stride_bytes,
+               held[word]);
+    }
+    const char *a = panel->a;
+    for (size_t row = 0; row < panel->rows; row++, a += GEMM_A_STRIDE_BYTES, c += TILE_VECTORS) {
+        vector sums[TILE_VECTORS];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TILE_VECTORS; i++) {
+            sums[i] = c[i];
+        }
+#pragma GCC unroll 8
+        for (size_t word = 0; word < depth; word++) {
+            add_products(type, sums, a + word * word_bytes(type), held[word]);
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TILE_VECTORS; i++) {
+            c[i] = sums[i];
+        }
+    }
+}
+
+INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth)
+{
+    enum { NEAR_BYTES = 4 * CACHE_LINE_BYTES };
+    const size_t tiles = panel.columns * word_bytes(type) / TILE_BYTES;
+    const size_t tile_source_bytes = TILE_VECTORS * source_bytes(type);
+    const size_t b_rows = depth * word_values(type);
+    const char *next_row = panel.b + b_rows * panel.b_stride_bytes;
+    size_t fetched_bytes = 0;
+    for (size_t tile = 0; tile < tiles; tile++) {
+        const char *b = panel.b + tile * tile_source_bytes;
+        if (panel.prefetches_next_rows) {
+            prefetch(next_row + fetched_bytes, b_rows * tile_source_bytes);
+            fetched_bytes += b_rows * tile_source_bytes;
+            if (fetched_bytes >= tiles * tile_source_bytes) {
+                next_row += panel.b_stride_bytes;
+                fetched_bytes = 0;
+            }
+        } else if (tile * tile_source_bytes % CACHE_LINE_BYTES == 0) {
+#pragma GCC unroll 24
+            for (size_t row = 0; row < b_rows; row++) {
+                prefetch(b + row * panel.b_stride_bytes + NEAR_BYTES, tile_source_bytes);
+            }
+        }
+        stream_tile(type, &panel, depth, b, (vector *)panel.c + tile * panel.rows * TILE_VECTORS);
+    }
+}
+
+static void multiply_in_place(dtype type, const gemm_panel *panel)
+{
+    if (panel->depth == HELD_WORDS) {
+        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, HELD_WORDS);
+    } else if (panel->depth == HELD_WORDS / 2) {
+        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, HELD_WORDS / 2);
+    } else {
+        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, 1);
+    }
+}
+
+/* The end of a gemm_kernel. */
+#define GEMM_LOOPS                                                                                 \
+    TILE_ROWS, TILE_BYTES, HELD_WORDS, pack_a, pack_b, multiply_packed, multiply_in_place
