@@ -1,11 +1,22 @@
 """What truepeak gives to `python -c`. An adapter's sources come with its job."""
 
-import json
+import os
 import sys
-from typing import Any
 
-# The working folder is first on the path, and a file there must not stand in for a framework.
-sys.path = [folder for folder in sys.path if folder]
+
+def is_working_folder(folder: str) -> bool:
+    try:
+        return not folder or os.path.samefile(folder, os.curdir)
+    except OSError:
+        return False
+
+
+# No file there may stand in for a module. Python has loaded os and sys as it started, and every
+# other import must come after this.
+sys.path = [folder for folder in sys.path if not is_working_folder(folder)]
+
+import json  # noqa: E402
+from typing import Any  # noqa: E402
 
 
 def load(name: str, source: str) -> Any:

@@ -1,6 +1,7 @@
 #include "measure/outsider.h"
 
 #include "base/alloc.h"
+#include "base/environment.h"
 #include "base/json.h"
 
 #include <stdlib.h>
@@ -22,28 +23,10 @@ static json_t *variables_for(const planned_case *which)
     if (!member_is(which->params, "dtype", "tf32")) {
         json_object_set_new(variables, "NVIDIA_TF32_OVERRIDE", json_string("0"));
     }
+    if (member_string(which->entrant, "modules")) {
+        json_object_update_new(variables, safe_python_variables());
+    }
     return variables;
-}
-
-static char **environment_with(const supervisor *boss, json_t *variables)
-{
-    char **entries = NULL;
-    size_t count = 0;
-    for (char **entry = boss->environment; *entry; entry++) {
-        char *name = format_string("%.*s", (int)strcspn(*entry, "="), *entry);
-        if (!json_object_get(variables, name)) {
-            entries = (char **)grow((void *)entries, count, sizeof *entries);
-            entries[count++] = format_string("%s", *entry);
-        }
-        free(name);
-    }
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (variables, name, value) {
-        entries = (char **)grow((void *)entries, count, sizeof *entries);
-        entries[count++] = format_string("%s=%s", name, json_string_value(value));
-    }
-    return (char **)grow((void *)entries, count, sizeof *entries);
 }
 
 child_request program_request(const supervisor *boss, const json_t *command, json_t *variables,
@@ -55,7 +38,7 @@ child_request program_request(const supervisor *boss, const json_t *command, jso
     }
     return (child_request){.path = arguments[0],
                            .arguments = arguments,
-                           .environment = environment_with(boss, variables),
+                           .environment = environment_with(boss->environment, variables),
                            .input = "",
                            .cpus = json_incref(cpus),
                            .cancel_descriptor = boss->signals};
@@ -75,10 +58,7 @@ child_request outsider_request(const supervisor *boss, const planned_case *which
 
 void outsider_request_free(child_request *request)
 {
-    for (char *const *entry = request->environment; *entry; entry++) {
-        free(*entry);
-    }
-    free((void *)request->environment);
+    environment_free(request->environment);
     free((void *)request->arguments);
     json_decref((json_t *)request->cpus);
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/child.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/library.h"
 
@@ -47,11 +48,13 @@ static void add_python_paths(json_t *folders)
     char *python = find_program("python3");
     char flag[] = "-c";
     char code[] = "import sys; print('\\n'.join(sys.path))";
+    json_t *variables = safe_python_variables();
+    char **environment = environment_with(environ, variables);
     child_outcome outcome = {0};
     error ignored;
     if (python && child_run(&(child_request){.path = python,
                                              .arguments = (char *[]){python, flag, code, NULL},
-                                             .environment = environ,
+                                             .environment = environment,
                                              .input = "",
                                              .deadline_seconds = 10,
                                              .cancel_descriptor = -1},
@@ -61,6 +64,8 @@ static void add_python_paths(json_t *folders)
         }
     }
     free(outcome.output);
+    environment_free(environment);
+    json_decref(variables);
     free(python);
 }
 
