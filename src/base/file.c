@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/alloc.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -158,29 +159,79 @@ bool write_all(int descriptor, const char *bytes, size_t count)
     return true;
 }
 
-bool file_replace(const char *path, const char *text, error *problem)
+static bool write_parts(int descriptor, const struct iovec *parts, size_t count)
 {
-    return file_replace_with_parts(path, &(struct iovec){(void *)text, strlen(text)}, 1, problem);
-}
-
-bool file_replace_with_parts(const char *path, const struct iovec *parts, size_t count,
-                             error *problem)
-{
-    char *draft = format_string("%s.part", path);
-    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    bool ok = descriptor >= 0;
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         ok = write_all(descriptor, parts[i].iov_base, parts[i].iov_len);
     }
-    ok = ok && fsync(descriptor) == 0 && rename(draft, path) == 0;
-    if (!ok) {
-        error_set(problem, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-        unlink(draft);
+    return ok;
+}
+
+/* Makes a new file in the folder of `path`. mkstemp() would keep it from other users, whatever the
+ * umask. The caller frees `*draft`. */
+static int open_draft(const char *path, char **draft)
+{
+    unsigned long long random = 0;
+    const bool drawn = getentropy(&random, sizeof random) == 0;
+    *draft =
+        format_string("%.*s.truepeak-%016llx.part", (int)(basename(path) - path), path, random);
+    return drawn ? open(*draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+}
+
+static bool cannot_write(const char *path, error *problem)
+{
+    return FAIL(problem, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool replace_with_parts(const char *path, const struct iovec *parts, size_t count,
+                               error *problem)
+{
+    char *draft = NULL;
+    const int descriptor = open_draft(path, &draft);
+    const bool ok = (descriptor >= 0 && write_parts(descriptor, parts, count) &&
+                     fsync(descriptor) == 0 && rename(draft, path) == 0) ||
+                    cannot_write(path, problem);
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (!ok) {
+            unlink(draft);
+        }
     }
+    free(draft);
+    return ok;
+}
+
+bool file_replace(const char *path, const char *text, error *problem)
+{
+    return replace_with_parts(path, &(struct iovec){(void *)text, strlen(text)}, 1, problem);
+}
+
+static bool write_in_place(const char *path, const struct iovec *parts, size_t count,
+                           error *problem)
+{
+    const int descriptor = is_open_as(path, STDERR_FILENO)
+                               ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path, O_WRONLY | O_CLOEXEC);
+    const bool ok =
+        (descriptor >= 0 && write_parts(descriptor, parts, count)) || cannot_write(path, problem);
     if (descriptor >= 0) {
         close(descriptor);
     }
-    free(draft);
+    return ok;
+}
+
+bool file_write_output(const char *path, const struct iovec *parts, size_t count, error *problem)
+{
+    struct stat status;
+    const bool exists = stat(path, &status) == 0;
+    if (exists && (!S_ISREG(status.st_mode) || is_open_as(path, STDERR_FILENO))) {
+        return write_in_place(path, parts, count, problem);
+    }
+    /* realpath() would also follow a link that the kernel refuses to, as another user's in /tmp. */
+    char *target = exists ? realpath(path, NULL) : NULL;
+    const bool ok = replace_with_parts(target ? target : path, parts, count, problem);
+    free(target);
     return ok;
 }
 

@@ -24,10 +24,13 @@ double system_number(const char *text, const char *key);
 /* Writes all the bytes, or returns false with errno set. */
 bool write_all(int descriptor, const char *bytes, size_t count);
 
-/* Replaces `path` in one step: a reader sees the old content or the new, never a part. */
+/* Replaces `path` in one step: a reader sees the old content or the new, never a part. No other
+ * file is touched, so a link is replaced and not followed. */
 bool file_replace(const char *path, const char *text, error *problem);
-bool file_replace_with_parts(const char *path, const struct iovec *parts, size_t count,
-                             error *problem);
+
+/* The same for a path that the user chose. A link to a file is followed, and a device, a pipe or
+ * standard error is written to. */
+bool file_write_output(const char *path, const struct iovec *parts, size_t count, error *problem);
 
 /* The path of a program that can be run: `name` itself if it has a slash, else from PATH. NULL
  * where there is none. The caller frees it. */

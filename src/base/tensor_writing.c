@@ -55,7 +55,7 @@ bool tensors_write(const char *path, const named_tensor *tensors, size_t count, 
         parts[2 + i] = (struct iovec){(void *)tensors[i].values,
                                       dimensions_product(&tensors[i].shape) * sizeof(float)};
     }
-    const bool ok = file_replace_with_parts(path, parts, 2 + written, problem);
+    const bool ok = file_write_output(path, parts, 2 + written, problem);
     free(parts);
     free(header);
     return ok;

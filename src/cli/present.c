@@ -1,12 +1,16 @@
 /* What every command says to the user, and with which exit code. */
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/json.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "judge/beside.h"
 #include "results/run.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 void tell(const char *format, ...)
 {
@@ -26,13 +30,22 @@ exit_code complain(const error *problem)
     return problem->kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_NO_VERDICT;
 }
 
+static bool write_output(const json_t *document, view *layout, const options *given, error *problem)
+{
+    char *text = report_text(document, layout, given->format);
+    const bool ok =
+        file_write_output(given->output, &(struct iovec){text, strlen(text)}, 1, problem);
+    free(text);
+    return ok;
+}
+
 bool present(const json_t *document, view *layout, view *rows, const options *given)
 {
     view *chosen = given->format == FORMAT_CSV ? rows : layout;
+    const bool to_file = given->output && !is_open_as(given->output, STDOUT_FILENO);
     error problem;
-    const bool written =
-        given->output && report_write(document, chosen, given->format, given->output, &problem);
-    if (given->output && !written) {
+    const bool written = to_file && write_output(document, chosen, given, &problem);
+    if (to_file && !written) {
         tell("%s; it is on standard output instead", problem.message);
     }
     const bool printed = report_print(document, written ? layout : chosen,
@@ -40,7 +53,7 @@ bool present(const json_t *document, view *layout, view *rows, const options *gi
     if (!printed) {
         complain(&problem);
     }
-    return printed && (written || !given->output);
+    return printed && (written || !to_file);
 }
 
 exit_code present_record(json_t *record, const json_t *quoted, const options *given)

@@ -1,19 +1,13 @@
 /* truepeak run: measure the cases that the command line names. */
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/paths.h"
 #include "cli/commands.h"
 #include "plan/operands.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
-
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat first;
-    struct stat second;
-    return other && stat(path, &first) == 0 && stat(other, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
+#include <unistd.h>
 
 static bool check_output(const char *path, const plan *cases, error *problem)
 {
@@ -26,10 +20,17 @@ static bool check_output(const char *path, const plan *cases, error *problem)
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         return FAIL(problem, ERROR_INPUT, "--save-output: '%.300s' is not a plain file", path);
     }
+    /* A worker writes it, and has standard streams of its own. */
+    if (is_open_as(path, STDOUT_FILENO) || is_open_as(path, STDERR_FILENO)) {
+        return FAIL(
+            problem, ERROR_INPUT,
+            "--save-output: '%.300s' is standard output or standard error; name another file",
+            path);
+    }
     const json_t *params = only ? only->params : NULL;
     char *in_folder = format_string("%s/model.safetensors", member_text(params, "weights"));
-    const bool clashes = is_same_file(path, member_string(params, "input")) ||
-                         is_same_file(path, member_string(params, "weights")) ||
+    const bool clashes = is_same_file(path, member_text(params, "input")) ||
+                         is_same_file(path, member_text(params, "weights")) ||
                          is_same_file(path, in_folder);
     free(in_folder);
     return !clashes || FAIL(problem, ERROR_INPUT,

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "judge/study.h"
 #include "judge/study_series.h"
@@ -61,7 +62,9 @@ static bool write_file(const char *folder, const char *name, json_t *document, v
                        output_format format, error *problem)
 {
     char *path = format_string("%s/%s", folder, name);
-    const bool ok = report_write(document, layout, format, path, problem);
+    char *text = report_text(document, layout, format);
+    const bool ok = file_replace(path, text, problem);
+    free(text);
     free(path);
     json_decref(document);
     return ok;

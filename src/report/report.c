@@ -1,13 +1,11 @@
 #include "report/report.h"
 
-#include "base/file.h"
 #include "base/json.h"
 #include "report/formats.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 const char *const format_names[] = {"table", "json",       "csv",   "markdown",
                                     "html",  "prometheus", "junit", NULL};
@@ -51,28 +49,12 @@ bool report_print(const json_t *document, view *layout, output_format format, er
            FAIL(problem, ERROR_SYSTEM, "cannot write to standard output: %s", strerror(errno));
 }
 
-static bool write_into(const char *path, const char *text, error *problem)
-{
-    FILE *stream = fopen(path, "we");
-    const bool written = stream && fputs(text, stream) >= 0;
-    return (stream && fclose(stream) == 0 && written) ||
-           FAIL(problem, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-}
-
-bool report_write(const json_t *document, view *layout, output_format format, const char *path,
-                  error *problem)
+char *report_text(const json_t *document, view *layout, output_format format)
 {
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     print_document(document, layout, format, stream);
     fclose(stream);
-    struct stat status;
-    char *target = realpath(path, NULL);
-    const bool ok = stat(path, &status) == 0 && !S_ISREG(status.st_mode)
-                        ? write_into(path, text, problem)
-                        : file_replace(target ? target : path, text, problem);
-    free(target);
-    free(text);
-    return ok;
+    return text;
 }

@@ -33,6 +33,5 @@ view info_view;   /* what `info` gives */
 /* Prints to standard output. Fails where that cannot be written. */
 bool report_print(const json_t *document, view *layout, output_format format, error *problem);
 
-/* Replaces a plain file in one step; a device or a pipe is written to. */
-bool report_write(const json_t *document, view *layout, output_format format, const char *path,
-                  error *problem);
+/* The same as text for a file. The caller frees it. */
+char *report_text(const json_t *document, view *layout, output_format format);
