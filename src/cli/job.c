@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "cli/outputs.h"
 #include "cluster/mpirun.h"
 #include "driver/sides.h"
 #include "judge/beside.h"
@@ -46,11 +47,15 @@ bool job_plan(job *self, plan_mode mode, const json_t *roster, plan *cases,
     cases->quick = self->given->quick;
     cases->roster = roster;
     cases->seed = (uint64_t)self->given->measure.seed;
+    cases->inputs = json_array();
     const bool ok =
         self->make_plan(self->given, cases, &defaults, problem) &&
+        check_outputs_against(cases->inputs, self->given, problem) &&
         (cases->races || !cases->on_metal || FAIL(problem, ERROR_INPUT, "--device: " NO_METAL)) &&
         plan_add_ceilings(cases, problem) &&
         products_identify(cases->catalogue, self->given->as, self->chosen.cards, problem);
+    json_decref(cases->inputs);
+    cases->inputs = NULL;
     *settings = choose_settings(
         self->given, defaults,
         json_array_size(self->chosen.cards) + json_array_size(json_object_get(roster, "gpu")) > 0);

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "cli/commands.h"
 #include "cli/manuals.h"
+#include "cli/outputs.h"
 #include "cluster/launcher.h"
 #include "measure/worker.h"
 
@@ -64,7 +65,8 @@ static exit_code perform(char *const *arguments, const char *rank_folder)
     error problem;
     exit_code code = EXIT_PASS;
     if (!find_command(arguments[1], &chosen, &problem) ||
-        !options_parse(chosen->id, arguments, &given, &problem)) {
+        !options_parse(chosen->id, arguments, &given, &problem) ||
+        !check_outputs(chosen->id, &given, &problem)) {
         /* Every rank has the same arguments, and one message is enough. */
         code = find_launcher().rank == 0 ? complain(&problem) : EXIT_BAD_INPUT;
     } else if (given.help) {

@@ -1,11 +1,8 @@
 /* truepeak run: measure the cases that the command line names. */
-#include "base/alloc.h"
-#include "base/json.h"
 #include "base/paths.h"
 #include "cli/commands.h"
 #include "plan/operands.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,14 +24,7 @@ static bool check_output(const char *path, const plan *cases, error *problem)
             "--save-output: '%.300s' is standard output or standard error; name another file",
             path);
     }
-    const json_t *params = only ? only->params : NULL;
-    char *in_folder = format_string("%s/model.safetensors", member_text(params, "weights"));
-    const bool clashes = is_same_file(path, member_text(params, "input")) ||
-                         is_same_file(path, member_text(params, "weights")) ||
-                         is_same_file(path, in_folder);
-    free(in_folder);
-    return !clashes || FAIL(problem, ERROR_INPUT,
-                            "--save-output would overwrite the case's own input or weights");
+    return true;
 }
 
 static bool plan_run(const options *given, plan *cases, profile_settings *defaults, error *problem)

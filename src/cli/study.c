@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/job.h"
+#include "cli/outputs.h"
 #include "judge/study.h"
 #include "measure/manifest.h"
 #include "measure/survey.h"
@@ -147,8 +148,9 @@ static exit_code design_and_measure(const options *given, const supervisor *boss
                         given->ranks};
     json_t *design = NULL;
     error problem;
-    const bool ok =
-        study_subject_choose(&of, study, &problem) && design_study(&of, study, &design, &problem);
+    const bool ok = study_subject_choose(&of, study, &problem) &&
+                    check_outputs_against(of.inputs, given, &problem) &&
+                    design_study(&of, study, &design, &problem);
     const json_t *runs = json_object_get(design, "runs");
     for (size_t i = 0; i < json_array_size(runs); i++) {
         json_object_set_new(json_array_get(runs, i), "line",

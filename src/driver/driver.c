@@ -16,7 +16,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Until the end, run.json is a stub that says the run is incomplete; readers then use the journal.
  */
@@ -147,10 +146,7 @@ static bool load(const char *path, bool briefly, json_t *losses, json_t **record
         *record = conclude(&replayed);
     }
     if (ok && json_object_get(replayed.manifest, "cluster")) {
-        const bool is_file = strcmp(basename(path), "run.json") == 0;
-        char *folder = format_string(
-            "%.*s%s", (int)(is_file ? basename(path) - path : (ptrdiff_t)strlen(path)), path,
-            is_file ? "." : "");
+        char *folder = store_folder_of(path);
         add_nodes(*record, NULL, folder);
         free(folder);
     }

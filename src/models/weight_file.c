@@ -145,7 +145,7 @@ bool weight_file_open(const network *of, const char *path, tensor_file *file, er
 {
     struct stat status;
     const bool folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    char *full = format_string("%s%s", path, folder ? "/model.safetensors" : "");
+    char *full = format_string("%s%s", path, folder ? "/" WEIGHTS_IN_FOLDER : "");
     bool ok = tensor_file_open(full, file, problem);
     for (size_t i = 0; ok && i < file->count; i++) {
         normalise_name(&file->tensors[i].name);
@@ -157,7 +157,7 @@ bool weight_file_open(const network *of, const char *path, tensor_file *file, er
         ok = check_layer(file, &of->layers[i], problem);
     }
     if (!ok && folder) {
-        error_add_context(problem, "model.safetensors");
+        error_add_context(problem, WEIGHTS_IN_FOLDER);
     }
     free(full);
     return ok;

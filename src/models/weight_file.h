@@ -4,6 +4,8 @@
 #include "base/tensor_file.h"
 #include "models/network.h"
 
+#define WEIGHTS_IN_FOLDER "model.safetensors"
+
 bool weight_file_open(const network *of, const char *path, tensor_file *file, error *problem);
 bool weight_file_read(const tensor_file *file, const layer *of, size_t first, size_t count,
                       float *rows, error *problem);

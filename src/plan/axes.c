@@ -194,6 +194,16 @@ bool axis_names_file(const axis *which, const char *text)
            !(which->choices && name_index(which->choices, text) >= 0);
 }
 
+void axis_list_paths(const axis *which, const json_t *values, size_t first, json_t *paths)
+{
+    for (size_t i = first; paths && i < json_array_size(values); i++) {
+        json_t *value = json_array_get(values, i);
+        if (json_is_string(value) && axis_names_file(which, json_string_value(value))) {
+            json_array_append(paths, value);
+        }
+    }
+}
+
 static bool read_item(const axis *which, char *text, const cpu_machine *machine, json_t *values,
                       error *problem)
 {

@@ -18,5 +18,8 @@ static inline bool axis_takes_path(const axis *which)
 /* Whether that value of the axis is a path. */
 bool axis_names_file(const axis *which, const char *text);
 
+/* Appends to `paths`, which may be NULL, those of the values from `first` on that name files. */
+void axis_list_paths(const axis *which, const json_t *values, size_t first, json_t *paths);
+
 /* What the axis takes, in a few words. The caller frees it. */
 char *axis_values_help(const axis *which);

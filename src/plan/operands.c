@@ -22,9 +22,11 @@ static bool read_setting(const workload *work, const char *operand, const plan *
     if (!json_object_get(values, which->name)) {
         json_object_set_new(values, which->name, json_array());
     }
-    return axis_read(which, strchr(operand, '=') + 1, cases->machine,
-                     json_object_get(values, which->name), problem) ||
-           FAIL_WITHIN(problem, "%s", work->name);
+    json_t *list = json_object_get(values, which->name);
+    const size_t earlier = json_array_size(list);
+    const bool ok = axis_read(which, strchr(operand, '=') + 1, cases->machine, list, problem);
+    axis_list_paths(which, list, earlier, cases->inputs);
+    return ok || FAIL_WITHIN(problem, "%s", work->name);
 }
 
 static bool add_workload(const char *const *operands, size_t count, const workload *work,

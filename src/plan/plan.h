@@ -67,6 +67,7 @@ typedef struct {
     const json_t *roster;
     uint64_t seed;
     json_t *question; /* what `advise` was asked, for the manifest; or NULL */
+    json_t *inputs;   /* the caller's array, for the paths that axes name; or NULL */
     json_t *kept;     /* what joint cases point into */
     planned_case *cases;
     size_t count;

@@ -94,7 +94,9 @@ static bool read_axis_value(reader *self, const plan *cases, const axis *which, 
     const bool relative = slash && *text != '/' && axis_names_file(which, text);
     char *placed =
         format_string("%.*s%s", relative ? (int)(slash + 1 - self->path) : 0, self->path, text);
+    const size_t earlier = json_array_size(list);
     const bool ok = axis_read(which, placed, cases->machine, list, problem);
+    axis_list_paths(which, list, earlier, cases->inputs);
     free(placed);
     return ok &&
            (json_array_size(list) <= MOST_CASES ||

@@ -52,6 +52,7 @@ static bool choose_program(study_subject *self, const json_t *study, error *prob
         return FAIL(problem, ERROR_INPUT, "'%.300s' is not a program that can be run", given);
     }
     json_array_set_new(self->words, 0, json_text(path));
+    json_array_extend(self->inputs, self->words);
     self->title = format_string("%s", given);
     /* A launcher in front of the program gives each rank one GPU, and needs a core for each. */
     const bool launched = strstr(basename(path), "mpi") || strcmp(basename(path), "srun") == 0;
@@ -79,6 +80,7 @@ static bool try_case(study_subject *self, const json_t *operands, error *problem
         texts[i] = json_string_value(json_array_get(operands, i));
     }
     plan trial = plan_empty(self->machine);
+    trial.inputs = self->inputs;
     trial.on_cpu = !self->on_gpu;
     trial.cards = self->on_gpu ? self->cards : NULL;
     const bool ok = plan_operands(texts, count, &trial, problem);
@@ -192,6 +194,7 @@ static void choose_slots(study_subject *self)
 
 bool study_subject_choose(study_subject *self, const json_t *study, error *problem)
 {
+    self->inputs = json_array();
     self->is_outside = self->is_collective = self->on_gpu =
         member_string(study, "nccl_tests") != NULL;
     const bool ok = self->is_outside ? choose_program(self, study, problem)
@@ -203,6 +206,7 @@ bool study_subject_choose(study_subject *self, const json_t *study, error *probl
 void study_subject_free(study_subject *self)
 {
     json_decref(self->words);
+    json_decref(self->inputs);
     free(self->title);
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     const char *cuda_folder; /* or NULL */
     int64_t ranks;           /* or 0 */
     /* Set by study_subject_choose(). */
-    json_t *words; /* the command, without a variant's settings */
+    json_t *words;  /* the command, without a variant's settings */
+    json_t *inputs; /* the paths that it may read */
     char *title;
     size_t cpu_count; /* that a run is confined to */
     size_t local_slot, remote_slot;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/paths.h"
 #include "results/record.h"
 
 #include <errno.h>
@@ -15,7 +16,6 @@
 
 #define RECORD_FILE "run.json"
 #define JOURNAL_FILE "journal.jsonl"
-#define USUAL_PARENT "truepeak-runs"
 #define STAMP_FORMAT "%Y%m%dT%H%M%SZ"
 
 static void note_journal_failure(store *self)
@@ -59,8 +59,8 @@ static bool refuse_folder(const char *folder, error *problem)
 
 static char *usual_folder(const char *stamp, unsigned attempt)
 {
-    return attempt == 1 ? format_string(USUAL_PARENT "/%s", stamp)
-                        : format_string(USUAL_PARENT "/%s-%u", stamp, attempt);
+    return attempt == 1 ? format_string(USUAL_RUNS_FOLDER "/%s", stamp)
+                        : format_string(USUAL_RUNS_FOLDER "/%s-%u", stamp, attempt);
 }
 
 bool store_choose_folder(const char *wanted, char **folder, error *problem)
@@ -72,7 +72,7 @@ bool store_choose_folder(const char *wanted, char **folder, error *problem)
     }
     char stamp[32];
     clock_utc(stamp, sizeof stamp, STAMP_FORMAT);
-    mkdir(USUAL_PARENT, 0777);
+    mkdir(USUAL_RUNS_FOLDER, 0777);
     *folder = usual_folder(stamp, 1);
     for (unsigned attempt = 2; mkdir(*folder, 0777) != 0 && errno == EEXIST; attempt++) {
         free(*folder);
@@ -150,6 +150,37 @@ void store_close(store *self)
     }
     free(self->folder);
     *self = store_none();
+}
+
+char *store_folder_of(const char *path)
+{
+    const char *name = basename(path);
+    return strcmp(name, RECORD_FILE) == 0 ? format_string("%.*s.", (int)(name - path), path)
+                                          : format_string("%s", path);
+}
+
+/* `runs` is a pattern that leads from `folder` to the folders of runs. */
+static bool is_run_file(const char *folder, const char *runs, const char *path)
+{
+    static const char *const files[] = {RECORD_FILE, JOURNAL_FILE, "nodes/*/" RECORD_FILE,
+                                        "nodes/*/" JOURNAL_FILE};
+    bool found = false;
+    for (size_t i = 0; !found && i < COUNT_OF(files); i++) {
+        char *pattern = format_string("%s%s", runs, files[i]);
+        found = path_matches(path, folder, pattern);
+        free(pattern);
+    }
+    return found;
+}
+
+bool store_owns(const char *folder, const char *path)
+{
+    return is_run_file(folder, "", path);
+}
+
+bool store_owns_below(const char *parent, const char *path)
+{
+    return is_run_file(parent, "*/", path);
 }
 
 static bool read_record(const char *path, bool briefly, json_t **record, error *problem)

@@ -3,6 +3,8 @@
 
 #include "results/run.h"
 
+#define USUAL_RUNS_FOLDER "truepeak-runs"
+
 /* A store that cannot be written keeps its first error and lets the run go on. */
 typedef struct {
     char *folder; /* NULL where nothing is saved */
@@ -29,6 +31,14 @@ void store_append(store *self, const json_t *event);
 void store_save(store *self, const json_t *record, bool final);
 
 void store_close(store *self);
+
+/* The folder of a run that is named by its folder or its run.json. The caller frees it. */
+char *store_folder_of(const char *path);
+
+/* Whether `path` is, or will be, the record or the journal of the run in `folder` or of one of its
+ * hosts; and the same for any run in a folder of runs. */
+bool store_owns(const char *folder, const char *path);
+bool store_owns_below(const char *parent, const char *path);
 
 /* Opens a run's folder or its run.json. A run that ended gives `*record`. One that was cut short
  * gives NULL there, and its events in `replayed`, which the caller frees either way. With

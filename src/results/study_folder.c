@@ -4,12 +4,14 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/names.h"
+#include "base/paths.h"
 #include "plan/study_plan.h"
 #include "results/study_log.h"
 
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MANIFEST_FILE "manifest.json"
 
@@ -24,6 +26,21 @@ static char *study_log_path(const char *folder, const json_t *of_run)
     char *path = raw_folder(folder);
     append_string(&path, "/%s.log", member_text(of_run, "name"));
     return path;
+}
+
+bool study_folder_owns(const char *folder, const char *path)
+{
+    static const char *const files[] = {MANIFEST_FILE,       "raw/*.log",
+                                        "telemetry/*.json",  "raw_measurements.csv",
+                                        "telemetry_raw.csv", "telemetry_summary.csv",
+                                        "summary.csv",       "summary.md"};
+    char *raw = raw_folder(folder);
+    bool found = access(path, F_OK) == 0 && path_matches(path, raw, "*.log");
+    for (size_t i = 0; !found && i < COUNT_OF(files); i++) {
+        found = path_matches(path, folder, files[i]);
+    }
+    free(raw);
+    return found;
 }
 
 static bool read_json(const char *path, json_t **value, error *problem)

@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+/* Whether `path` is, or will be, the manifest, a log, the samples or a summary of that study. */
+bool study_folder_owns(const char *folder, const char *path);
+
 /* Sets `*design`, as from design_study(), from the manifest, or where there is none from the names
  * of the logs. */
 bool study_folder_read(const char *folder, json_t **design, error *problem);

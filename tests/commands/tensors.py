@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import struct
 from pathlib import Path
 
@@ -51,3 +52,15 @@ def read_safetensors(path):
 
 def relative_error(found, expected):
     return math.dist(found, expected) / math.hypot(*expected)
+
+
+def block_weights():
+    """For size=2x3x64x5: multiples of 1/8, which every type holds exactly."""
+    source = random.Random(1)
+    shapes = {"fc1": [64, 3], "fc2": [64, 64], "fc3": [5, 64], "projection": [5, 3]}
+    shapes = {f"{name}.weight": shape for name, shape in shapes.items()}
+    shapes |= {"fc1.bias": [64], "fc2.bias": [64], "fc3.bias": [5]}
+    return {
+        name: (shape, [source.randint(-4, 4) / 8 for _ in range(math.prod(shape))])
+        for name, shape in shapes.items()
+    }

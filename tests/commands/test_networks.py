@@ -2,29 +2,16 @@
 
 import math
 import os
-import random
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import PROGRAM, ROOT, measure, truepeak, write_profile
-from tensors import read_safetensors, relative_error, write_npy, write_safetensors
+from tensors import block_weights, read_safetensors, relative_error, write_npy, write_safetensors
 
 ONCE = ("--rounds=1", "--warmup=0", "--iterations=1")
 BLOCK = ("mlp", "size=2x3x64x5")
-
-
-def block_weights():
-    """Multiples of 1/8, which every type holds exactly."""
-    source = random.Random(1)
-    shapes = {"fc1": [64, 3], "fc2": [64, 64], "fc3": [5, 64], "projection": [5, 3]}
-    shapes = {f"{name}.weight": shape for name, shape in shapes.items()}
-    shapes |= {"fc1.bias": [64], "fc2.bias": [64], "fc3.bias": [5]}
-    return {
-        name: (shape, [source.randint(-4, 4) / 8 for _ in range(math.prod(shape))])
-        for name, shape in shapes.items()
-    }
 
 
 def block_by_hand(tensors, row):

@@ -113,7 +113,7 @@ def test_a_full_disk_still_gets_the_results_printed(room_bytes):
     done = truepeak("run", *TINY, "--rounds=9", "--out=run", "--format=json", preexec_fn=fill_disk)
     assert (done.code, len(done.results[0]["rounds"])) == (3, 9)
     assert "the run was not saved: cannot write run/run.json" in done.err
-    assert not list(Path("run").glob("*.part"))
+    assert not list(Path("run").glob(".*"))
 
 
 @pytest.mark.parametrize("folder", ["file/run", "/proc/truepeak/run"])
