@@ -16,8 +16,46 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Pipes and files under /proc report no size, so this reads to the end. Sets errno on failure. */
-static char *read_whole(const char *path, size_t *length)
+enum { HEAD_BYTES = 4096 };
+
+static bool starts_as_own(const char *bytes, size_t length, const char *mark)
+{
+    return mark && memmem(bytes, length < HEAD_BYTES ? length : HEAD_BYTES, mark, strlen(mark));
+}
+
+/* Pipes and files under /proc report no size, so this reads to the end. Returns an errno, or 0. */
+static int read_to_end(int descriptor, const char *mark, char **bytes, size_t *length)
+{
+    struct stat status;
+    const bool is_large = fstat(descriptor, &status) == 0 && status.st_size > LARGEST_FILE_BYTES;
+    for (size_t capacity = 0;;) {
+        if (*length == capacity) {
+            capacity += capacity < LARGEST_FILE_BYTES ? capacity + HEAD_BYTES : capacity / 4;
+            char *larger = realloc(*bytes, capacity + 1);
+            if (!larger) {
+                return ENOMEM;
+            }
+            *bytes = larger;
+        }
+        char *fresh = *bytes + *length;
+        const ssize_t got = read(descriptor, fresh, capacity - *length);
+        if (got <= 0) {
+            return got < 0 ? errno : 0;
+        }
+        *length += (size_t)got;
+        const bool is_over = is_large || *length > LARGEST_FILE_BYTES;
+        if (is_over && !starts_as_own(*bytes, *length, mark)) {
+            return EFBIG;
+        }
+        /* Nothing after a NUL is used, and there may be gigabytes of them. */
+        if (is_over && memchr(fresh, '\0', (size_t)got)) {
+            return 0;
+        }
+    }
+}
+
+/* For `mark`, which may be NULL, see file_read_own(). Sets errno on failure. */
+static char *read_whole(const char *path, const char *mark, size_t *length)
 {
     /* A socket, which ssh may give us, cannot be opened by that name. */
     const int descriptor = strcmp(path, STANDARD_INPUT) == 0
@@ -26,39 +64,21 @@ static char *read_whole(const char *path, size_t *length)
     if (descriptor < 0) {
         return NULL;
     }
-    struct stat status;
-    int cause = fstat(descriptor, &status) == 0 && status.st_size > LARGEST_FILE_BYTES ? EFBIG : 0;
-    size_t capacity = 4096;
-    char *bytes = malloc(capacity + 1);
+    char *bytes = NULL;
     *length = 0;
-    while (bytes && cause == 0) {
-        const ssize_t got = read(descriptor, bytes + *length, capacity - *length);
-        if (got <= 0) {
-            cause = got < 0 ? errno : 0;
-            break;
-        }
-        *length += (size_t)got;
-        if (*length > LARGEST_FILE_BYTES) {
-            cause = EFBIG;
-        } else if (*length == capacity) {
-            capacity += capacity < LARGEST_FILE_BYTES ? capacity : 1;
-            char *larger = realloc(bytes, capacity + 1);
-            cause = larger ? 0 : ENOMEM;
-            bytes = larger ? larger : bytes;
-        }
-    }
+    const int cause = read_to_end(descriptor, mark, &bytes, length);
     close(descriptor);
-    if (!bytes || cause) {
+    if (cause) {
         free(bytes);
-        errno = cause ? cause : ENOMEM;
+        errno = cause;
         return NULL;
     }
     bytes[*length] = '\0';
     return bytes;
 }
 
-/* NULL where the bytes are UTF-8 already. A cut-off last character does not count against that. */
-static const char *foreign_encoding(const char *bytes, size_t length)
+/* NULL where the bytes are not UTF-16. */
+static const char *wide_encoding(const char *bytes, size_t length)
 {
     if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1]))) {
         return "UTF-16LE";
@@ -66,16 +86,22 @@ static const char *foreign_encoding(const char *bytes, size_t length)
     if (length >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1]))) {
         return "UTF-16BE";
     }
+    return NULL;
+}
+
+/* A cut-off last character does not count against it. */
+static bool is_utf8(const char *bytes, size_t length)
+{
     for (size_t at = 0; at < length;) {
         uint32_t character = 0;
         const size_t step =
             (unsigned char)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, &character);
         if (step == 0) {
-            return at + 1 < length ? "WINDOWS-1252" : NULL;
+            return at + 1 == length;
         }
         at += step;
     }
-    return NULL;
+    return true;
 }
 
 static bool convert_to_utf8(const char *encoding, char **bytes, size_t *length)
@@ -96,19 +122,39 @@ static bool convert_to_utf8(const char *encoding, char **bytes, size_t *length)
     return whole;
 }
 
-bool file_read_text(const char *path, char **text, error *problem)
+/* What follows a file's first NUL. */
+typedef enum { TAIL_NONE, TAIL_OF_NULS, TAIL_OF_ANYTHING } tail_kind;
+
+static tail_kind cut_tail(const char *bytes, size_t *length)
+{
+    const size_t whole = *length;
+    size_t at = *length = strlen(bytes);
+    while (at < whole && !bytes[at]) {
+        at++;
+    }
+    return at < whole ? TAIL_OF_ANYTHING : *length < whole ? TAIL_OF_NULS : TAIL_NONE;
+}
+
+/* `*tail` is the most that is allowed, and becomes what was found. */
+static bool read_text(const char *path, const char *mark, tail_kind *tail, char **text,
+                      error *problem)
 {
     size_t length = 0;
-    char *bytes = read_whole(path, &length);
+    char *bytes = read_whole(path, mark, &length);
     if (!bytes && errno == EFBIG) {
-        return FAIL(problem, ERROR_INPUT, "%s is over 256 MiB, the largest file that is read",
-                    path);
+        return FAIL(problem, ERROR_INPUT, "%s is over 256 MiB, %s", path,
+                    mark ? "and does not start as truepeak's own files do"
+                         : "the largest file that is read");
     }
     if (!bytes) {
         return FAIL(problem, ERROR_INPUT, "cannot read %s: %s", path, strerror(errno));
     }
-    const char *encoding = foreign_encoding(bytes, length);
-    if ((encoding && !convert_to_utf8(encoding, &bytes, &length)) || strlen(bytes) != length) {
+    const char *wide = wide_encoding(bytes, length);
+    const bool converted = !wide || convert_to_utf8(wide, &bytes, &length);
+    const tail_kind allowed = *tail;
+    *tail = cut_tail(bytes, &length);
+    if (!converted || *tail > allowed ||
+        !(is_utf8(bytes, length) || convert_to_utf8("WINDOWS-1252", &bytes, &length))) {
         free(bytes);
         return FAIL(problem, ERROR_INPUT, "%s is not a text file; save it as UTF-8", path);
     }
@@ -119,6 +165,29 @@ bool file_read_text(const char *path, char **text, error *problem)
     return true;
 }
 
+bool file_read_text(const char *path, char **text, error *problem)
+{
+    return read_text(path, NULL, &(tail_kind){TAIL_NONE}, text, problem);
+}
+
+bool file_read_log(const char *path, char **text, bool *ends_in_nuls, error *problem)
+{
+    tail_kind tail = TAIL_OF_NULS;
+    const bool ok = read_text(path, NULL, &tail, text, problem);
+    *ends_in_nuls = ok && tail == TAIL_OF_NULS;
+    return ok;
+}
+
+bool file_read_own(const char *path, const char *mark, char **text, error *problem)
+{
+    return read_text(path, mark, &(tail_kind){TAIL_NONE}, text, problem);
+}
+
+bool file_read_journal(const char *path, const char *mark, char **text, error *problem)
+{
+    return read_text(path, mark, &(tail_kind){TAIL_OF_ANYTHING}, text, problem);
+}
+
 char *file_read_system(const char *path_format, ...)
 {
     char path[PATH_MAX];
@@ -127,7 +196,7 @@ char *file_read_system(const char *path_format, ...)
     vsnprintf(path, sizeof path, path_format, arguments);
     va_end(arguments);
     size_t length = 0;
-    return read_whole(path, &length);
+    return read_whole(path, NULL, &length);
 }
 
 double system_number(const char *text, const char *key)

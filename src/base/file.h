@@ -14,6 +14,16 @@ enum { LARGEST_FILE_BYTES = 256 << 20, DEEPEST_NESTING = 64 };
  * UTF-16 or Windows-1252. The caller frees `*text`. */
 bool file_read_text(const char *path, char **text, error *problem);
 
+/* The same for another tool's log, which a power cut may have left with NULs at its end. */
+bool file_read_log(const char *path, char **text, bool *ends_in_nuls, error *problem);
+
+/* The same for a file that truepeak writes. It may be over LARGEST_FILE_BYTES if `mark`, such as
+ * its first key, stands near its start. */
+bool file_read_own(const char *path, const char *mark, char **text, error *problem);
+
+/* As file_read_own(), up to the first NUL: a power cut leaves those where a write was lost. */
+bool file_read_journal(const char *path, const char *mark, char **text, error *problem);
+
 /* Reads a small file of the kernel's, such as one under /proc; NULL where there is none. */
 __attribute__((format(printf, 1, 2))) char *file_read_system(const char *path_format, ...);
 

@@ -120,7 +120,8 @@ static bool import_section(importer *self, const char *path, json_t *section, er
 bool import_file(importer *self, const char *path, error *problem)
 {
     char *text = NULL;
-    if (!file_read_text(path, &text, problem)) {
+    bool ends_in_nuls = false;
+    if (!file_read_log(path, &text, &ends_in_nuls, problem)) {
         return false;
     }
     const char *name = strcmp(path, STANDARD_INPUT) == 0 ? "standard input" : path;
@@ -134,6 +135,11 @@ bool import_file(importer *self, const char *path, error *problem)
                                                "no header of nccl-tests, rccl-tests, nvbandwidth "
                                                "or OSU is in it; its first line is '%s'",
                                                first_line));
+    /* Only nccl-tests has a footer that shows whether its run is whole. */
+    json_t *last = json_array_get(sections, json_array_size(sections) - 1);
+    if (ends_in_nuls && !member_is(last, "tool", "nccl-tests")) {
+        json_object_set_new(last, "cut_off", json_true());
+    }
     for (size_t i = 0; ok && i < json_array_size(sections); i++) {
         ok = import_section(self, name, json_array_get(sections, i), problem);
     }

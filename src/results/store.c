@@ -186,7 +186,7 @@ bool store_owns_below(const char *parent, const char *path)
 static bool read_record(const char *path, bool briefly, json_t **record, error *problem)
 {
     char *text = NULL;
-    if (!file_read_text(path, &text, problem)) {
+    if (!file_read_own(path, "\"format\"", &text, problem)) {
         return false;
     }
     if (briefly) {
@@ -207,7 +207,7 @@ static bool read_record(const char *path, bool briefly, json_t **record, error *
 static bool replay(const char *path, run *replayed, error *problem)
 {
     char *text = NULL;
-    if (!file_read_text(path, &text, problem)) {
+    if (!file_read_journal(path, "\"event\"", &text, problem)) {
         return false;
     }
     bool ok = true;
@@ -245,10 +245,11 @@ bool store_load(const char *path, bool briefly, json_t **record, run *replayed, 
                   "; name a run's own folder, such as truepeak-runs/<time>",
                   path);
     }
+    /* The journal also stands in for a record that a crash left empty or broken. */
     if (!ok || (has_journal && json_object_get(*record, "complete") != json_true())) {
         json_decref(*record);
         *record = NULL;
-        ok = ok && replay(journal_path, replayed, problem);
+        ok = has_journal && replay(journal_path, replayed, problem);
     }
     free(journal_path);
     free(record_path);

@@ -43,11 +43,12 @@ bool study_folder_owns(const char *folder, const char *path)
     return found;
 }
 
-static bool read_json(const char *path, json_t **value, error *problem)
+/* For `mark`, see file_read_own(). */
+static bool read_json(const char *path, const char *mark, json_t **value, error *problem)
 {
     char *text = NULL;
     const bool ok =
-        file_read_text(path, &text, problem) &&
+        file_read_own(path, mark, &text, problem) &&
         (json_parse(text, strlen(text), value, problem) || FAIL_WITHIN(problem, "%s", path));
     free(text);
     return ok;
@@ -133,7 +134,8 @@ static bool read_manifest(const char *folder, json_t **manifest, error *problem)
 {
     char *path = format_string("%s/" MANIFEST_FILE, folder);
     *manifest = NULL;
-    const bool ok = !exists_in(folder, MANIFEST_FILE) || read_json(path, manifest, problem);
+    const bool ok =
+        !exists_in(folder, MANIFEST_FILE) || read_json(path, "\"plan_format\"", manifest, problem);
     free(path);
     return ok && (!(member_figure(*manifest, "plan_format") > PLAN_FORMAT) ||
                   FAIL(problem, ERROR_INPUT,
@@ -280,7 +282,7 @@ bool study_folder_load(const char *folder, json_t *design, error *problem)
         char *sampled = samples_path(folder, each);
         json_t *samples = NULL;
         error ignored;
-        read_json(sampled, &samples, &ignored);
+        read_json(sampled, "\"device\"", &samples, &ignored);
         json_object_set_new(each, "samples", samples);
         ok = study_run_is_done(folder, design, each, problem);
         fullest = rows_of(each) > rows_of(fullest) ? each : fullest;

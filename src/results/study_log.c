@@ -166,7 +166,8 @@ static bool check_cycles(json_t *cycles, error *problem)
 bool read_study_log(const char *path, json_t *of_run, error *problem)
 {
     char *text = NULL;
-    if (!file_read_text(path, &text, problem)) {
+    bool ends_in_nuls = false; /* a log's footer shows whether it is whole */
+    if (!file_read_log(path, &text, &ends_in_nuls, problem)) {
         return false;
     }
     const char *mark = strstr(text, FAILED_RUN_MARK);
