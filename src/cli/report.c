@@ -11,26 +11,38 @@
 /* Past this many runs their rounds and telemetry stay on the disk. */
 enum { MOST_WHOLE_RUNS = 64 };
 
+/* Fails only where no run can be read. */
 static bool load_all(const options *given, json_t **merged, error *problem)
 {
     if (given->operand_count == 0) {
         return FAIL(problem, ERROR_INPUT,
                     "name a run's folder or its run.json, as in `truepeak report truepeak-runs/*`");
     }
+    json_t *reasons = json_array();
     for (size_t i = 0; i < given->operand_count; i++) {
         json_t *record = NULL;
         if (!load_record(given->operands[i], given->operand_count > MOST_WHOLE_RUNS, &record,
                          problem)) {
-            return false;
-        }
-        if (*merged) {
+            json_array_append_new(reasons, json_text(problem->message));
+        } else if (*merged) {
             record_merge(*merged, record);
             json_decref(record);
         } else {
             *merged = record;
         }
     }
-    return true;
+    for (size_t i = 0; i < json_array_size(reasons); i++) {
+        const char *reason = json_string_value(json_array_get(reasons, i));
+        if (*merged) {
+            judge_unreadable_run(*merged, ALL_HOSTS, reason);
+        }
+        /* CSV has no findings. If all failed, the caller prints the last error. */
+        if (*merged || i + 1 < json_array_size(reasons)) {
+            tell("%s", reason);
+        }
+    }
+    json_decref(reasons);
+    return *merged != NULL;
 }
 
 static bool read_expectations(const options *given, json_t *counts, json_t *hosts, error *problem)

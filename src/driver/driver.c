@@ -105,7 +105,7 @@ json_t *driver_close(driver *self, json_t *nodes)
 
     json_t *record = conclude(&self->measured);
     if (has_several_ranks(self)) {
-        add_nodes(record, nodes, self->saved->folder);
+        add_nodes(record, nodes, self->saved->folder, false);
         judge_attendance(record, settings->expected_nodes, settings->expected_hosts,
                          "is in Slurm's allocation, but had no rank");
     }
@@ -147,7 +147,9 @@ static bool load(const char *path, bool briefly, json_t *losses, json_t **record
     }
     if (ok && json_object_get(replayed.manifest, "cluster")) {
         char *folder = store_folder_of(path);
-        add_nodes(*record, NULL, folder);
+        add_nodes(*record, NULL, folder,
+                  replayed.complete &&
+                      json_is_true(json_object_get(replayed.census, "nodes_tested")));
         free(folder);
     }
     json_decref(losses);

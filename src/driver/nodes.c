@@ -12,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static char *node_folder(const char *folder, const char *host)
 {
@@ -188,22 +189,26 @@ void take_last_roll(driver *self)
          json_pack("{so so}", "ports", ports, "losses", group_losses(&rank->team)));
 }
 
-static json_t *load_node(const char *folder, const char *host)
+/* A host that has no folder here may have saved on its own disk, or not have begun. */
+static json_t *load_node(json_t *launch, const char *folder, const char *host, bool is_due)
 {
     char *path = node_folder(folder, host);
     json_t *record = NULL;
     run replayed = {0};
-    error ignored;
-    if (store_load(path, false, &record, &replayed, &ignored) && !record) {
+    error problem;
+    const bool ok = store_load(path, false, &record, &replayed, &problem);
+    if (ok && !record) {
         judge_run(&replayed);
         record = record_from_run(&replayed);
+    } else if (!ok && (is_due || access(path, F_OK) == 0)) {
+        judge_unreadable_run(launch, host, problem.message);
     }
     run_free(&replayed);
     free(path);
     return record;
 }
 
-void add_nodes(json_t *record, const json_t *nodes, const char *folder)
+void add_nodes(json_t *record, const json_t *nodes, const char *folder, bool all_due)
 {
     const json_t *hosts = json_object_get(json_object_get(record, "manifest"), "hosts");
     for (size_t i = 0; i < json_array_size(hosts); i++) {
@@ -211,7 +216,8 @@ void add_nodes(json_t *record, const json_t *nodes, const char *folder)
         json_t *node = json_object_size(json_array_get(nodes, i)) > 0
                            ? json_incref(json_array_get(nodes, i))
                            : NULL;
-        node = node || !folder ? node : load_node(folder, member_text(host, "name"));
+        node =
+            node || !folder ? node : load_node(record, folder, member_text(host, "name"), all_due);
         if (node) {
             record_add_node(record, host, node);
         }

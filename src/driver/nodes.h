@@ -14,5 +14,6 @@ json_t *soak_nodes(driver *self);
 void take_last_roll(driver *self);
 
 /* Adds the nodes' records to the run's, and judges them against each other. For a host that has
- * none in `nodes`, it takes what that host saved under `folder`. Either may be NULL. */
-void add_nodes(json_t *record, const json_t *nodes, const char *folder);
+ * none in `nodes`, it takes what that host saved under `folder`. Either may be NULL. There is no
+ * verdict if that cannot be read, nor with `all_due` if it is missing. */
+void add_nodes(json_t *record, const json_t *nodes, const char *folder, bool all_due);

@@ -73,3 +73,12 @@ void judge_attendance(json_t *record, double expected, const json_t *names, cons
     list_excluded(record);
     json_decref(hosts);
 }
+
+void judge_unreadable_run(json_t *record, const char *host, const char *reason)
+{
+    run judged = {.findings = json_array()};
+    add_host_finding(&judged, host, "all", "unreadable-run", EFFECT_NO_VERDICT,
+                     "A run could not be read, and is left out: %s. Copy it again, or repeat it.",
+                     reason);
+    take_findings(record, &judged);
+}

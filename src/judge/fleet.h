@@ -14,3 +14,7 @@ void judge_fleet(json_t *record);
 /* Fails a record that has fewer hosts than `expected`, which may be NAN, or lacks one of `names`,
  * an object or NULL. `why` completes "It ...". Then lists every host that failed as "exclude". */
 void judge_attendance(json_t *record, double expected, const json_t *names, const char *why);
+
+/* Keeps a record from passing where a run that belongs in it could not be read. `host` may be
+ * ALL_HOSTS. */
+void judge_unreadable_run(json_t *record, const char *host, const char *reason);
