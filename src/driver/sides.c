@@ -11,15 +11,18 @@
 #include <string.h>
 #include <unistd.h>
 
-static json_t *import_log(const char *path)
+/* Where the file is a log with a fault, the importer's error replaces `problem`. */
+static json_t *import_log(const char *path, error *problem)
 {
     importer logs;
-    error ignored;
+    error fault;
     const bool ok =
-        importer_open(&logs, (import_hints){0}, &ignored) && import_file(&logs, path, &ignored);
+        importer_open(&logs, (import_hints){0}, &fault) && import_file(&logs, path, &fault);
     json_t *record = ok ? imported_record(&logs, json_object()) : NULL;
     if (ok) {
         judge_imported(record);
+    } else if (logs.saw_log) {
+        *problem = fault;
     }
     importer_close(&logs);
     return record;
@@ -29,7 +32,7 @@ static bool load_one(const char *path, json_t *records, error *problem)
 {
     json_t *record = NULL;
     if (!load_record(path, false, &record, problem)) {
-        record = import_log(path);
+        record = import_log(path, problem);
     }
     return json_array_append_new(records, record) == 0;
 }

@@ -121,6 +121,7 @@ bool import_file(importer *self, const char *path, error *problem)
 {
     char *text = NULL;
     bool ends_in_nuls = false;
+    self->saw_log = false;
     if (!file_read_log(path, &text, &ends_in_nuls, problem)) {
         return false;
     }
@@ -128,13 +129,13 @@ bool import_file(importer *self, const char *path, error *problem)
     const char *start = text + strspn(text, " \t\r\n");
     char *first_line = format_string("%.*s", (int)fmin(100, (double)strcspn(start, "\r\n")), start);
     json_t *sections = json_array();
-    bool ok =
-        read_log(text, sections, problem) &&
-        (*first_line || FAIL(problem, ERROR_INPUT, "it is empty")) &&
-        (json_array_size(sections) > 0 || FAIL(problem, ERROR_INPUT,
-                                               "no header of nccl-tests, rccl-tests, nvbandwidth "
-                                               "or OSU is in it; its first line is '%s'",
-                                               first_line));
+    bool ok = read_log(text, sections, problem);
+    self->saw_log = !ok || json_array_size(sections) > 0 || (*first_line && *first_line != '{');
+    ok = ok && (*first_line || FAIL(problem, ERROR_INPUT, "it is empty")) &&
+         (json_array_size(sections) > 0 || FAIL(problem, ERROR_INPUT,
+                                                "no header of nccl-tests, rccl-tests, nvbandwidth "
+                                                "or OSU is in it; its first line is '%s'",
+                                                first_line));
     /* Only nccl-tests has a footer that shows whether its run is whole. */
     json_t *last = json_array_get(sections, json_array_size(sections) - 1);
     if (ends_in_nuls && !member_is(last, "tool", "nccl-tests")) {

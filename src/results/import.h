@@ -19,6 +19,7 @@ typedef struct {
     json_t *results; /* by identity. Each has all its rounds, and no figure yet */
     json_t *sources; /* for the manifest: one for each section */
     json_t *hosts;   /* by name */
+    bool saw_log;    /* the last file was a tool's, or at least text that is not JSON */
 } importer;
 
 /* It must be closed even if this fails. */
