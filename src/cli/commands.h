@@ -31,7 +31,7 @@ extern const command commands[];
 
 enum { MOST_COMMANDS = 16 };
 
-/* Prints a line on standard error, with control characters made visible. */
+/* Prints a line on standard error, with control characters made visible and secrets redacted. */
 __attribute__((format(printf, 1, 2))) void tell(const char *format, ...);
 
 /* Prints the error, and returns the exit code for its kind. */

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/paths.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "judge/beside.h"
@@ -18,9 +19,11 @@ void tell(const char *format, ...)
     va_start(arguments, format);
     char *text = format_list(format, arguments);
     va_end(arguments);
-    char *printable = text_printable(text);
+    char *redacted = redact_text(text);
+    char *printable = text_printable(redacted);
     fprintf(stderr, "truepeak: %s\n", printable);
     free(printable);
+    free(redacted);
     free(text);
 }
 

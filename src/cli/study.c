@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "cli/job.h"
 #include "cli/outputs.h"
 #include "judge/study.h"
@@ -13,6 +14,7 @@
 #include "plan/study_runs.h"
 #include "report/study_view.h"
 #include "results/record.h"
+#include "results/redaction.h"
 #include "results/study_folder.h"
 
 #include <stdlib.h>
@@ -66,7 +68,8 @@ static json_t *describe_run(const json_t *asked)
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (json_object_get(asked, "env"), name, value) {
-        append_string(&start, "%s=%s ", name, json_string_value(value));
+        append_string(&start, "%s=%s ", name,
+                      is_secret_name(name) ? REDACTED : json_string_value(value));
     }
     for (size_t i = 0; i < json_array_size(cpus); i++) {
         append_string(&start, "%s%lld", i ? "," : "taskset -c ",
@@ -82,6 +85,19 @@ static json_t *describe_run(const json_t *asked)
     free(start);
     free((void *)arguments);
     return line;
+}
+
+/* The copy of a design that is saved and printed: with each run's "line", and no secret. */
+static json_t *describe_design(const json_t *design)
+{
+    json_t *shown = json_deep_copy(design);
+    redact_document(shown);
+    const json_t *runs = json_object_get(shown, "runs");
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        json_object_set_new(json_array_get(runs, i), "line",
+                            describe_run(json_object_get(json_array_get(runs, i), "command")));
+    }
+    return shown;
 }
 
 static bool read_plan(const options *given, json_t **study, error *problem)
@@ -110,7 +126,7 @@ static bool read_plan(const options *given, json_t **study, error *problem)
 }
 
 static exit_code measure(const options *given, const supervisor *boss, const study_subject *of,
-                         json_t *design)
+                         json_t *design, json_t *shown)
 {
     const size_t count = json_array_size(json_object_get(design, "runs"));
     plan place = {.machine = of->machine, .cards = of->on_gpu ? of->cards : NULL};
@@ -119,7 +135,7 @@ static exit_code measure(const options *given, const supervisor *boss, const stu
     size_t done = 0;
     error problem;
     bool ok = (folder || store_choose_folder(NULL, &folder, &problem)) &&
-              study_folder_claim(folder, manifest, design, &problem);
+              study_folder_claim(folder, manifest, shown, &problem);
     if (ok && !given->quiet) {
         tell("%zu runs, into %s", count, folder);
     }
@@ -131,7 +147,7 @@ static exit_code measure(const options *given, const supervisor *boss, const stu
         code = present_record(record, NULL, given);
         json_decref(record);
     } else if (ok) {
-        code = conclude(given, folder, design, json_incref(manifest), folder);
+        code = conclude(given, folder, shown, json_incref(manifest), folder);
     }
     free(folder);
     json_decref(manifest);
@@ -151,17 +167,14 @@ static exit_code design_and_measure(const options *given, const supervisor *boss
     const bool ok = study_subject_choose(&of, study, &problem) &&
                     check_outputs_against(of.inputs, given, &problem) &&
                     design_study(&of, study, &design, &problem);
-    const json_t *runs = json_object_get(design, "runs");
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_object_set_new(json_array_get(runs, i), "line",
-                            describe_run(json_object_get(json_array_get(runs, i), "command")));
-    }
+    json_t *shown = describe_design(design);
     exit_code code = ok ? EXIT_PASS : complain(&problem);
     if (ok && given->dry_run) {
-        code = present(design, design_view, design_view, given) ? EXIT_PASS : EXIT_NO_VERDICT;
+        code = present(shown, design_view, design_view, given) ? EXIT_PASS : EXIT_NO_VERDICT;
     } else if (ok) {
-        code = measure(given, boss, &of, design);
+        code = measure(given, boss, &of, design, shown);
     }
+    json_decref(shown);
     json_decref(design);
     study_subject_free(&of);
     device_choice_free(&chosen);

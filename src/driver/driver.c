@@ -13,6 +13,7 @@
 #include "judge/judge.h"
 #include "measure/manifest.h"
 #include "results/record.h"
+#include "results/redaction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -152,6 +153,8 @@ static bool load(const char *path, bool briefly, json_t *losses, json_t **record
                       json_is_true(json_object_get(replayed.census, "nodes_tested")));
         free(folder);
     }
+    /* Earlier versions saved secrets. */
+    redact_document(*record);
     json_decref(losses);
     run_free(&replayed);
     return ok;

@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "judge/study.h"
 #include "judge/study_series.h"
 #include "measure/trial.h"
 #include "report/progress.h"
 #include "report/study_view.h"
+#include "results/redaction.h"
 #include "results/store.h"
 #include "results/study_folder.h"
 #include "results/study_log.h"
@@ -23,8 +25,12 @@ static bool make_run(const supervisor *boss, const json_t *of_run, const json_t 
         append_string(&outcome.output, "\n" FAILED_RUN_MARK "%s\n",
                       member_text(outcome.failure, "reason"));
     }
+    /* Our own record is redacted already, and must stay valid JSON. */
+    char *redacted = *outcome.output == '{' ? NULL : redact_text(outcome.output);
     const bool ok = supervisor_interrupted(boss) ||
-                    study_folder_add(folder, of_run, outcome.output, outcome.samples, problem);
+                    study_folder_add(folder, of_run, redacted ? redacted : outcome.output,
+                                     outcome.samples, problem);
+    free(redacted);
     json_decref(outcome.samples);
     json_decref(outcome.failure);
     free(outcome.output);
@@ -89,6 +95,8 @@ bool conclude_study(const char *from, json_t *design, json_t *record, const char
     error fault;
     if (!study_folder_load(from, design, &fault)) {
         fail_study(record, &fault);
+        /* The finding may quote a log that another program saved. */
+        redact_document(record);
         return true;
     }
     judge_study(record, design);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "devices/accelerators.h"
 #include "devices/ports.h"
@@ -106,7 +107,10 @@ static json_t *describe_environment(void)
         char *equals = strchr(name, '=');
         if (equals && equals[1] && affects_speed(name)) {
             *equals = '\0';
-            json_object_set_new(variables, name, json_string(equals + 1));
+            char *value = redact_text(equals + 1);
+            json_object_set_new(variables, name,
+                                json_string(is_secret_name(name) ? REDACTED : value));
+            free(value);
         }
         free(name);
     }
@@ -119,7 +123,8 @@ json_t *describe_command(const char *program, char *const *arguments)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=,.:/+%@";
     char *command = format_string("%s", program);
     for (; *arguments; arguments++) {
-        const char *rest = *arguments;
+        char *argument = redact_argument(*arguments);
+        const char *rest = argument;
         const char *quote = *rest && !rest[strspn(rest, plain)] ? "" : "'";
         append_string(&command, " %s", quote);
         for (const char *mark = strchr(rest, '\''); mark; mark = strchr(rest, '\'')) {
@@ -127,6 +132,7 @@ json_t *describe_command(const char *program, char *const *arguments)
             rest = mark + 1;
         }
         append_string(&command, "%s%s", rest, quote);
+        free(argument);
     }
     json_t *text = json_text(command);
     free(command);

@@ -6,7 +6,8 @@
 /* The name, kernel, CPU, memory, accelerators and linked libraries of this machine. */
 json_t *describe_host(const cpu_machine *machine, const json_t *cards);
 
-/* Quoted so that it can be pasted into a shell. `arguments` is NULL-terminated. */
+/* Quoted so that it can be pasted into a shell, with secrets redacted. `arguments` is
+ * NULL-terminated. */
 json_t *describe_command(const char *program, char *const *arguments);
 
 /* The command, the time and the version. `arguments` is the command line, NULL-terminated. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "measure/worker.h"
 
@@ -153,12 +154,15 @@ json_t *task_request(const supervisor *self, const worker_task *task)
 
 json_t *failed_reply(const char *status, const char *reason)
 {
-    return json_pack("{ss so}", "status", status, "reason", json_text(reason));
+    char *redacted = reason ? redact_text(reason) : NULL;
+    json_t *reply = json_pack("{ss so}", "status", status, "reason", json_text(redacted));
+    free(redacted);
+    return reply;
 }
 
 json_t *failure_with_last_words(const char *status, char *reason, const child_outcome *outcome)
 {
-    char *tail = format_string("%s", outcome->error_tail);
+    char *tail = redact_text(outcome->error_tail);
     for (char *at = strchr(tail, '\n'); at; at = strchr(at, '\n')) {
         *at = ' ';
     }

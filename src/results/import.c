@@ -8,6 +8,7 @@
 #include "logs/log.h"
 #include "plan/products.h"
 #include "results/record.h"
+#include "results/redaction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -154,5 +155,7 @@ json_t *imported_record(const importer *self, json_t *manifest)
 {
     json_object_update_new(manifest, json_pack("{so sO}", "hosts", json_values(self->hosts),
                                                "sources", self->sources));
-    return record_of(manifest, json_values(self->results));
+    json_t *record = record_of(manifest, json_values(self->results));
+    redact_document(record);
+    return record;
 }

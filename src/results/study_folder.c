@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/paths.h"
 #include "plan/study_plan.h"
+#include "results/redaction.h"
 #include "results/study_log.h"
 
 #include <dirent.h>
@@ -136,6 +137,8 @@ static bool read_manifest(const char *folder, json_t **manifest, error *problem)
     *manifest = NULL;
     const bool ok =
         !exists_in(folder, MANIFEST_FILE) || read_json(path, "\"plan_format\"", manifest, problem);
+    /* Earlier versions saved secrets. */
+    redact_document(*manifest);
     free(path);
     return ok && (!(member_figure(*manifest, "plan_format") > PLAN_FORMAT) ||
                   FAIL(problem, ERROR_INPUT,

@@ -3,6 +3,7 @@
 #include "base/dtype.h"
 #include "base/names.h"
 #include "base/random.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "check.h"
@@ -132,6 +133,37 @@ TEST(every_finite_half_survives_a_round_trip)
     }
 }
 
+TEST(a_secrets_value_is_redacted_as_far_as_a_shell_would_take_it)
+{
+    static const char *const cases[][2] = {
+        {"A=1 my_token=x B=2", "A=1 my_token=REDACTED B=2"},
+        {"run --api-key=x\nnext", "run --api-key=REDACTED\nnext"},
+        {"KEY='x y'z B=2", "KEY=REDACTED B=2"},
+        {"KEY=\"x \\\" y\" B=2", "KEY=REDACTED B=2"},
+        {"KEY=x\\ y B=2", "KEY=REDACTED B=2"},
+        {"env 'KEY=x y' B=2", "env 'KEY=REDACTED' B=2"},
+        {"in 'env KEY=x'; see", "in 'env KEY=REDACTED'; see"},
+        {"KEY='cut sho", "KEY=REDACTED"},
+        {"OPTIONS=a=1,password=x", "OPTIONS=a=1,password=REDACTED"},
+        {"INFO NCCL_SECRET set by environment to x y\n1",
+         "INFO NCCL_SECRET set by environment to REDACTED\n1"},
+        {"NCCL_ALGO set by environment to Ring", "NCCL_ALGO set by environment to Ring"},
+        {"KEY= ALGO=key unknown key 'x'", "KEY= ALGO=key unknown key 'x'"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *once = redact_text(cases[i][0]);
+        char *twice = redact_text(once);
+        assert_string_equal(once, cases[i][1]);
+        assert_string_equal(twice, once);
+        free(twice);
+        free(once);
+    }
+    char *argument = redact_argument("KEY=x y");
+    assert_string_equal(argument, "KEY=REDACTED");
+    free(argument);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_near_miss_gets_a_suggestion_and_nonsense_does_not),
         cmocka_unit_test(printable_text_keeps_letters_and_shows_controls),
         cmocka_unit_test(any_bytes_become_valid_text),
+        cmocka_unit_test(a_secrets_value_is_redacted_as_far_as_a_shell_would_take_it),
         cmocka_unit_test(half_formats_have_their_standard_bits),
         cmocka_unit_test(every_finite_half_survives_a_round_trip),
     };
