@@ -9,7 +9,7 @@ define build_with
 	cmake --build $(BUILD) -j $(JOBS)
 endef
 
-.PHONY: all run test bench frameworks dist mpi clean
+.PHONY: all run test bench frameworks dist gpu-kit mpi clean
 
 all:
 	$(call build_with,)
@@ -40,6 +40,10 @@ dist:
 	@scripts/install-packages build dist
 	$(call build_with,)
 	scripts/make-packages $(BUILD) $(BUILD)/dist
+
+# A folder to take to a machine with a GPU; see docs/gpus.md.
+gpu-kit: dist
+	scripts/make-gpu-kit $(BUILD)/dist/truepeak-*.tar.gz $(BUILD)/gpu-kit
 
 # The one part that links MPI, for a site's own: make mpi MPICC=/opt/mpi/bin/mpicc
 mpi:

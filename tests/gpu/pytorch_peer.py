@@ -1,105 +1,215 @@
-"""The same work in PyTorch, timed as truepeak times it: by events, heated, on rotating operands."""
+"""truepeak's work in PyTorch, timed as truepeak times it: by events, on rotating operands.
 
+It answers each line of JSON on its input with one on its output. The one argument is the device,
+cuda:0 by default; `cpu` is for trying this file where there is no GPU.
+"""
+
+import contextlib
 import itertools
+import json
 import math
+import os
+import statistics
+import sys
 import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
+
 from pytorch_networks import forward_call
 
+# PyTorch's name for each type, and the relative error that its product may have. The one for fp32
+# is under what tf32 arithmetic gives.
 TYPES = {
-    "fp64": torch.float64,
-    "fp32": torch.float32,
-    "tf32": torch.float32,
-    "fp16": torch.float16,
-    "bf16": torch.bfloat16,
-    "fp8": torch.float8_e4m3fn,
-    "int8": torch.int8,
+    "fp64": ("float64", 1e-12),
+    "fp32": ("float32", 5e-5),
+    "tf32": ("float32", 5e-3),
+    "fp16": ("float16", 5e-3),
+    "bf16": ("bfloat16", 2e-2),
+    "fp8": ("float8_e4m3fn", 2e-2),
+    "int8": ("int8", 0),
 }
+DEVICE = sys.argv[1] if len(sys.argv) > 1 else "cuda:0"
+ON_GPU = DEVICE != "cpu"
+SAMPLE_SECONDS = 0.0105
+WARM_UP_SECONDS = 0.01
+ROUND_SECONDS = 0.07
+TRIAL_SECONDS = 0.03
 
 
-class Peer:
-    def __init__(self, device="cuda:0"):
-        self.device = device
-        self.title = f"PyTorch {torch.__version__} on {torch.cuda.get_device_name(device)}"
-        self.calls = {}
-        self.refusals = {}
-        self.last_heat = 0
+@dataclass
+class Work:
+    call: Callable
+    amount: float  # of a call; over its seconds, that gives truepeak's unit
+    settings: str
+    library: str | None = None
+    call_seconds: float = math.inf
 
-    def seconds_a_call(self, call, seconds):
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        spent, made, batch = 0, 0, 1
-        while spent < seconds:
-            start.record()
-            for _ in range(batch):
-                call()
-            end.record()
-            end.synchronize()
-            spent += start.elapsed_time(end) / 1000
-            made += batch
-            batch = math.ceil(0.01 * made / spent)
-        return spent / made
 
-    def product(self, name, side):
-        """The faster of the two layouts, where the type takes both."""
-        kind = TYPES[name]
-        scale = 32 if name == "int8" else 1
-        one = torch.ones((), device=self.device)
+def seconds_of(call, count):
+    if not ON_GPU:
+        began = time.perf_counter()
+        for _ in range(count):
+            call()
+        return time.perf_counter() - began
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    start.record()
+    for _ in range(count):
+        call()
+    end.record()
+    end.synchronize()
+    return start.elapsed_time(end) / 1000
 
-        def operand():
-            wide = torch.float64 if name == "fp64" else torch.float32
-            normal = torch.randn(side, side, device=self.device, dtype=wide)
-            return (scale * normal).clamp(-127, 127).to(kind)
 
-        def multiply(a, b):
-            if name == "fp8":
-                return torch._scaled_mm(a, b, scale_a=one, scale_b=one, out_dtype=torch.bfloat16)
-            return torch._int_mm(a, b) if name == "int8" else torch.matmul(a, b)
+def select_library(library):
+    if library:
+        torch.backends.cuda.preferred_blas_library(library)
 
-        count = max(4, min(64, math.ceil(2**28 / (2 * side * side * kind.itemsize))))
-        sets = itertools.cycle([(operand(), operand()) for _ in range(count)])
 
-        def transposed():
-            a, b = next(sets)
-            multiply(a, b.t())
+def calls_in(seconds, work):
+    return max(1, math.ceil(seconds / work.call_seconds))
 
-        layouts = [transposed] + ([] if kind.itemsize == 1 else [lambda: multiply(*next(sets))])
-        for call in layouts:
-            self.seconds_a_call(call, 0.1)
-        return min(layouts, key=lambda call: self.seconds_a_call(call, 0.1)), 2 * side**3
 
-    def copy(self, direction, size):
-        def end(letter):
-            data = torch.randint(256, (size,), dtype=torch.uint8, device=self.device)
-            return data.cpu().pin_memory() if letter == "h" else data
+def fastest(candidates):
+    """The first turns do not count: they load code, and a cool card flatters whoever is first."""
+    turns = [[] for _ in candidates]
+    for _ in range(6):
+        for each, seconds in zip(candidates, turns, strict=True):
+            select_library(each.library)
+            count = calls_in(TRIAL_SECONDS, each)
+            seconds.append(seconds_of(each.call, count) / count)
+            each.call_seconds = statistics.median_low(seconds[-3:])
+    return min(candidates, key=lambda each: each.call_seconds)
 
-        source, target = end(direction[0]), end(direction[-1])
-        return lambda: target.copy_(source, non_blocking=True), size
 
-    def prepare(self, name, size):
-        if name in TYPES:
-            return self.product(name, int(size.split("x")[0]))
-        if name in ("resnet50", "bert"):
-            torch.backends.cudnn.benchmark = True
-            call, items = forward_call(name, self.device, torch.float16)
-            self.seconds_a_call(call, 0.1)
-            return call, items * 1e9
-        return self.copy(name, size)
+def random_matrix(name, side):
+    wide = torch.float64 if name == "fp64" else torch.float32
+    normal = torch.randn(side, side, device=DEVICE, dtype=wide)
+    normal = (32 * normal).clamp(-127, 127) if name == "int8" else normal
+    return normal.to(getattr(torch, TYPES[name][0]))
 
-    def rate(self, name, size):
-        """In truepeak's unit; None, with the reason in `refusals`, where PyTorch cannot do it."""
-        torch.backends.cuda.matmul.allow_tf32 = name == "tf32"
+
+def multiplier(name):
+    if name != "fp8":
+        return torch._int_mm if name == "int8" else torch.mm
+    one = torch.ones((), device=DEVICE)
+    return lambda a, b: torch._scaled_mm(
+        a, b, scale_a=one, scale_b=one, out_dtype=torch.bfloat16, use_fast_accum=False
+    )
+
+
+def check_product(name, a, b, product):
+    expected = a[:16].cpu().double() @ b[:, :16].cpu().double()
+    error = float((product[:16, :16].cpu().double() - expected).norm() / expected.norm())
+    if not error <= TYPES[name][1]:
+        raise RuntimeError(f"its product is off by {error:.2g}")
+
+
+def rotating(multiply, operands, products):
+    """Each product is kept until its next turn, so that outputs rotate through memory too."""
+    turns = itertools.cycle(enumerate(operands))
+
+    def call():
+        index, (a, b) = next(turns)
+        products[index] = multiply(a, b)
+
+    return call
+
+
+def product_candidates(name, side):
+    """Each layout of B with each library, of those that PyTorch takes and gets right."""
+    multiply = multiplier(name)
+    operand_bytes = 2 * side * side * random_matrix(name, 1).element_size()
+    count = max(4, min(64, math.ceil(2**28 / operand_bytes)))
+    plain = [(random_matrix(name, side), random_matrix(name, side)) for _ in range(count)]
+    layouts = {"B by rows": plain, "B by columns": [(a, b.t()) for a, b in plain]}
+    # The products in fp8 and int8 always go through cuBLASLt.
+    has_choice = ON_GPU and hasattr(torch.backends.cuda, "preferred_blas_library")
+    libraries = ["cublas", "cublaslt"] if has_choice and name not in ("fp8", "int8") else [None]
+    candidates, products, refusal = [], [None] * count, None
+    for layout, library in itertools.product(layouts, libraries):
+        settings = ", ".join(filter(None, [layout, library]))
         try:
-            if name not in self.calls:
-                self.calls[name] = self.prepare(name, size)
-        except (RuntimeError, TypeError) as error:
-            self.refusals[name] = str(error).splitlines()[0]
-            return None
-        call, work = self.calls[name]
-        if name not in TYPES:
-            self.seconds_a_call(call, 0.01)
-            return work / self.seconds_a_call(call, 0.07) / 1e9
-        self.seconds_a_call(call, 0.1 if time.monotonic() < self.last_heat + 1 else 1)
-        seconds = self.seconds_a_call(call, 0.5)
-        self.last_heat = time.monotonic()
-        return work / seconds / 1e9
+            select_library(library)
+            check_product(name, *layouts[layout][0], multiply(*layouts[layout][0]))
+        except (RuntimeError, ValueError) as error:
+            print(f"{name} with {settings}: {error}", file=sys.stderr)
+            refusal = error
+        else:
+            call = rotating(multiply, layouts[layout], products)
+            candidates.append(Work(call, 2 * side**3 / 1e9, settings, library))
+    if not candidates:
+        raise refusal
+    return candidates
+
+
+def copy(direction, size_bytes):
+    def end(letter):
+        data = torch.randint(256, (size_bytes,), dtype=torch.uint8, device=DEVICE)
+        return data.cpu().pin_memory() if letter == "h" and ON_GPU else data
+
+    source, target = end(direction[0]), end(direction[-1])
+    return Work(lambda: target.copy_(source, non_blocking=True), size_bytes / 1e9, "copy_")
+
+
+def prepare(name, size):
+    if name in TYPES:
+        return fastest(product_candidates(name, int(size.split("x")[0])))
+    if name in ("resnet50", "bert"):
+        call, items = forward_call(name, DEVICE, torch.float16 if ON_GPU else torch.float32)
+        return fastest([Work(call, items, "eager, with no CUDA graph")])
+    return fastest([copy(name, size)])
+
+
+def measure(prepared, name, size, warmup=None, iterations=None):
+    torch.backends.cuda.matmul.allow_tf32 = name == "tf32"
+    if name not in prepared:
+        prepared[name] = prepare(name, size)
+    work = prepared[name]
+    select_library(work.library)
+    seconds_of(work.call, warmup or calls_in(WARM_UP_SECONDS, work))
+    calls, batch = iterations or calls_in(ROUND_SECONDS, work), calls_in(SAMPLE_SECONDS, work)
+    seconds = sum(seconds_of(work.call, min(batch, calls - at)) for at in range(0, calls, batch))
+    return {"rate": work.amount * calls / seconds, "calls": calls, "settings": work.settings}
+
+
+def describe():
+    """The libraries are read after a product, which loads them."""
+    name = torch.cuda.get_device_name(DEVICE) if ON_GPU else "the CPU"
+    matrix = random_matrix("fp32", 16)
+    check_product("tf32", matrix, matrix, matrix @ matrix)
+    mapped = []
+    with contextlib.suppress(OSError):
+        mapped = Path("/proc/self/maps").read_text().split()
+    wanted = ("libcuda.", "libcublas", "libcudnn.")
+    return {
+        "title": f"PyTorch {torch.__version__} for CUDA {torch.version.cuda}, on {name}",
+        "libraries": sorted({each for each in mapped if Path(each).name.startswith(wanted)}),
+    }
+
+
+def main():
+    # What libraries print must not mix with the answers.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # In KiB: the workspace that truepeak gives cuBLASLt.
+    os.environ.setdefault("CUBLASLT_WORKSPACE_SIZE", "32768")
+    torch.backends.cudnn.benchmark = True
+    torch.manual_seed(1)
+    prepared = {}
+    for request in map(json.loads, sys.stdin):
+        try:
+            reply = describe() if "describe" in request else measure(prepared, **request)
+        except Exception as error:
+            traceback.print_exc()
+            reply = {"problem": f"PyTorch raised {error!r:.300}"}
+            # After an error that spoils the CUDA context this raises, and a new peer is started.
+            if ON_GPU and torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+        print(json.dumps(reply), file=answers, flush=True)
+
+
+main()
