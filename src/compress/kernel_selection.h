@@ -65,6 +65,17 @@ KERNEL static size_t sift(entries from, size_t count, uint32_t key, entries kept
     return found;
 }
 
+/* Memory gives more to four streams than to one. So while a segment is filtered, the next is
+ * fetched into the second cache, a line from each of its quarters for every group. */
+INLINED void prefetch_next_segment(const word *segment, size_t first)
+{
+    enum { STREAMS = 4 };
+#pragma GCC unroll 4
+    for (size_t i = 0; i < STREAMS; i++) {
+        __builtin_prefetch(segment + SEGMENT + (i * SEGMENT + first) / STREAMS, 0, 2);
+    }
+}
+
 /* Offsets first, and then their values while the tile is still in the first cache. */
 INLINED size_t filter_tile(const word *segment, size_t first, size_t end, uint32_t key,
                            bool crowded, entries kept)
@@ -72,6 +83,7 @@ INLINED size_t filter_tile(const word *segment, size_t first, size_t end, uint32
     const vector limit = splat(key - 1);
     size_t found = 0;
     for (; first < end; first += GROUP) {
+        prefetch_next_segment(segment, first);
         const uint64_t mask = group_above(segment + first, limit);
         list_group(segment, first, mask, crowded, entries_from(kept, found));
         found += (size_t)__builtin_popcountll(mask);

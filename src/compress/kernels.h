@@ -16,6 +16,9 @@ typedef float stored_float __attribute__((may_alias));
 #define INFINITE_KEY UINT32_C(0x7f800000)
 #define CHECKSUM_STEP UINT32_C(0x9e3779b1)
 
+/* Work is divided in segments, so that no result depends on the number of threads. */
+enum { SEGMENT = 16384 };
+
 enum { LINE_WORDS = 16 };
 enum { KERNEL_SLACK = 64 }; /* entries past its results that a kernel which selects may overwrite */
 

@@ -3,8 +3,7 @@
 
 #include "compress/payload.h"
 
-/* Work is divided in segments, so that no result depends on the number of threads. */
-enum { SEGMENT = 16384, FORMS = 2 };
+enum { FORMS = 2 };
 
 /* The threads that share a call, each of which is a lane. */
 typedef struct {
