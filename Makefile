@@ -5,8 +5,17 @@ MPICC ?= mpicc
 MAKEFLAGS += --no-print-directory
 
 define build_with
-	cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) -j $(JOBS)
+	$(2) cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS)
+	$(2) cmake --build $(BUILD) -j $(JOBS)
+endef
+
+# Installs the groups of packages in $(1), fetches oneDNN unless CMAKE_FLAGS makes that needless, and
+# builds with the flags in $(2).
+define set_up_and_build
+	@scripts/install-packages build $(1)
+	@$(if $(findstring DNNL_ROOT,$(CMAKE_FLAGS))$(findstring KERNELS_ONLY,$(CMAKE_FLAGS)),true,\
+		scripts/outside-conda scripts/fetch-onednn $(BUILD)/onednn)
+	$(call build_with,$(2),scripts/outside-conda)
 endef
 
 .PHONY: all run test bench frameworks dist gpu-kit mpi clean
@@ -15,18 +24,15 @@ all:
 	$(call build_with,)
 
 run:
-	@scripts/install-packages build
-	$(call build_with,)
+	$(call set_up_and_build,,)
 	$(BUILD)/truepeak check $(ARGS)
 
 test:
-	@scripts/install-packages build test
-	$(call build_with,-DTRUEPEAK_TESTS=ON)
-	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error
+	$(call set_up_and_build,test,-DTRUEPEAK_TESTS=ON)
+	cd $(BUILD) && $(CURDIR)/scripts/outside-conda ctest -j $(JOBS) --output-on-failure --no-tests=error
 
 bench:
-	@scripts/install-packages build bench
-	$(call build_with,-DTRUEPEAK_BENCH=ON)
+	$(call set_up_and_build,bench,-DTRUEPEAK_BENCH=ON)
 	scripts/make-environment $(BUILD)/peers bench/requirements.txt
 	MODELS_PYTHON=$(abspath $(BUILD))/peers/bin/python TRUEPEAK=$(abspath $(BUILD))/truepeak \
 		bench/peers $(ARGS)
@@ -38,8 +44,7 @@ frameworks:
 
 dist:
 	@scripts/install-packages build dist
-	$(call build_with,)
-	scripts/make-packages $(BUILD) $(BUILD)/dist
+	scripts/outside-conda scripts/make-packages $(BUILD)/portable $(BUILD)/dist
 
 # A folder to take to a machine with a GPU; see docs/gpus.md.
 gpu-kit: dist

@@ -16,7 +16,8 @@ elseif(EXISTS "${fetched_onednn}/include/dnnl.h")
   endforeach()
 endif()
 find_path(DNNL_INCLUDE_DIR dnnl.h ${places} PATH_SUFFIXES include REQUIRED)
-find_library(DNNL_LIBRARY dnnl ${places} PATH_SUFFIXES lib lib64 REQUIRED)
+find_library(DNNL_LIBRARY dnnl ${places} PATH_SUFFIXES lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}"
+             REQUIRED)
 
 file(STRINGS "${DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h" is_recent
      REGEX "define DNNL_VERSION_MAJOR +[3-9]")

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef struct {
@@ -111,8 +112,8 @@ static int pin_thread(const cpu_device *cpu, pid_t thread, size_t lane)
 static void pin_lane(void *argument, size_t lane)
 {
     cpu_device *cpu = argument;
-    cpu->lanes[lane].thread = gettid();
-    cpu->lanes[lane].pin_error = pin_thread(cpu, gettid(), lane);
+    cpu->lanes[lane].thread = (pid_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
+    cpu->lanes[lane].pin_error = pin_thread(cpu, cpu->lanes[lane].thread, lane);
 }
 
 void cpu_make_room_for_library(device *self)
