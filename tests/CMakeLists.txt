@@ -14,7 +14,7 @@ if(TRUEPEAK_KERNELS_ONLY)
 endif()
 
 require_modules(CMOCKA cmocka)
-foreach(name base change child codec_check gpu logs networks plan stats system timing workloads)
+foreach(name base change child codec_check expectations gpu logs networks plan stats system timing workloads)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE core PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND test_${name})
@@ -28,6 +28,9 @@ endforeach()
 
 add_library(faulty_cblas MODULE faults/faulty_cblas.c)
 target_link_libraries(faulty_cblas PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(fast_clock MODULE faults/fast_clock.c)
+target_link_libraries(fast_clock PRIVATE ${CMAKE_DL_LIBS})
 
 if(MPI_C_FOUND)
   add_library(faulty_mpi MODULE faults/faulty_mpi.c)

@@ -4,6 +4,14 @@ import pytest
 
 pytest.register_assert_rewrite("support", "server", "ranks")
 
+from support import BUILD, skip_without  # noqa: E402 (it must come after the line above)
+
+
+@pytest.fixture(scope="session")
+def mpi():
+    if not (BUILD / "truepeak-mpi").exists():
+        skip_without("an MPI")
+
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):

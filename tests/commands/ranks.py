@@ -8,14 +8,33 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, PROGRAM, ROOT, Outcome, environment, truepeak
+from support import PROGRAM, ROOT, Outcome, environment, needs, skip_without, truepeak
 
 ONE_ROUND = ("--rounds=1", "--warmup=1", "--iterations=2")
 AS_JSON = ("--no-save", "--format=json")
 OPS = "all-reduce,all-gather,reduce-scatter,all-to-all,broadcast,reduce,send-receive"
 MPIRUN = (shutil.which("mpirun.openmpi") or "mpirun", "--allow-run-as-root", "--oversubscribe")
 
-needs_mpi = pytest.mark.skipif(not (BUILD / "truepeak-mpi").exists(), reason="there is no MPI")
+needs_mpi = pytest.mark.usefixtures("mpi")
+COUNT_RANKS = """
+#include <mpi.h>
+int main(void) {
+    int size = 0;
+    MPI_Init(0, 0);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Finalize();
+    return size != 2;
+}
+"""
+
+
+def needs_mpich():
+    """Ubuntu 24.04's MPICH starts each rank in a job of its own."""
+    needs("mpicc.mpich", "mpirun.mpich")
+    Path("count.c").write_text(COUNT_RANKS)
+    script = "mpicc.mpich count.c -o count && timeout 60 mpirun.mpich -n 2 ./count"
+    if subprocess.run(["sh", "-c", script], capture_output=True, check=False).returncode:
+        skip_without("an MPICH that can start two ranks")
 
 
 def on_ranks(count, *arguments, **options):
@@ -52,6 +71,8 @@ def can_make_hosts():
 
 def beside_test_hosts(rates):
     """The start of a command."""
+    if not shutil.which("ip", path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
+        skip_without("iproute2")
     if not can_make_hosts():
         pytest.skip("network namespaces cannot be made here")
     return [ROOT / "tests/hosts/run", ",".join(rates)]

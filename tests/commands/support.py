@@ -3,12 +3,14 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import time
 import uuid
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TRUEPEAK_BUILD", ROOT / "build"))
@@ -22,11 +24,23 @@ CPUS = sorted(os.sched_getaffinity(0))
 TINY = ("sha256", "size=64", "streams=1", "threads=1", "--warmup=0", "--iterations=1")
 
 
+def skip_without(tool):
+    """CI installs every tool, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("TRUEPEAK_TEST_ALL_TOOLS") else pytest.skip)(f"it needs {tool}")
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            skip_without(program)
+
+
 @functools.cache
 def validator(part=None):
     schema = json.loads((ROOT / "docs/run.schema.json").read_text())
     root = {"$defs": schema["$defs"], "$ref": f"#/$defs/{part}"} if part else schema
-    return jsonschema.Draft202012Validator(root)
+    # Ubuntu 22.04's jsonschema ends at draft 7, which has every keyword that the schema uses.
+    return getattr(jsonschema, "Draft202012Validator", jsonschema.Draft7Validator)(root)
 
 
 def check_schema(text):

@@ -1,12 +1,11 @@
 """Collectives and pooled workloads on several ranks of this machine."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from ranks import OPS, needs_mpi, on_ranks
+from ranks import OPS, needs_mpi, needs_mpich, on_ranks
 from support import BUILD, CPUS, ROOT, measure, truepeak
 
 pytestmark = needs_mpi
@@ -138,8 +137,8 @@ def test_a_batch_too_small_to_share_is_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="MPICH is not here")
 def test_it_builds_with_mpichs_compiler_alone_and_passes():
+    needs_mpich()
     build = ["make", "-C", ROOT, "mpi", "MPICC=mpicc.mpich", f"BUILD={Path.cwd()}", "CFLAGS=-O0"]
     subprocess.run(
         [*build, "CFLAGS=-Wall -Wextra -Werror -Wno-missing-field-initializers"], check=True

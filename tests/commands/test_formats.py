@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from journal import Journal
-from support import SAMPLES, assert_refused, truepeak
+from support import SAMPLES, assert_refused, needs, truepeak
 
 HOSTILE = '=<script>alert(1)</script>&"|\\\n\x1b[31m\uffff'
 SHOWN = '=<script>alert(1)</script>&"|\\\\x0a\\x1b[31m'
@@ -131,8 +130,8 @@ def test_prometheus_escapes_labels_and_has_no_series_twice():
     ]
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="it needs promtool")
 def test_promtool_accepts_every_kind_of_run():
+    needs("promtool")
     for run in (hostile_run(), *RUNS, *NEWER):
         subprocess.run(
             ["promtool", "check", "metrics"], input=render(run, "prometheus"), text=True, check=True

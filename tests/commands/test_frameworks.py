@@ -7,10 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, truepeak
+from support import ROOT, skip_without, truepeak
 
 PYTHON = os.environ.get("MODELS_PYTHON")
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not PYTHON, reason="it needs MODELS_PYTHON")]
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def _with_frameworks():
+    if not PYTHON:
+        skip_without("MODELS_PYTHON")
 
 
 def finishers(*arguments):

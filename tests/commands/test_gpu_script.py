@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from server import LIBRARIES, TYPES, libraries_without
-from support import PROGRAM, ROOT, Marker, environment, truepeak, wait_until
+from support import PROGRAM, ROOT, Marker, environment, skip_without, truepeak, wait_until
 
 STAND_INS = ROOT / "tests/stand_ins"
 MAKE_KIT = ROOT / "scripts/make-gpu-kit"
@@ -254,7 +254,7 @@ def test_a_broken_pytorch_costs_only_its_own_step(body, deadline, words):
 def test_the_real_peer_does_each_kind_of_work_on_the_cpu():
     python = os.environ.get("MODELS_PYTHON", sys.executable)
     if subprocess.run([python, "-c", "import torch"], capture_output=True, check=False).returncode:
-        pytest.skip("it needs PyTorch")
+        skip_without("PyTorch")
     products = [
         {"name": name, "size": "64x64x64", "warmup": 1, "iterations": 3}
         for name in ("fp64", "fp32", "bf16")

@@ -25,7 +25,9 @@ def test_a_quick_check_measures_and_judges_the_machine():
     assert gemm["metrics"]["library"] == max(racers, key=lambda name: racers[name]["best"] or 0)
     assert gemm["floor"] == pytest.approx(0.6 * gemm["peak"]["value"])
     assert "gemm fp32 against its floor" in done.record["judged"]
-    assert "memory" in done.record["measured_only"]
+    assert {"memory against its floor", "the CPU's clock"} <= set(done.record["judged"])
+    assert not done.findings("slow-clock")
+    assert "sha256" in done.record["measured_only"]
 
 
 def test_every_type_is_verified_or_skipped_with_a_reason():
@@ -42,9 +44,12 @@ def test_every_type_is_verified_or_skipped_with_a_reason():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="x86 instruction sets")
-def test_int8_is_exact_without_vnni_and_bf16_is_skipped():
+def test_int8_is_exact_without_vnni_and_bf16_is_widened():
     done = measure("run", "gemm", "dtype=int8,bf16", "size=64x64x2048", "--isa=avx2", *BRIEF)
-    assert [each["status"] for each in done.results] == ["ok", "skipped"]
+    assert [each["status"] for each in done.results] == ["ok", "ok"]
+    assert done.results[1]["metrics"]["algorithm"] == "avx2, widened to fp32"
+    done = measure("run", "gemm", "dtype=bf16", "size=64", "--isa=c", *BRIEF)
+    assert (done.code, done.results[0]["status"]) == (3, "skipped")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROGRAM, ROOT, measure, truepeak, write_profile
+from support import PROGRAM, ROOT, measure, skip_without, truepeak, write_profile
 from tensors import block_weights, read_safetensors, relative_error, write_npy, write_safetensors
 
 ONCE = ("--rounds=1", "--warmup=0", "--iterations=1")
@@ -180,7 +180,7 @@ def test_an_output_is_saved_for_one_case_and_never_over_its_input():
 def test_the_real_weights_give_what_transformers_gives(network):
     python = os.environ.get("MODELS_PYTHON")
     if not python:
-        pytest.skip("MODELS_PYTHON does not name a Python with PyTorch and transformers")
+        skip_without("MODELS_PYTHON to name a Python with PyTorch and transformers")
     script = ROOT / "tests" / "commands" / "real_weights.py"
     done = subprocess.run(
         [python, script, PROGRAM, network], capture_output=True, text=True, check=False

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from server import check, libraries_without, run
-from support import ROOT
+from support import ROOT, skip_without
 
 FOLDERS = [
     *Path(os.environ.get("TRUEPEAK_TEST_CUDA", ROOT / "build" / "nvidia")).glob("nvidia/[a-z]*"),
@@ -31,7 +31,7 @@ def find(*patterns):
         for pattern in patterns:
             for path in sorted(folder.glob(pattern)):
                 return path
-    return pytest.skip(f"NVIDIA's {patterns[0]} is not here")
+    return skip_without(f"NVIDIA's {patterns[0]}")
 
 
 def compile_and_run(source, *flags):

@@ -1,13 +1,13 @@
 """The OpenCL back end and the kernels, for real: on PoCL, and under Oclgrind."""
 
+import ctypes.util
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
 
-from support import PROGRAM, environment, truepeak, write_profile
+from support import PROGRAM, environment, needs, skip_without, truepeak, write_profile
 
 BRIEFLY = ("--rounds=1", "--warmup=0", "--iterations=2", "--no-save", "--format=json")
 
@@ -15,9 +15,9 @@ BRIEFLY = ("--rounds=1", "--warmup=0", "--iterations=2", "--no-save", "--format=
 @pytest.fixture(scope="module")
 def device():
     for card in json.loads(truepeak("info", "--format=json").out)["host"]["gpus"]:
-        if card.get("is_cpu"):
+        if card.get("is_cpu") and ctypes.util.find_library("clblast"):
             return f"--device={card['device']}"
-    return pytest.skip("PoCL is not installed")
+    return skip_without("PoCL and CLBlast")
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,7 @@ def test_clblast_is_labelled_and_not_judged(device):
 
 @pytest.mark.slow
 def test_the_kernels_are_clean_under_oclgrind():
-    if not shutil.which("oclgrind"):
-        pytest.skip("Oclgrind is not installed")
+    needs("oclgrind")
     cases = [
         {"workload": "peak", "dtype": ["fp32", "fp64"]},
         {"workload": "gemm", "size": "5x7x9"},

@@ -1,18 +1,21 @@
 """The tarball and the .deb, the manual page, and the completions."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from ranks import launch
-from support import BUILD, ROOT, write_profile
+from ranks import launch, needs_mpich
+from support import BUILD, ROOT, needs
 
 pytestmark = pytest.mark.slow
-NEWEST_GLIBC = (2, 35)
+PORTABLE = platform.machine() == "x86_64"  # elsewhere the packages have the system's libraries
+SYSROOT = BUILD / "portable/tools/x86_64-conda-linux-gnu/sysroot"
 RACE = (
     "versus",
     "matmul",
@@ -28,16 +31,11 @@ def output_of(*command, **options):
     return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
-def needs(*programs):
-    if not all(map(shutil.which, programs)):
-        pytest.skip(f"it needs {', '.join(programs)}")
-
-
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
-    needs("patchelf", "dpkg-shlibdeps", "g++")
+    needs("patchelf", "dpkg-deb", *["micromamba"] * PORTABLE)
     folder = tmp_path_factory.mktemp("dist")
-    output_of(ROOT / "scripts/make-packages", BUILD, folder)
+    output_of(ROOT / "scripts/make-packages", BUILD / "portable", folder)
     return folder
 
 
@@ -56,45 +54,48 @@ def tree(packages):
 
 
 def test_the_tarball_is_small_has_its_licences_and_needs_no_newer_glibc(packages, tree):
-    assert next(packages.glob("*.tar.gz")).stat().st_size < 30e6
+    assert next(packages.glob("*.tar.gz")).stat().st_size < 45e6
     libraries = list(tree.glob("lib/truepeak/*"))
     for path in [*tree.glob("bin/*"), *tree.glob("lib*/*.so"), *libraries]:
         versions = re.findall(r"GLIBC_(\d+)\.(\d+)", output_of("readelf", "--version-info", path))
-        assert max((int(major), int(minor)) for major, minor in versions) <= NEWEST_GLIBC, path
+        assert not PORTABLE or max(tuple(map(int, each)) for each in versions) <= (2, 28), path
+        assert str(BUILD).encode() not in path.read_bytes(), path
     owners = [line.split()[0] for line in (tree / "licences/SOURCES.txt").read_text().splitlines()]
     assert len(owners) == len(libraries)
     assert all((tree / f"licences/{name}.txt").stat().st_size > 0 for name in owners)
 
 
+def test_the_gpu_kit_is_small(packages):
+    output_of(ROOT / "scripts/make-gpu-kit", *packages.glob("*.tar.gz"), "kit")
+    assert sum(path.stat().st_size for path in Path("kit").iterdir()) < 55 << 20
+
+
+def copy_glibc(program, root):
+    """Version 2.28 where the packages were built for it, and else the system's."""
+    names = r"/\S*/(?:lib(?:c|m|dl|rt|pthread)\.so|ld-linux)\S*"
+    for path in map(Path, re.findall(names, output_of("ldd", program))):
+        copy = root / ("lib64" if PORTABLE else path.parent.relative_to("/")) / path.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SYSROOT / "lib64" / path.name if PORTABLE else path, copy)
+
+
 def test_it_checks_as_an_ordinary_user_offline_in_a_tree_that_has_only_glibc(tree):
     if subprocess.run(["unshare", "--mount", "--net", "true"], check=False).returncode:
         pytest.skip("it cannot make namespaces")
-    root = tree.parent
-    for path in re.findall(
-        r"(/\S*/(?:libc\.so|libm\.so|ld-linux)\S*)", output_of("ldd", tree / "bin/truepeak")
-    ):
-        (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, root / path[1:])
-    shutil.copy(
-        write_profile({"workload": "gemm", "dtype": ["fp32", "fp64"], "size": 64, "floor": 0.001}),
-        root,
-    )
+    copy_glibc(tree / "bin/truepeak", tree.parent)
     script = """for each in proc sys dev; do mkdir "$0/$each"; mount --rbind /$each "$0/$each"; done
                 exec chroot --userspec=65534:65534 "$0" "$@" """
-    check = [
-        "/any where/bin/truepeak",
-        "check",
-        "--profile=profile.yaml",
-        "--quick",
-        "--no-save",
-        "--format=json",
-    ]
-    done = launch("unshare", "--mount", "--net", "sh", "-ec", script, root, *check)
-    assert [each["verified"] for each in done.results] == [True, True], done.err
+    check = ["/any where/bin/truepeak", "check", "--quick", "--no-save", "--format=json"]
+    done = launch("unshare", "--mount", "--net", "sh", "-ec", script, tree.parent, *check)
+    assert not PORTABLE or done.record["manifest"]["hosts"][0]["libraries"]["glibc"] == "2.28"
+    # There is no system BLAS.
+    own = [each for each in done.results if "library" not in each["params"]]
+    assert [each["verified"] for each in own] == [True] * 4, done.err
+    assert own[1]["metrics"]["libraries"]["openblas"]["status"] == "ok"
 
 
 def test_its_mpi_part_is_rebuilt_by_one_command(tree):
-    needs("mpicc.mpich", "mpirun.mpich")
+    needs_mpich()
     command = re.search(r"^ +mpicc (.*)", (tree / "mpi/README").read_text(), re.M)[1]
     output_of("sh", "-c", f"mpicc.mpich {command}", cwd=tree / "mpi")
     done = launch(
@@ -113,12 +114,16 @@ def test_its_mpi_part_is_rebuilt_by_one_command(tree):
 
 def test_versus_works_from_either_package(packages, tree):
     deb = next(packages.glob("*.deb"))
-    assert "libdnnl" in output_of("dpkg-deb", "--field", deb, "Depends")
+    assert re.fullmatch(r"libc6 \(>= 2\.\d+\)\n", output_of("dpkg-deb", "--field", deb, "Depends"))
     output_of("dpkg-deb", "--extract", deb, "deb")
     python = os.environ.get("MODELS_PYTHON", sys.executable)
     for program in ("deb/usr/bin/truepeak", tree / "bin/truepeak"):
-        own, numpy = launch(program, *RACE, f"--python={python}").results
+        done = launch(program, *RACE, f"--python={python}")
+        own, numpy = done.results
         assert own["verified"]
+        assert (
+            not PORTABLE or done.record["manifest"]["hosts"][0]["libraries"]["onednn"] == "3.13.4"
+        )
         assert numpy["verified"] or "pip install numpy" in numpy["reason"]
 
 

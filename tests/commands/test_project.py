@@ -1,5 +1,6 @@
 """The project's own rules: its layers, its manual, and its set-up script."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, truepeak
+from support import ROOT, environment, needs, truepeak
 
 LAYERS = [
     "base",
@@ -80,7 +81,7 @@ def test_the_manuals_profile_loads(page):
     assert done.finding("out-of-time")
 
 
-def install_packages(**commands):
+def install_packages(group="build", **commands):
     """Runs the script where the only commands are the given stand-ins."""
     folder = Path("bin").resolve()
     folder.mkdir()
@@ -90,7 +91,7 @@ def install_packages(**commands):
         path = folder / name.replace("_", "-")
         path.write_text(f"#!/bin/sh\n{body}\n")
         path.chmod(0o755)
-    script = [ROOT / "scripts/install-packages", "build"]
+    script = [ROOT / "scripts/install-packages", group]
     return subprocess.run(
         script, env={"PATH": str(folder)}, capture_output=True, text=True, check=False
     )
@@ -108,6 +109,36 @@ def test_only_missing_packages_are_installed_and_sudo_only_when_needed(user):
     assert done.stderr == "Installing missing packages: libdnnl-dev\n"
     assert done.stdout.endswith("--no-install-recommends libdnnl-dev\n")
     assert ("sudo" in done.stdout) == (user != 0)
+
+
+def test_a_tool_that_the_release_lacks_is_left_out():
+    done = install_packages(
+        "test",
+        dpkg_query='case $4 in oclgrind | mpich) ;; *) echo "install ok installed" ;; esac',
+        apt_cache='[ "$2" = oclgrind ] || echo "  Candidate: 4.0"',
+        apt_get='echo apt-get "$@"',
+        id="echo 0",
+    )
+    assert (done.returncode, done.stderr) == (0, "Installing missing packages: mpich\n")
+
+
+@pytest.mark.slow
+def test_a_conda_environment_is_kept_out_of_the_build_and_its_pkg_config_is_named():
+    needs("apt-get")
+    conda = Path("conda").resolve()
+    (conda / "bin").mkdir(parents=True)
+    (conda / "bin/pkg-config").write_text(
+        '#!/bin/sh\nPKG_CONFIG_LIBDIR=/nowhere exec /usr/bin/pkg-config "$@"\n'
+    )
+    (conda / "bin/pkg-config").chmod(0o755)
+    env = environment(CONDA_PREFIX=conda, PATH=f"{conda}/bin:{os.environ['PATH']}")
+
+    def configure(folder, *through):
+        command = [*through, "cmake", "-S", ROOT, "-B", folder, "--log-level=WARNING"]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    assert f"{conda}/bin/pkg-config does not find hwloc" in " ".join(configure("a").stderr.split())
+    assert configure("b", ROOT / "scripts/outside-conda").returncode == 0
 
 
 def test_without_sudo_the_command_for_root_is_given():

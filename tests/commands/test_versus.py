@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from server import on_server
-from support import CPUS, PROGRAM, ROOT, Marker, environment, truepeak, wait_until
+from support import CPUS, PROGRAM, ROOT, Marker, environment, needs, truepeak, wait_until
 
 PLAIN = shlex.join([sys.executable, str(ROOT / "tests/contenders/plain.py")])
 SMALL = ("matmul", "size=6x5x4", "library=onednn", "threads=1", "--frameworks=none")
@@ -166,8 +166,8 @@ def test_self_timed_contenders_are_marked_and_judged_by_what_they_print():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("cargo"), reason="it needs cargo")
 def test_hodus_crates_are_built_with_the_features_of_each_mode():
+    needs("cargo")
     shutil.copytree(ROOT / "tests/contenders/crate", "checkout/benchmarks/matmul")
     done = race_on_server(
         "matmul", "size=16", "--hodu=checkout", "--frameworks=burn,candle,hodu",

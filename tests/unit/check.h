@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TEST(name) static void name(void **unused __attribute__((unused)))
@@ -24,6 +25,16 @@ static inline void check_contains(const char *text, const char *part, int line)
     if (!strstr(text, part)) {
         fail_msg("line %d: \"%s\" is not in \"%s\"", line, part, text);
     }
+}
+
+/* CI installs every tool, so there a missing one is a failure. */
+static inline void skip_without(const char *tool)
+{
+    if (getenv("TRUEPEAK_TEST_ALL_TOOLS")) {
+        fail_msg("it needs %s", tool);
+    }
+    print_message("it needs %s\n", tool);
+    skip();
 }
 
 #define assert_near(found, expected) check_near(found, expected, __LINE__)

@@ -204,7 +204,7 @@ TEST(the_real_cublaslt_takes_every_descriptor)
     path = path ? path : cuda_find_library(&search, "libcublasLt.so.12", "cublas");
     cuda_search_free(&search);
     if (!path) {
-        skip();
+        skip_without("cuBLASLt");
     }
     cublaslt library;
     attribute_readers read;
@@ -239,7 +239,7 @@ TEST(the_real_cudnn_takes_every_descriptor)
     char *path = cuda_find_library(&search, "libcudnn.so.9", "cudnn");
     cuda_search_free(&search);
     if (!path) {
-        skip();
+        skip_without("cuDNN");
     }
     cudnn library;
     error problem = {0};

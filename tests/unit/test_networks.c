@@ -200,7 +200,7 @@ TEST(the_gpus_small_layers_are_right_on_opencl)
     error problem;
     if (!card) {
         json_decref(survey);
-        skip();
+        skip_without("PoCL");
     }
     assert_true(device_open("opencl", card, &on, &problem));
     for (dtype type = DTYPE_FP32; type <= DTYPE_FP16; type++) {

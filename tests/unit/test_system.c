@@ -5,6 +5,8 @@
 #include "check.h"
 #include "devices/accelerators.h"
 #include "devices/cpu/cgroup.h"
+#include "devices/cpu/identity.h"
+#include "devices/cpu/modules.h"
 #include "devices/cpu/watch.h"
 #include "plan/devices.h"
 
@@ -220,10 +222,82 @@ TREE_TEST(a_container_passes_without_the_hosts_other_cards_but_not_with_an_unbou
     device_choice_free(&chosen);
 }
 
+TREE_TEST(an_x86_guest_has_its_nominal_clock_from_the_time_stamp_counter)
+{
+    put(*root, "proc/cpuinfo",
+        "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel name\t: Xeon\n"
+        "model\t\t: 143\ncpu MHz\t\t: 800.000\nflags\t\t: fpu hypervisor avx2\nbogomips\t: "
+        "4000.00\n");
+    const cpu_identity guest = read_cpu_identity(*root, 3);
+    assert_string_equal(guest.vendor, "GenuineIntel");
+    assert_string_equal(guest.name, "Xeon");
+    assert_true(guest.family == 6 && guest.model == 143 && guest.is_virtual);
+    assert_near(guest.nominal_mhz, 2000);
+    put(*root, "sys/devices/system/cpu/cpu3/acpi_cppc/nominal_freq", "0\n");
+    assert_near(read_cpu_identity(*root, 3).nominal_mhz, 2000);
+    put(*root, "sys/devices/system/cpu/cpu3/cpufreq/base_frequency", "1700000\n");
+    assert_near(read_cpu_identity(*root, 3).nominal_mhz, 1700);
+}
+
+TREE_TEST(arms_timer_is_not_its_clock)
+{
+    put(*root, "proc/cpuinfo",
+        "processor\t: 0\nBogoMIPS\t: 2100.00\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
+        "CPU part\t: 0xd40\n");
+    const cpu_identity found = read_cpu_identity(*root, 0);
+    assert_string_equal(found.vendor, "0x41");
+    assert_true(found.family == 8 && found.model == 0xd40 && !found.is_virtual);
+    assert_true(isnan(found.nominal_mhz));
+    put(*root, "sys/devices/system/cpu/cpu0/acpi_cppc/nominal_freq", "2600\n");
+    assert_near(read_cpu_identity(*root, 0).nominal_mhz, 2600);
+}
+
+static void put_smbios_slot(const char *root, int slot, unsigned size, unsigned megatransfers)
+{
+    char *name = format_string("sys/firmware/dmi/entries/17-%d/raw", slot);
+    char *path = format_string("%s/%s", root, name);
+    unsigned char raw[0x28] = {17,
+                               sizeof raw,
+                               [0x08] = 80,
+                               [0x0a] = 64,
+                               [0x0c] = size & 0xff,
+                               (unsigned char)(size >> 8),
+                               [0x15] = 0xe0,
+                               0x15,
+                               [0x20] = megatransfers & 0xff,
+                               (unsigned char)(megatransfers >> 8)};
+    error problem;
+    put(root, name, "");
+    assert_true(file_write_output(path, &(struct iovec){raw, sizeof raw}, 1, &problem));
+    free(path);
+    free(name);
+}
+
+TREE_TEST(modules_count_at_their_configured_speed_and_empty_slots_do_not)
+{
+    assert_int_equal(read_memory_modules(*root).count, 0);
+    put_smbios_slot(*root, 0, 0x7fff, 4800);
+    put_smbios_slot(*root, 1, 0, 4800);
+    put_smbios_slot(*root, 2, 16384, 4400);
+    memory_modules found = read_memory_modules(*root);
+    assert_true(found.count == 2 && found.width_bits == 128 && found.megatransfers == 4400);
+    put(*root, "run/udev/data/+dmi:id",
+        "E:MEMORY_DEVICE_0_PRESENT=0\nE:MEMORY_DEVICE_0_CONFIGURED_SPEED_MTS=1600\n"
+        "E:MEMORY_DEVICE_1_DATA_WIDTH=64\nE:MEMORY_DEVICE_1_SIZE=34359738368\n"
+        "E:MEMORY_DEVICE_1_SPEED_MTS=3200\nE:MEMORY_DEVICE_1_CONFIGURED_SPEED_MTS=2933\n");
+    found = read_memory_modules(*root);
+    assert_true(found.count == 1 && found.width_bits == 64 && found.megatransfers == 2933);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(version_2_takes_the_tightest_level, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(
+            an_x86_guest_has_its_nominal_clock_from_the_time_stamp_counter, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(arms_timer_is_not_its_clock, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(
+            modules_count_at_their_configured_speed_and_empty_slots_do_not, make_root, remove_root),
         cmocka_unit_test_setup_teardown(version_1_inside_a_container, make_root, remove_root),
         cmocka_unit_test_setup_teardown(waiting_steal_and_a_busy_sibling_are_shares_of_the_round,
                                         make_root, remove_root),

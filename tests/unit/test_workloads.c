@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/random.h"
 #include "check.h"
+#include "kernels/gemm.h"
 #include "workloads/gemm_pool.h"
 #include "workloads/workload.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     json_t *placement;
     device *on;
     case_site site;
+    const char *library;
 } bench;
 
 static int open_device(void **shared)
@@ -21,6 +23,7 @@ static int open_device(void **shared)
     bench *self = *shared = allocate(1, sizeof *self);
     assert_true(cpu_machine_discover(&machine, &problem));
     self->site = (case_site){.threads = machine.slot_count > 1 ? 2 : 1, .caches = {{0, 1 << 16}}};
+    self->library = "onednn";
     self->placement = cpu_placement(&machine, machine.slots, self->site.threads);
     cpu_machine_free(&machine);
     return device_open("cpu", self->placement, &self->on, &problem) ? 0 : -1;
@@ -41,7 +44,7 @@ static bool try_every_variant_if_supported(const bench *self, const workload *wo
 {
     const workload_form *form = work->forms[DEVICE_CPU];
     const workload_job job = {
-        self->on, json_loads(params, 0, NULL), self->site, "onednn", ISA_UNCAPPED, 5};
+        self->on, json_loads(params, 0, NULL), self->site, self->library, ISA_UNCAPPED, 5};
     void *state = allocate(1, form->state_bytes);
     error problem;
     const size_t variants = form->setup(state, &job, &problem);
@@ -98,6 +101,37 @@ static void every_narrow_product_is_right_in_ragged_shapes(void **shared)
     if (tried == 0) {
         skip();
     }
+}
+
+/* The lanes all share one CPU, which is enough to show how the work is divided. */
+TEST(our_own_product_is_whole_on_any_number_of_threads)
+{
+    static const char *const shapes[] = {"1x1x1",     "1x100x400", "3x37x251",
+                                         "16x70x530", "17x9x30",   "90x130x40"};
+    static const size_t counts[] = {1, 3, 7, 12};
+    cpu_machine machine;
+    error problem;
+    assert_true(cpu_machine_discover(&machine, &problem));
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        bench team = {json_pack("{s[] s[]}", "cpus", "shared"),
+                      .site = {.threads = counts[i], .caches = {{0, 1}}}, "builtin"};
+        for (size_t lane = 0; lane < counts[i]; lane++) {
+            json_array_append_new(json_object_get(team.placement, "cpus"),
+                                  json_integer(machine.slots[0].cpu));
+        }
+        assert_true(device_open("cpu", team.placement, &team.on, &problem));
+        for (size_t j = 0; j < COUNT_OF(shapes) * (DTYPE_INT8 + 1); j++) {
+            const dtype type = (dtype)(j / COUNT_OF(shapes));
+            char *params = format_string("{\"dtype\": \"%s\", \"size\": \"%s\"}", dtype_names[type],
+                                         shapes[j % COUNT_OF(shapes)]);
+            assert_int_equal(try_every_variant_if_supported(&team, &gemm_workload, params),
+                             gemm_kernel_for(type, ISA_UNCAPPED) != NULL);
+            free(params);
+        }
+        team.on->ops->close(team.on);
+        json_decref(team.placement);
+    }
+    cpu_machine_free(&machine);
 }
 
 /* One sum after another, in the precision of C: the order that rounds worst. */
@@ -194,6 +228,7 @@ int main(void)
         cmocka_unit_test(every_narrow_product_is_right_in_ragged_shapes),
         cmocka_unit_test(one_wrong_element_is_found_in_every_type_and_shape),
         cmocka_unit_test(operands_are_a_unit_normal_in_a_pool_past_the_cache),
+        cmocka_unit_test(our_own_product_is_whole_on_any_number_of_threads),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }
