@@ -1,7 +1,7 @@
 # What `truepeak check --quick` runs.
 format: 1
 rounds: 6
-budget: 14s
+budget: 17s
 gpu_budget: 42s
 cases:
   - workload: peak

@@ -77,10 +77,11 @@ static json_t *launch(const front *self)
     return report;
 }
 
-/* Open MPI gives rank 0 time to save its own account of another's death. MPICH does not. */
+/* Open MPI 4 gives rank 0 time to save its own account of another's death. MPICH and Open MPI 5 do
+ * not. */
 static json_t *describe_loss(const front *self, const json_t *report)
 {
-    if (member_string(report, "leader") || self->starter.is_open_mpi) {
+    if (member_string(report, "leader") || !self->starter.kills_at_once) {
         return json_pack("{si ss}", "rank", 0, "reason",
                          report ? member_text(report, "leader") : WAS_KILLED);
     }

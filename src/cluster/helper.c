@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,7 +48,13 @@ json_t *helper_call(mpi_helper *self, double deadline_seconds, const char *forma
     line[strcspn(line, "\n")] = '\0';
     append_string(&line, "\n");
     child_ask(self->process, line, deadline_seconds);
-    const child_outcome outcome = await_reply(self, deadline_seconds);
+    child_outcome outcome = await_reply(self, deadline_seconds);
+    /* UCX prints its warnings as it loads, before truepeak-mpi can move standard output aside. */
+    while (!self->facts && outcome.ending == CHILD_ANSWERED && *outcome.output != '{') {
+        fputs(outcome.output, stderr);
+        free(outcome.output);
+        outcome = await_reply(self, deadline_seconds);
+    }
     json_t *reply = outcome.output ? json_loads(outcome.output, 0, NULL) : NULL;
     if (!reply) {
         self->state = outcome.ending == CHILD_TIMED_OUT ? HELPER_STUCK : HELPER_DEAD;

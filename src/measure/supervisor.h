@@ -11,7 +11,7 @@ typedef struct {
     int64_t warmup;          /* calls, or AUTOMATIC */
     int64_t iterations;      /* calls a round, or AUTOMATIC */
     double timeout_seconds;  /* for one worker; 0 to derive it from the work */
-    bool hasty;              /* libraries get one rematch at most */
+    bool hasty;              /* libraries get no rematch */
     bool by_layer;           /* tuning also times each phase of a call */
     const char *output_path; /* where tuning saves the output, or NULL */
 } measure_settings;

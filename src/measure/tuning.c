@@ -11,6 +11,7 @@ static const double tuning_seconds = 0.2;
 /* A small case is a poor guide to a large one, so only the hopeless are dropped after a probe. */
 static const double least_share_to_race = 0.2;
 static const double agreement = 0.04;
+static const double close_enough = 0.9;
 
 enum { MOST_REMATCHES = 3 };
 
@@ -119,15 +120,16 @@ static void race(const supervisor *boss, const planned_case *which, entrant *ent
     }
 }
 
-/* Libraries run at different moments, and a noisy one can halve the fastest. So each runs again
- * until two of its heats agree, and its best counts. */
+/* Libraries run at different moments, and a noisy one can halve the fastest. So one that is well
+ * behind runs again until two of its heats agree, and its best counts. */
 static void rematch(const supervisor *boss, const planned_case *which, entrant *entrants,
                     size_t count)
 {
     for (entrant *each = entrants; each < entrants + count; each++) {
         const double before = rate_of(each, true);
-        if (isnan(before) || each->confirmed ||
-            before < least_share_to_race * best_rate(entrants, count, true)) {
+        const double share = before / best_rate(entrants, count, true);
+        if (isnan(before) || each->confirmed || share < least_share_to_race ||
+            share > close_enough) {
             continue;
         }
         json_t *reply = tune_on(boss, which, "heat", each->library, before);
@@ -211,11 +213,7 @@ json_t *tune_case(const supervisor *boss, const planned_case *which, const char 
     if (isnan(best_rate(entrants, count, true))) {
         race(boss, which, entrants, count, 0);
     }
-    size_t rivals = 0;
-    for (size_t i = 0; i < count; i++) {
-        rivals += isnan(rate_of(&entrants[i], true)) ? 0 : 1;
-    }
-    for (int turn = 0; rivals > 1 && turn < (boss->settings.hasty ? 1 : MOST_REMATCHES); turn++) {
+    for (int turn = 0; !boss->settings.hasty && turn < MOST_REMATCHES; turn++) {
         rematch(boss, which, entrants, count);
     }
     json_t *reply = pick_winner(entrants, count);

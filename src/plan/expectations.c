@@ -138,7 +138,7 @@ void add_expectations(const plan *self, const planned_case *each, json_t *descri
     const case_rules *rules = &each->rules;
     const case_bound bound = form_at(each->workload, &each->site)->bound(each->params, &each->site);
     expectation expected = expect(self, &each->site, bound);
-    if (isnan(rules->peak)) {
+    if (isnan(rules->peak) && !bound.standard) {
         apply_roofline(each, &expected, description);
     }
     const double peak = isnan(rules->peak) ? bound.scale * expected.peak : rules->peak;

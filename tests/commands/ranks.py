@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -55,12 +56,14 @@ def launch(*command, env=None):
 
 def on_named_hosts(hosts, *arguments):
     """`hosts` maps a name to that rank's variables. All of them are really this machine."""
-    command = [*MPIRUN, "--bind-to", "none"]
-    for name, variables in hosts.items():
+    # mpirun can give each rank a command of its own, but Debian 13's crashes on that.
+    for rank, (name, variables) in enumerate(hosts.items()):
         settings = {"SLURMD_NODENAME": name, "TRUEPEAK_SYSFS": f"sysfs/{name}"} | variables
-        command += ["-n", 1, "env", *(f"{key}={value}" for key, value in settings.items())]
-        command += [PROGRAM, *arguments, ":"]
-    return launch(*command[:-1])
+        exports = shlex.join(f"{key}={value}" for key, value in settings.items())
+        Path(f"rank-{rank}").write_text(f"export {exports}\n")
+    Path("start-rank").write_text('. "./rank-$OMPI_COMM_WORLD_RANK"\nexec "$@"\n')
+    flags = ("--bind-to", "none", "-n", len(hosts))
+    return launch(*MPIRUN, *flags, "sh", "start-rank", PROGRAM, *arguments)
 
 
 @functools.cache

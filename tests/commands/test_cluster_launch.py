@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ranks import AS_JSON, MPIRUN, ONE_ROUND, beside_test_hosts, failures, launch, needs_mpi
+from ranks import AS_JSON, MPIRUN, ONE_ROUND, beside_test_hosts, failures, launch, needs_mpi, on_ranks
 from support import (
     CPUS,
     PROGRAM,
@@ -92,9 +92,18 @@ def test_without_mpi_only_ranks_are_refused():
     assert "MPI" in truepeak("info", "--format=json").record["mpi"]["library"]
 
 
+def test_a_warning_that_mpi_prints_as_it_loads_is_passed_on():
+    warning = '[ "$1" = --describe ] || echo "UCX WARN"'
+    Path("noisy").write_text(f'#!/bin/sh\n{warning}\nexec {PROGRAM}-mpi "$@"\n')
+    Path("noisy").chmod(0o755)
+    done = on_ranks(2, "collective", "size=8", env={"TRUEPEAK_MPI": Path("noisy").resolve()})
+    assert (done.code, done.err.count("UCX WARN")) == (0, 2)
+
+
 def test_bad_input_with_ranks_leaves_no_folder():
     done = truepeak("run", "gemmm", "--ranks=2")
-    assert (done.code, done.err.count("\n"), list(Path().iterdir())) == (2, 1, [])
+    assert (done.code, done.err.count("truepeak: "), list(Path().iterdir())) == (2, 1, [])
+    assert "exited with non-zero status" not in done.err
 
 
 def mpirun_arguments(*flags):
@@ -164,6 +173,15 @@ def has_two_rounds(journal):
     return any(each.read_text().count('"round"') >= 2 for each in Path("run").glob(journal))
 
 
+def was_too_sudden(done, number):
+    """After a death, Open MPI 5 may kill the other ranks at once. Then no rank may be blamed."""
+    return (
+        number == signal.SIGKILL
+        and "Open MPI v4" not in truepeak("info", "--format=json").record["mpi"]["library"]
+        and "before they could say which" in done.finding("rank-lost")["message"]
+    )
+
+
 def strike(arguments, journal, blow, before=()):
     """Calls `blow` once the journal has two rounds."""
     marker = Marker()
@@ -210,7 +228,7 @@ def test_a_lost_rank_is_named_and_the_rounds_are_kept(rank, name, number):
     )
     assert (done.code, done.record["complete"]) == (1, False), done.err
     (lost,) = done.findings("rank-lost")
-    assert f"because rank {rank} on " in lost["message"]
+    assert f"because rank {rank} on " in lost["message"] or was_too_sudden(done, number)
     assert len(done.results[0]["rounds"]) >= 2
     assert truepeak("report", "run", "--format=json").record == done.record
 
@@ -224,7 +242,8 @@ def test_a_rank_on_another_machine_is_named_too(number, monkeypatch):
         lambda marker, _: os.kill(process_of(marker, 1, "truepeak"), number),
         before=beside_test_hosts(["none"] * 3),
     )
-    assert (done.code, failures(done)) == (1, {("rank-lost", "node2")})
+    assert done.code == 1
+    assert failures(done) == {("rank-lost", "node2")} or was_too_sudden(done, number)
 
 
 def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
@@ -233,7 +252,8 @@ def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
         "nodes/*/journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, 2, "truepeak"), signal.SIGKILL),
     )
-    assert (done.code, "rank 2 on" in done.finding("rank-lost")["message"]) == (1, True)
+    assert done.code == 1
+    assert "rank 2 on" in done.finding("rank-lost")["message"] or was_too_sudden(done, signal.SIGKILL)
     assert len(done.results[1]["rounds"]) >= 2
 
 

@@ -45,7 +45,7 @@ def test_a_right_contender_is_verified_and_set_against_the_baseline():
     own, plain, heavy = done.results
     assert done.code == 0
     assert own["params"]["contender"] == "truepeak"
-    assert all(each["verified"] and each["peak"]["source"] == "measured" for each in done.results)
+    assert all(each["verified"] and each["peak"]["source"] == "roofline" for each in done.results)
     assert (plain["metrics"]["difference"], plain["metrics"]["speed_ratio"]) == ("baseline", 1)
     ratios = sorted(
         a["value"] / b["value"] for a, b in zip(own["rounds"], plain["rounds"], strict=True)
