@@ -10,9 +10,10 @@
 #include "plan/products.h"
 
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 
-enum { DEFAULT_ROUNDS = 10 };
+enum { DEFAULT_ROUNDS = 10, FORWARDING_MILLISECONDS = 250 };
 
 static driver_settings choose_settings(const options *given, profile_settings defaults, bool on_gpu)
 {
@@ -140,6 +141,10 @@ exit_code present_run(json_t *record, const json_t *quoted, const options *given
                       const char *folder, const char *unsaved)
 {
     const exit_code code = present_record(record, quoted, given);
+    /* Open MPI 5 loses a part of standard output if standard error overtakes it. */
+    if (find_launcher().size > 1) {
+        poll(NULL, 0, FORWARDING_MILLISECONDS);
+    }
     if (unsaved) {
         tell("the run was not saved: %s. Its results are on standard output; use --out or "
              "--no-save next time",

@@ -5,13 +5,10 @@
 #include "cluster/roster.h"
 #include "driver/soak.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 /* Of a --budget. The rest is for the collectives and links. */
 static const double node_share_of_budget = 0.6;
-
-enum { FORWARDING_MILLISECONDS = 500 };
 
 typedef struct {
     job *work;
@@ -187,10 +184,6 @@ exit_code take_part(job *self, const supervisor *boss, const error *unfit)
     /* Only an exit code that is not 0 makes a launcher end the ranks that are left. */
     if (code == EXIT_PASS && rank.team.rank == 0 && group_broken(&rank.team)) {
         code = EXIT_FAIL;
-    }
-    /* Open MPI 5 drops what it has not yet forwarded when a rank exits with another code than 0. */
-    if (code != EXIT_PASS && rank.team.rank == 0 && !group_broken(&rank.team)) {
-        poll(NULL, 0, FORWARDING_MILLISECONDS);
     }
     rank_close(&rank, (int)code);
     return code;
