@@ -13,6 +13,10 @@ enum {
     GEMM_A_STRIDE_BYTES = GEMM_DEPTH_BYTES + 64,
 };
 
+/* A word, whatever type it was written as. */
+typedef float gemm_word __attribute__((may_alias));
+typedef double gemm_wide_word __attribute__((may_alias));
+
 /* The product of some rows of A's words, GEMM_A_STRIDE_BYTES apart, and some rows of B. */
 typedef struct {
     size_t rows, columns; /* `columns` is a multiple of a tile's */

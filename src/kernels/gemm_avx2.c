@@ -42,20 +42,22 @@ INLINED void load_b(dtype type, const char *values, size_t stride_bytes, vector 
     }
 }
 
-/* With casts between the types of vector, GCC would keep the sums in memory. */
+/* With intrinsics, GCC would move the sums between registers, or keep them in memory. */
 INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 {
     vector pairs;
     if (type == DTYPE_FP64) {
         __asm__("vfmadd231pd %2, %1, %0"
                 : "+x"(sums)
-                : "x"(_mm256_set1_pd(*(const double *)word)), "x"(b));
+                : "x"(_mm256_set1_pd(*(const gemm_wide_word *)word)), "x"(b));
     } else if (type == DTYPE_INT8) {
         __asm__("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
                 : "+x"(sums), "=&x"(pairs)
-                : "x"(_mm256_set1_ps(*(const float *)word)), "x"(b));
+                : "x"(_mm256_set1_ps(*(const gemm_word *)word)), "x"(b));
     } else {
-        sums = _mm256_fmadd_ps(_mm256_set1_ps(*(const float *)word), b, sums);
+        __asm__("vfmadd231ps %2, %1, %0"
+                : "+x"(sums)
+                : "x"(_mm256_set1_ps(*(const gemm_word *)word)), "x"(b));
     }
     return sums;
 }

@@ -45,20 +45,22 @@ INLINED void load_b(dtype type, const char *values, size_t stride_bytes, vector 
     }
 }
 
-/* With casts between the types of vector, GCC would keep the sums in memory. */
+/* With intrinsics, GCC would move the sums between registers, or keep them in memory. */
 INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 {
     vector pairs;
     if (type == DTYPE_FP64) {
         __asm__("vfmadd231pd %2, %1, %0"
                 : "+v"(sums)
-                : "v"(_mm512_set1_pd(*(const double *)word)), "v"(b));
+                : "v"(_mm512_set1_pd(*(const gemm_wide_word *)word)), "v"(b));
     } else if (type == DTYPE_INT8) {
         __asm__("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
                 : "+v"(sums), "=&v"(pairs)
-                : "v"(_mm512_set1_ps(*(const float *)word)), "v"(b));
+                : "v"(_mm512_set1_ps(*(const gemm_word *)word)), "v"(b));
     } else {
-        sums = _mm512_fmadd_ps(_mm512_set1_ps(*(const float *)word), b, sums);
+        __asm__("vfmadd231ps %2, %1, %0"
+                : "+v"(sums)
+                : "v"(_mm512_set1_ps(*(const gemm_word *)word)), "v"(b));
     }
     return sums;
 }

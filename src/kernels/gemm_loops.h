@@ -14,6 +14,7 @@
 #include "kernels/gemm.h"
 
 #include <stdint.h>
+#include <string.h>
 
 enum { TILE_BYTES = TILE_VECTORS * VECTOR_BYTES, CACHE_LINE_BYTES = 64 };
 
@@ -118,24 +119,39 @@ INLINED void store_tile(dtype type, vector sums[TILE_ROWS][TILE_VECTORS], char *
     }
 }
 
-/* Unrolling the long loop would make GCC spill the sums. */
+/* The barrier keeps the compiler from loading ahead, for which no register is free. */
+INLINED void multiply_word(dtype type, vector sums[TILE_ROWS][TILE_VECTORS], const char *a,
+                           const vector *b)
+{
+    __asm__ volatile("" ::: "memory");
+    vector across[TILE_VECTORS];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < TILE_VECTORS; i++) {
+        across[i] = b[i];
+    }
+#pragma GCC unroll 12
+    for (size_t row = 0; row < TILE_ROWS; row++) {
+        add_products(type, sums[row], a + row * GEMM_A_STRIDE_BYTES, across);
+    }
+}
+
+/* Where another thread shares the core, every instruction that is no multiply-add costs time. */
 INLINED void multiply_tile(dtype type, const gemm_panel *panel, const vector *b, char *c)
 {
+    enum { UNROLLED = 8 };
     vector sums[TILE_ROWS][TILE_VECTORS] = {0};
     const char *a = panel->a;
     const char *end = a + panel->depth * word_bytes(type);
-    do {
-        vector across[TILE_VECTORS];
-#pragma GCC unroll 4
-        for (size_t i = 0; i < TILE_VECTORS; i++) {
-            across[i] = *b++;
+    const char *unrolled_end = end - panel->depth % UNROLLED * word_bytes(type);
+    for (; a != unrolled_end; a += UNROLLED * word_bytes(type), b += UNROLLED * TILE_VECTORS) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < UNROLLED; i++) {
+            multiply_word(type, sums, a + i * word_bytes(type), b + i * TILE_VECTORS);
         }
-#pragma GCC unroll 12
-        for (size_t row = 0; row < TILE_ROWS; row++) {
-            add_products(type, sums[row], a + row * GEMM_A_STRIDE_BYTES, across);
-        }
-        a += word_bytes(type);
-    } while (a != end);
+    }
+    for (; a != end; a += word_bytes(type), b += TILE_VECTORS) {
+        multiply_word(type, sums, a, b);
+    }
     if (panel->adds) {
         store_tile(type, sums, c, panel->c_stride_bytes, true);
     } else {
@@ -220,12 +236,24 @@ INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth)
     }
 }
 
+/* A lone row's words stay in registers, from a copy that no store can alias. */
+INLINED void stream_rows(dtype type, gemm_panel panel, size_t depth)
+{
+    if (panel.rows == 1) {
+        _Alignas(double) char words[HELD_WORDS * sizeof(double)];
+        panel.a = memcpy(words, panel.a, depth * word_bytes(type));
+        stream_tiles(type, panel, depth);
+    } else {
+        stream_tiles(type, panel, depth);
+    }
+}
+
 static void multiply_in_place(dtype type, const gemm_panel *panel)
 {
     if (panel->depth == HELD_WORDS) {
-        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, HELD_WORDS);
+        WITH_CONSTANT_TYPE(type, stream_rows, *panel, HELD_WORDS);
     } else if (panel->depth == HELD_WORDS / 2) {
-        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, HELD_WORDS / 2);
+        WITH_CONSTANT_TYPE(type, stream_rows, *panel, HELD_WORDS / 2);
     } else {
         WITH_CONSTANT_TYPE(type, stream_tiles, *panel, 1);
     }

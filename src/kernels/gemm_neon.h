@@ -71,13 +71,13 @@ INLINED void load_b(dtype type, const char *values, size_t stride_bytes, vector 
 INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 {
     if (type == DTYPE_FP64) {
-        BY_ELEMENT("fmla %0.2d, %1.2d, %2.d", sums, *(const double *)word, b);
+        BY_ELEMENT("fmla %0.2d, %1.2d, %2.d", sums, *(const gemm_wide_word *)word, b);
     } else if (word_values(type) == 4) {
-        BY_ELEMENT("sdot %0.4s, %1.16b, %2.4b", sums, *(const float *)word, b);
+        BY_ELEMENT("sdot %0.4s, %1.16b, %2.4b", sums, *(const gemm_word *)word, b);
     } else if (word_values(type) == 2) {
-        BY_ELEMENT("bfdot %0.4s, %1.8h, %2.2h", sums, *(const float *)word, b);
+        BY_ELEMENT("bfdot %0.4s, %1.8h, %2.2h", sums, *(const gemm_word *)word, b);
     } else {
-        BY_ELEMENT("fmla %0.4s, %1.4s, %2.s", sums, *(const float *)word, b);
+        BY_ELEMENT("fmla %0.4s, %1.4s, %2.s", sums, *(const gemm_word *)word, b);
     }
     return sums;
 }

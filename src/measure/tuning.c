@@ -120,16 +120,16 @@ static void race(const supervisor *boss, const planned_case *which, entrant *ent
     }
 }
 
-/* Libraries run at different moments, and a noisy one can halve the fastest. So one that is well
- * behind runs again until two of its heats agree, and its best counts. */
+/* Libraries run at different moments, and a noisy one can halve the fastest. So each runs again
+ * until two of its heats agree, unless it has over `most_share` of the best rate. Its best counts.
+ */
 static void rematch(const supervisor *boss, const planned_case *which, entrant *entrants,
-                    size_t count)
+                    size_t count, double most_share)
 {
     for (entrant *each = entrants; each < entrants + count; each++) {
         const double before = rate_of(each, true);
         const double share = before / best_rate(entrants, count, true);
-        if (isnan(before) || each->confirmed || share < least_share_to_race ||
-            share > close_enough) {
+        if (isnan(before) || each->confirmed || share < least_share_to_race || share > most_share) {
             continue;
         }
         json_t *reply = tune_on(boss, which, "heat", each->library, before);
@@ -213,8 +213,12 @@ json_t *tune_case(const supervisor *boss, const planned_case *which, const char 
     if (isnan(best_rate(entrants, count, true))) {
         race(boss, which, entrants, count, 0);
     }
-    for (int turn = 0; !boss->settings.hasty && turn < MOST_REMATCHES; turn++) {
-        rematch(boss, which, entrants, count);
+    size_t rivals = 0;
+    for (size_t i = 0; i < count; i++) {
+        rivals += isnan(rate_of(&entrants[i], true)) ? 0 : 1;
+    }
+    for (int turn = 0; rivals > 1 && !boss->settings.hasty && turn < MOST_REMATCHES; turn++) {
+        rematch(boss, which, entrants, count, turn == 0 ? 1 : close_enough);
     }
     json_t *reply = pick_winner(entrants, count);
     for (size_t i = 0; i < count; i++) {
