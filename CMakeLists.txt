@@ -25,6 +25,10 @@ if(TRUEPEAK_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# CMake ends a build's own library path with an empty entry, which means the working folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 include(cmake/kernels.cmake)
 include(cmake/compress.cmake)
 
@@ -54,13 +58,17 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   target_include_directories(core SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 
   add_executable(truepeak src/cli/main.c)
-  target_link_libraries(truepeak PRIVATE core)
-  set_target_properties(truepeak PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                        INSTALL_RPATH "$ORIGIN/../lib/truepeak")
+  target_link_libraries(truepeak PRIVATE core ${ONEDNN_RUNTIME})
+  # An RPATH, unlike a RUNPATH, comes before older libraries on the user's LD_LIBRARY_PATH.
+  target_link_options(truepeak PRIVATE -Wl,--disable-new-dtags)
+  set_target_properties(truepeak PROPERTIES INSTALL_RPATH "${ONEDNN_RPATH}")
   install(TARGETS truepeak)
   include(cmake/mpi.cmake)
   include(cmake/manuals.cmake)
 endif()
+
+# What follows is never installed, and finds its libraries in the build folder.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
 
 if(TRUEPEAK_BENCH)
   add_subdirectory(bench)

@@ -19,6 +19,20 @@ find_path(DNNL_INCLUDE_DIR dnnl.h ${places} PATH_SUFFIXES include REQUIRED)
 find_library(DNNL_LIBRARY dnnl ${places} PATH_SUFFIXES lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}"
              REQUIRED)
 
+# A C++ runtime beside oneDNN may be newer than the system's. The program names it itself, so that a
+# preloaded library, such as an allocator or a profiler, cannot bring in the older one first.
+get_filename_component(onednn_folder "${DNNL_LIBRARY}" DIRECTORY)
+set(ONEDNN_RUNTIME "")
+if(EXISTS "${onednn_folder}/libstdc++.so.6")
+  set(ONEDNN_RUNTIME -Wl,--push-state,--no-as-needed "${onednn_folder}/libstdc++.so.6" -Wl,--pop-state)
+endif()
+
+if(NOT DNNL_ROOT AND EXISTS "${fetched_onednn}/include/dnnl.h")
+  set(ONEDNN_RPATH "$ORIGIN/onednn/lib" "$ORIGIN/../lib/truepeak") # as built, and as installed
+elseif(NOT onednn_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  set(ONEDNN_RPATH "${onednn_folder}")
+endif()
+
 file(STRINGS "${DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h" is_recent
      REGEX "define DNNL_VERSION_MAJOR +[3-9]")
 if(NOT is_recent AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -230,7 +230,9 @@ static void multiply_in_blocks(const gemm_task *task, size_t block_bytes)
     }
 }
 
-/* The sums are kept apart from C, whose rows would often share a set of the cache. */
+/* The rows of B that one pass holds lie far apart, and the next pass takes the row after each, so
+ * that memory sees a few long streams. The sums are kept apart from C, whose rows would often share
+ * a set of the cache. */
 static void stream_columns(const gemm_task *task, gemm_style style)
 {
     const gemm_kernel *kernel = task->kernel;
@@ -240,12 +242,17 @@ static void stream_columns(const gemm_task *task, gemm_style style)
                         .columns = task->n,
                         .c = memset(second_scratch(task), 0, task->m * row_bytes),
                         .b_stride_bytes = task->b_stride_bytes,
-                        .prefetches_next_rows = style.prefetches_next_rows};
+                        .prefetch_bytes = style.prefetches_next_rows
+                                              ? kernel->word_values * task->b_stride_bytes
+                                              : 8 * (size_t)LINE_BYTES};
     for (size_t first = 0; first < task->k; first += most_depth(kernel)) {
         const size_t words = smaller(most_depth(kernel), task->k - first) / kernel->word_values;
         pack_rows(task, 0, task->m, first, words * kernel->word_values);
-        for (size_t word = 0; word < words; word += panel.depth) {
-            panel.depth = words - word >= held ? held : 1;
+        panel.word_step = words / held;
+        for (size_t pass = 0; pass < panel.word_step + words % held; pass++) {
+            const bool is_left_over = pass >= panel.word_step;
+            const size_t word = is_left_over ? pass + panel.word_step * (held - 1) : pass;
+            panel.depth = is_left_over ? 1 : held;
             panel.a = task->scratch + word * word_bytes(kernel);
             panel.b = task->b + (first + word * kernel->word_values) * task->b_stride_bytes;
             kernel->multiply_in_place(kernel->type, &panel);

@@ -24,8 +24,10 @@ typedef struct {
     const char *a, *b;
     char *c;
     size_t b_stride_bytes, c_stride_bytes;
-    bool adds;                 /* C += A B */
-    bool prefetches_next_rows; /* as in gemm_style */
+    bool adds; /* C += A B */
+    /* For multiply_in_place: */
+    size_t word_step;      /* it takes one word in this many */
+    size_t prefetch_bytes; /* how far ahead in B */
 } gemm_panel;
 
 typedef struct {

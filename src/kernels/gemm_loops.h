@@ -181,15 +181,20 @@ static void multiply_packed(dtype type, const gemm_panel *panel)
     WITH_CONSTANT_TYPE(type, multiply_tiles, *panel);
 }
 
+/* The first of the rows of B that make this word of a panel. */
+INLINED const char *rows_of_word(dtype type, const gemm_panel *panel, const char *b, size_t word)
+{
+    return b + word * panel->word_step * word_values(type) * panel->b_stride_bytes;
+}
+
 /* Holds `depth` words of one tile of B in registers, while every row of A goes by. */
-INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, const char *b,
-                         vector *c)
+INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, size_t a_step_bytes,
+                         const char *b, vector *c)
 {
     vector held[HELD_WORDS][TILE_VECTORS];
 #pragma GCC unroll 8
     for (size_t word = 0; word < depth; word++) {
-        load_b(type, b + word * word_values(type) * panel->b_stride_bytes, panel->b_stride_bytes,
-               held[word]);
+        load_b(type, rows_of_word(type, panel, b, word), panel->b_stride_bytes, held[word]);
     }
     const char *a = panel->a;
     for (size_t row = 0; row < panel->rows; row++, a += GEMM_A_STRIDE_BYTES, c += TILE_VECTORS) {
@@ -200,7 +205,7 @@ INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, cons
         }
 #pragma GCC unroll 8
         for (size_t word = 0; word < depth; word++) {
-            add_products(type, sums, a + word * word_bytes(type), held[word]);
+            add_products(type, sums, a + word * a_step_bytes, held[word]);
         }
 #pragma GCC unroll 4
         for (size_t i = 0; i < TILE_VECTORS; i++) {
@@ -209,42 +214,40 @@ INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, cons
     }
 }
 
-INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth)
+INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth, size_t a_step_bytes)
 {
-    enum { NEAR_BYTES = 4 * CACHE_LINE_BYTES };
     const size_t tiles = panel.columns * word_bytes(type) / TILE_BYTES;
     const size_t tile_source_bytes = TILE_VECTORS * source_bytes(type);
-    const size_t b_rows = depth * word_values(type);
-    const char *next_row = panel.b + b_rows * panel.b_stride_bytes;
-    size_t fetched_bytes = 0;
     for (size_t tile = 0; tile < tiles; tile++) {
         const char *b = panel.b + tile * tile_source_bytes;
-        if (panel.prefetches_next_rows) {
-            prefetch(next_row + fetched_bytes, b_rows * tile_source_bytes);
-            fetched_bytes += b_rows * tile_source_bytes;
-            if (fetched_bytes >= tiles * tile_source_bytes) {
-                next_row += panel.b_stride_bytes;
-                fetched_bytes = 0;
-            }
-        } else if (tile * tile_source_bytes % CACHE_LINE_BYTES == 0) {
-#pragma GCC unroll 24
-            for (size_t row = 0; row < b_rows; row++) {
-                prefetch(b + row * panel.b_stride_bytes + NEAR_BYTES, tile_source_bytes);
+        if (tile * tile_source_bytes % CACHE_LINE_BYTES == 0) {
+#pragma GCC unroll 32
+            for (size_t row = 0; row < depth * word_values(type); row++) {
+                const char *rows = rows_of_word(type, &panel, b, row / word_values(type));
+                prefetch(rows + row % word_values(type) * panel.b_stride_bytes +
+                             panel.prefetch_bytes,
+                         tile_source_bytes);
             }
         }
-        stream_tile(type, &panel, depth, b, (vector *)panel.c + tile * panel.rows * TILE_VECTORS);
+        stream_tile(type, &panel, depth, a_step_bytes, b,
+                    (vector *)panel.c + tile * panel.rows * TILE_VECTORS);
     }
 }
 
 /* A lone row's words stay in registers, from a copy that no store can alias. */
 INLINED void stream_rows(dtype type, gemm_panel panel, size_t depth)
 {
+    const size_t a_step_bytes = panel.word_step * word_bytes(type);
     if (panel.rows == 1) {
         _Alignas(double) char words[HELD_WORDS * sizeof(double)];
-        panel.a = memcpy(words, panel.a, depth * word_bytes(type));
-        stream_tiles(type, panel, depth);
+        for (size_t word = 0; word < depth; word++) {
+            memcpy(words + word * word_bytes(type), panel.a + word * a_step_bytes,
+                   word_bytes(type));
+        }
+        panel.a = words;
+        stream_tiles(type, panel, depth, word_bytes(type));
     } else {
-        stream_tiles(type, panel, depth);
+        stream_tiles(type, panel, depth, a_step_bytes);
     }
 }
 
@@ -255,7 +258,7 @@ static void multiply_in_place(dtype type, const gemm_panel *panel)
     } else if (panel->depth == HELD_WORDS / 2) {
         WITH_CONSTANT_TYPE(type, stream_rows, *panel, HELD_WORDS / 2);
     } else {
-        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, 1);
+        WITH_CONSTANT_TYPE(type, stream_tiles, *panel, 1, 0);
     }
 }
 

@@ -10,10 +10,18 @@ typedef enum { STREAM_READ, STREAM_WRITE, STREAM_COPY, STREAM_TRIAD } stream_op;
 
 enum { LINE_BYTES = 64, LINE_DOUBLES = LINE_BYTES / sizeof(double) };
 
+/* A CPU's prefetcher runs only so far ahead in one stream, so several streams keep more in flight.
+ */
+typedef enum {
+    STREAM_IN_ORDER,
+    STREAM_TWO_PARTS, /* of each array at once, with prefetch instructions */
+    STREAM_SIX_PARTS, /* for a read only: the other ops take it as in order */
+} stream_order;
+
 /* Which of these is fastest depends on the CPU and on the size, so the caller tries them. */
 typedef struct {
     bool non_temporal; /* stores bypass the caches */
-    bool spread;       /* walk several parts of each array at once, and prefetch ahead */
+    stream_order order;
 } stream_style;
 
 /* read: sum b as 64-bit integers. write: a = scalar. copy: a = b. triad: a = b + scalar * c.

@@ -15,7 +15,7 @@
 #define INLINED static inline __attribute__((always_inline))
 
 enum {
-    GROUP_LINES = 4, /* lines in one turn of the loop, each with a sum of its own */
+    SUMS = 4,
     PREFETCH_DOUBLES = 16 * LINE_DOUBLES,
 };
 
@@ -25,13 +25,13 @@ INLINED void move_line(const stream_task *task, stream_op op, stream_style style
     const size_t at = index * LINE_DOUBLES;
     line value = scalar;
     if (op != STREAM_WRITE) {
-        if (style.spread) {
+        if (style.order == STREAM_TWO_PARTS) {
             __builtin_prefetch(task->b + at + PREFETCH_DOUBLES);
         }
         value = line_load(task->b + at);
     }
     if (op == STREAM_TRIAD) {
-        if (style.spread) {
+        if (style.order == STREAM_TWO_PARTS) {
             __builtin_prefetch(task->c + at + PREFETCH_DOUBLES);
         }
         value = line_triad(value, scalar, line_load(task->c + at));
@@ -62,18 +62,21 @@ INLINED uint64_t add_up(const line *sums)
 INLINED void sweep(const stream_task *task, stream_op op, stream_style style, line scalar,
                    line *sums)
 {
-    /* Spread parts are an odd number of pairs apart, so that they fall in different cache sets. */
-    size_t turns = task->lines / GROUP_LINES;
-    turns -= style.spread && turns > 0 && turns % 2 == 0;
+    const size_t parts = style.order == STREAM_SIX_PARTS   ? 6
+                         : style.order == STREAM_TWO_PARTS ? 2
+                                                           : 1;
+    const size_t run = parts < SUMS ? SUMS / parts : 1; /* lines of one part in a turn */
+    /* Parts are an odd number of runs apart, so that they fall in different cache sets. */
+    size_t turns = task->lines / (parts * run);
+    turns -= parts > 1 && turns > 0 && turns % 2 == 0;
     for (size_t turn = 0; turn < turns; turn++) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < GROUP_LINES; i++) {
-            const size_t in_two_parts = 2 * (i / 2 * turns + turn) + i % 2;
-            const size_t index = style.spread ? in_two_parts : turn * GROUP_LINES + i;
-            move_line(task, op, style, index, scalar, &sums[i]);
+#pragma GCC unroll 6
+        for (size_t i = 0; i < parts * run; i++) {
+            const size_t index = (i / run * turns + turn) * run + i % run;
+            move_line(task, op, style, index, scalar, &sums[i % SUMS]);
         }
     }
-    for (size_t index = turns * GROUP_LINES; index < task->lines; index++) {
+    for (size_t index = turns * parts * run; index < task->lines; index++) {
         move_line(task, op, style, index, scalar, &sums[0]);
     }
     if (style.non_temporal) {
@@ -87,7 +90,7 @@ INLINED uint64_t move_all(const stream_task *shared, stream_op op, stream_style 
     const stream_task task = *shared; /* a copy that no store can alias */
     const line scalar = line_splat(task.scalar);
     const line zero = line_splat(0);
-    line sums[GROUP_LINES] = {zero, zero, zero, zero};
+    line sums[SUMS] = {zero, zero, zero, zero};
     for (size_t i = 0; i < task.sweeps; i++) {
         sweep(&task, op, style, scalar, sums);
         __asm__ volatile("" ::: "memory"); /* so that no sweep is merged with the next */
@@ -97,12 +100,15 @@ INLINED uint64_t move_all(const stream_task *shared, stream_op op, stream_style 
 
 INLINED uint64_t move_in_style(const stream_task *task, stream_op op, stream_style style)
 {
-    if (style.non_temporal) {
-        return style.spread ? move_all(task, op, (stream_style){true, true})
-                            : move_all(task, op, (stream_style){true, false});
+    if (op == STREAM_READ && style.order == STREAM_SIX_PARTS) {
+        return move_all(task, op, (stream_style){false, STREAM_SIX_PARTS});
     }
-    return style.spread ? move_all(task, op, (stream_style){false, true})
-                        : move_all(task, op, (stream_style){false, false});
+    if (style.order == STREAM_TWO_PARTS) {
+        return style.non_temporal ? move_all(task, op, (stream_style){true, STREAM_TWO_PARTS})
+                                  : move_all(task, op, (stream_style){false, STREAM_TWO_PARTS});
+    }
+    return style.non_temporal ? move_all(task, op, (stream_style){true, STREAM_IN_ORDER})
+                              : move_all(task, op, (stream_style){false, STREAM_IN_ORDER});
 }
 
 static uint64_t run_stream(const stream_task *task, stream_style style)

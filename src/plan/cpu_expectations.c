@@ -89,6 +89,9 @@ static double gemm_floor_share(const plan *self, const planned_case *each)
     }
     const bool is_narrow =
         !member_is(each->params, "dtype", "fp32") && !member_is(each->params, "dtype", "fp64");
+    if (each->read_ceiling != NO_CASE && is_narrow) {
+        return 0.15;
+    }
     if (each->read_ceiling != NO_CASE || is_narrow) {
         return spans_nodes ? 0.25 : 0.4;
     }

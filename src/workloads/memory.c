@@ -180,10 +180,21 @@ static void fill_lane(void *state, size_t lane)
     poison_lane(state, lane);
 }
 
+static bool style_suits(stream_style style, stream_op op, const stream_kernel *kernel)
+{
+    if (op == STREAM_READ) {
+        return !style.non_temporal;
+    }
+    return (kernel->has_non_temporal || !style.non_temporal) && style.order != STREAM_SIX_PARTS &&
+           (op != STREAM_WRITE || style.order == STREAM_IN_ORDER);
+}
+
 static size_t list_variants(memory_state *self)
 {
     static const stream_style styles[] = {
-        {true, false}, {true, true}, {false, false}, {false, true}};
+        {true, STREAM_IN_ORDER},   {true, STREAM_TWO_PARTS},  {false, STREAM_IN_ORDER},
+        {false, STREAM_TWO_PARTS}, {false, STREAM_SIX_PARTS},
+    };
     size_t count = 0;
     for (const stream_kernel *const *at = stream_kernels; *at; at++) {
         const stream_kernel *kernel = *at;
@@ -191,9 +202,7 @@ static size_t list_variants(memory_state *self)
             continue;
         }
         for (size_t i = 0; i < COUNT_OF(styles); i++) {
-            const bool may_bypass = kernel->has_non_temporal && self->op != STREAM_READ;
-            if ((may_bypass || !styles[i].non_temporal) &&
-                (self->op != STREAM_WRITE || !styles[i].spread)) {
+            if (style_suits(styles[i], self->op, kernel)) {
                 self->variants[count++] = (memory_variant){kernel, styles[i]};
             }
         }
@@ -288,7 +297,7 @@ static void describe(const void *state, size_t variant, json_t *metrics)
     json_object_set_new(metrics, "level",
                         json_string(cache_level(self->job->params, &self->job->site)));
     json_object_set_new(metrics, "isa", json_string(chosen->kernel->name));
-    json_object_set_new(metrics, "prefetch", json_boolean(chosen->style.spread));
+    json_object_set_new(metrics, "prefetch", json_boolean(chosen->style.order == STREAM_TWO_PARTS));
     if (self->op != STREAM_READ) {
         json_object_set_new(metrics, "stores",
                             json_string(chosen->style.non_temporal ? "non-temporal" : "cached"));

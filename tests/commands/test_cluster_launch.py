@@ -8,7 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from ranks import AS_JSON, MPIRUN, ONE_ROUND, beside_test_hosts, failures, launch, needs_mpi, on_ranks
+from ranks import (
+    AS_JSON,
+    MPIRUN,
+    ONE_ROUND,
+    beside_test_hosts,
+    failures,
+    launch,
+    needs_mpi,
+    on_ranks,
+)
 from support import (
     CPUS,
     PROGRAM,
@@ -253,7 +262,9 @@ def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
         lambda marker, _: os.kill(process_of(marker, 2, "truepeak"), signal.SIGKILL),
     )
     assert done.code == 1
-    assert "rank 2 on" in done.finding("rank-lost")["message"] or was_too_sudden(done, signal.SIGKILL)
+    assert "rank 2 on" in done.finding("rank-lost")["message"] or was_too_sudden(
+        done, signal.SIGKILL
+    )
     assert len(done.results[1]["rounds"]) >= 2
 
 

@@ -94,6 +94,16 @@ def test_it_checks_as_an_ordinary_user_offline_in_a_tree_that_has_only_glibc(tre
     assert own[1]["metrics"]["libraries"]["openblas"]["status"] == "ok"
 
 
+def test_its_own_libraries_come_before_the_users(tree):
+    """A cluster's modules put older ones on the path, and its profilers are preloaded."""
+    for library in tree.glob("lib/truepeak/*"):
+        Path(library.name).write_text("not a library")
+    env = os.environ | {"LD_LIBRARY_PATH": str(Path.cwd())}
+    if PORTABLE:
+        env["LD_PRELOAD"] = "libclblast.so.1"  # any library in C++ will do
+    assert output_of(tree / "bin/truepeak", "--version", env=env).startswith("truepeak ")
+
+
 def test_its_mpi_part_is_rebuilt_by_one_command(tree):
     needs_mpich()
     command = re.search(r"^ +mpicc (.*)", (tree / "mpi/README").read_text(), re.M)[1]

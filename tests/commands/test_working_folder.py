@@ -1,4 +1,4 @@
-"""No Python that truepeak starts takes code from the working folder."""
+"""Neither truepeak nor a Python that it starts takes code from the working folder."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from server import LIBRARIES, libraries_without, on_server
-from support import truepeak
+from support import BUILD, PROGRAM, skip_without, truepeak
 
 # Values of PYTHONPATH. All but the first name the working folder.
 PATHS = ["", ".", ":/nowhere", "/nowhere:", "{here}", "{here}/link"]
@@ -36,6 +36,21 @@ def race_numpy(env=None):
     case = ("matmul", "size=6x5x4", "library=onednn", "threads=1", "--frameworks=numpy")
     flags = ("--python=bare", "--rounds=1", "--warmup=0", "--iterations=1", "--no-save")
     return truepeak("versus", *case, *flags, "--format=json", env=env).results[1]
+
+
+@pytest.mark.parametrize("program", [PROGRAM, BUILD / "truepeak-mpi"], ids=["main", "mpi"])
+def test_no_library_comes_from_the_working_folder(program):
+    if not Path(program).exists():
+        skip_without("MPI")
+    Path("libm.so.6").write_text("not a library")
+    assert subprocess.run(["ldd", program], capture_output=True, check=False).returncode == 0
+    named = subprocess.run(
+        ["ldd", program],
+        env=os.environ | {"LD_LIBRARY_PATH": "."},
+        capture_output=True,
+        check=False,
+    )
+    assert named.returncode != 0
 
 
 @pytest.mark.parametrize("value", PATHS)
