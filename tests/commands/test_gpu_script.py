@@ -39,9 +39,13 @@ seq 1000000 >&2
 
 @pytest.fixture(scope="module")
 def tarball(tmp_path_factory):
+    """It starts the program in the build folder, which has the program's libraries."""
     path = tmp_path_factory.mktemp("dist") / "truepeak-0-linux.tar.gz"
-    with tarfile.open(path, "w:gz", compresslevel=0) as archive:
-        archive.add(PROGRAM, "truepeak-0-linux/bin/truepeak")
+    launcher = path.with_name("truepeak")
+    launcher.write_text(f'#!/bin/sh\nexec "{PROGRAM}" "$@"\n')
+    launcher.chmod(0o755)
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(launcher, "truepeak-0-linux/bin/truepeak")
     return path
 
 
