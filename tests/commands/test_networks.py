@@ -176,6 +176,7 @@ def test_an_output_is_saved_for_one_case_and_never_over_its_input():
     assert "nowhere/y.npy" in done.finding("output-unsaved")["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["resnet50", "bert"])
 def test_the_real_weights_give_what_transformers_gives(network):
     python = os.environ.get("MODELS_PYTHON")
