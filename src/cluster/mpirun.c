@@ -57,8 +57,7 @@ bool mpirun_find(mpirun *found, error *problem)
     }
     const char *named = getenv("TRUEPEAK_MPIRUN");
     found->is_open_mpi = strstr(member_text(facts, "library"), "Open MPI") != NULL;
-    found->kills_at_once =
-        !strstr(member_text(facts, "library"), "Open MPI v4");
+    found->kills_at_once = !strstr(member_text(facts, "library"), "Open MPI v4");
     found->program = named && *named ? find_program(named) : find_suitable(found->is_open_mpi);
     if (!found->program) {
         error_set(problem, ERROR_INPUT,

@@ -4,8 +4,8 @@
 #include "measure/supervisor.h"
 
 typedef struct {
-    char *program;    /* the mpirun that suits truepeak-mpi */
-    bool is_open_mpi; /* else it takes the flags of MPICH's */
+    char *program;      /* the mpirun that suits truepeak-mpi */
+    bool is_open_mpi;   /* else it takes the flags of MPICH's */
     bool kills_at_once; /* when a rank dies, the others may have no time to say which */
 } mpirun;
 

@@ -311,7 +311,7 @@ def test_bad_usage_exits_2_and_writes_nothing(flag):
 
 def test_a_damaged_tarball_is_named_in_the_log():
     (packed,) = Path("the kit").glob("*.tar.gz")
-    os.truncate(packed, 10000)
+    os.truncate(packed, packed.stat().st_size // 2)
     done = run_kit()
     assert done.code == 2
     assert "There is no program to run" in done.files["log.txt"]
