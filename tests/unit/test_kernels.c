@@ -114,8 +114,9 @@ static bool stream_is_right(const stream_kernel *kernel)
     for (stream_op op = STREAM_READ; op <= STREAM_TRIAD; op++) {
         for (int style = 0; style < 6; style++) {
             for (size_t lines = 0; lines <= MOST_LINES; lines++) {
-                right = right && stream_case_is_right(kernel, op,
-                                                      (stream_style){style % 2, style / 2}, lines);
+                right = right && stream_case_is_right(
+                                     kernel, op,
+                                     (stream_style){style % 2, (stream_order)(style / 2)}, lines);
             }
         }
     }
