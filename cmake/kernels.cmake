@@ -16,8 +16,8 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels("-mavx2;-mfma" peak_avx2.c stream_avx2.c sha256_avx2.c layers_avx2.c)
   add_kernels("-mavx2;-mfma;-mf16c" gemm_avx2.c)
-  add_kernels("-mavx512f;-mavx512bw" gemm_avx512.c peak_avx512.c stream_avx512.c sha256_avx512.c
-              layers_avx512.c)
+  add_kernels("-mavx512f;-mavx512bw" gemm_avx512.c gemm_avx512_dot.c peak_avx512.c stream_avx512.c
+              sha256_avx512.c layers_avx512.c)
   add_kernels("" peak_amx.c)
   include(CheckCSourceCompiles)
   check_c_source_compiles([[int main(void) { __asm__("vfmadd231ph %zmm0, %zmm1, %zmm2"); }]]

@@ -16,6 +16,7 @@ enum {
 
 const gemm_kernel *const gemm_kernels[] = {
 #if defined(__x86_64__)
+    gemm_avx512_dot,
     gemm_avx512,
     gemm_avx2,
 #else
@@ -25,17 +26,19 @@ const gemm_kernel *const gemm_kernels[] = {
     NULL,
 };
 
-const gemm_kernel *gemm_kernel_for(dtype type, isa cap)
+size_t gemm_usable_kernels(dtype type, isa cap, const gemm_kernel *kernels[MOST_GEMM_KERNELS])
 {
+    size_t count = 0;
     for (const gemm_kernel *const *list = gemm_kernels; *list; list++) {
         for (const gemm_kernel *each = *list; each->name; each++) {
             if (each->type == type && isa_usable(each->needs, cap) &&
-                isa_has(each->also_needs, cap)) {
-                return each;
+                isa_has(each->also_needs, cap) && count < MOST_GEMM_KERNELS &&
+                (count == 0 || each->needs == kernels[0]->needs)) {
+                kernels[count++] = each;
             }
         }
     }
-    return NULL;
+    return count;
 }
 
 static size_t smaller(size_t a, size_t b)
@@ -266,6 +269,24 @@ static void stream_columns(const gemm_task *task, gemm_style style)
     }
 }
 
+static void remove_b_offset(const gemm_task *task)
+{
+    const size_t columns = task->n;
+    for (size_t row = 0; row < task->m; row++) {
+        const int8_t *a = (const int8_t *)(task->a + row * task->a_stride_bytes);
+        uint32_t *c = (uint32_t *)(task->c + row * task->c_stride_bytes);
+        uint32_t sum = 0;
+        for (size_t i = 0; i < task->k; i++) {
+            const int32_t value = (int32_t)a[i];
+            sum += (uint32_t)value;
+        }
+        const uint32_t excess = sum * (uint32_t)task->kernel->b_offset;
+        for (size_t i = 0; i < columns; i++) {
+            c[i] -= excess;
+        }
+    }
+}
+
 /* Only whole words and whole tiles can be streamed. */
 void gemm_multiply(const gemm_task *task, gemm_style style)
 {
@@ -283,6 +304,9 @@ void gemm_multiply(const gemm_task *task, gemm_style style)
     if (streamed < task->n) {
         const gemm_task rest = gemm_part(task, 0, task->m, streamed, task->n - streamed);
         multiply_in_blocks(&rest, style.block_bytes);
+    }
+    if (kernel->b_offset != 0) {
+        remove_b_offset(task);
     }
 }
 

@@ -48,16 +48,22 @@ typedef struct {
     /* For any number of rows, and B as it lies, at a depth of `held_words`, half of that, or 1. It
      * adds to a C that holds all the rows of each tile in turn. */
     void (*multiply_in_place)(dtype type, const gemm_panel *panel);
+    /* What the kernel adds to each int8 value of B. gemm_multiply() takes it out of C again. */
+    int b_offset;
 } gemm_kernel;
 
 /* Each ends with {0}. */
-extern const gemm_kernel gemm_avx2[], gemm_avx512[], gemm_neon[], gemm_neon_bf16[];
+extern const gemm_kernel gemm_avx2[], gemm_avx512[], gemm_avx512_dot[], gemm_neon[],
+    gemm_neon_bf16[];
 
-/* This architecture's lists, fastest first, NULL-terminated. */
+/* This architecture's lists, widest first, NULL-terminated. */
 extern const gemm_kernel *const gemm_kernels[];
 
-/* The first kernel that can run here in `type`, or NULL. */
-const gemm_kernel *gemm_kernel_for(dtype type, isa cap);
+enum { MOST_GEMM_KERNELS = 2 };
+
+/* Counts the kernels with the widest vectors that can run here in `type`. There are two where one
+ * uses a dot product, which is the slower of them on some CPUs. */
+size_t gemm_usable_kernels(dtype type, isa cap, const gemm_kernel *kernels[MOST_GEMM_KERNELS]);
 
 size_t gemm_tile_columns(const gemm_kernel *kernel);
 

@@ -124,8 +124,9 @@ TEST(our_own_product_is_whole_on_any_number_of_threads)
             const dtype type = (dtype)(j / COUNT_OF(shapes));
             char *params = format_string("{\"dtype\": \"%s\", \"size\": \"%s\"}", dtype_names[type],
                                          shapes[j % COUNT_OF(shapes)]);
+            const gemm_kernel *kernels[MOST_GEMM_KERNELS];
             assert_int_equal(try_every_variant_if_supported(&team, &gemm_workload, params),
-                             gemm_kernel_for(type, ISA_UNCAPPED) != NULL);
+                             gemm_usable_kernels(type, ISA_UNCAPPED, kernels) > 0);
             free(params);
         }
         team.on->ops->close(team.on);

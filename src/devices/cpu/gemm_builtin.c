@@ -26,6 +26,8 @@ static const gemm_style thin_styles[] = {
 typedef struct {
     gemm_library base;
     device *on;
+    const gemm_kernel *kernels[MOST_GEMM_KERNELS];
+    size_t kernel_count;
     gemm_task task;
     gemm_style style;
     size_t block_bytes;
@@ -87,13 +89,15 @@ static void add_partial_sums(void *argument, size_t lane)
     }
 }
 
+/* The algorithms are each kernel in the first style, then in the second, and so on. */
 static bool multiply(gemm_library *library, size_t algorithm, const void *a, const void *b, void *c)
 {
     builtin_gemm *self = (builtin_gemm *)library;
+    self->task.kernel = self->kernels[algorithm % self->kernel_count];
     self->task.a = a;
     self->task.b = b;
     self->task.c = c;
-    self->style = self->thin ? thin_styles[algorithm] : (gemm_style){0};
+    self->style = self->thin ? thin_styles[algorithm / self->kernel_count] : (gemm_style){0};
     self->style.block_bytes = self->block_bytes;
     cpu_launch(self->on, multiply_share, self);
     if (self->partial_sums) {
@@ -121,8 +125,9 @@ static void close_builtin(gemm_library *library)
 static bool open_builtin(const gemm_request *request, gemm_library **opened, error *problem)
 {
     const gemm_shape shape = request->shape;
-    const gemm_kernel *kernel = gemm_kernel_for(shape.type, request->cap);
-    if (!kernel) {
+    const gemm_kernel *kernels[MOST_GEMM_KERNELS] = {0};
+    const size_t kernel_count = gemm_usable_kernels(shape.type, request->cap, kernels);
+    if (kernel_count == 0) {
         return cpu_computes_in(shape.type, request->cap, problem) &&
                FAIL(problem, ERROR_UNSUPPORTED, "truepeak has no %s product for these instructions",
                     dtype_names[shape.type]);
@@ -131,15 +136,17 @@ static bool open_builtin(const gemm_request *request, gemm_library **opened, err
     const size_t value_bytes = dtype_bytes(shape.type);
     const size_t c_stride_bytes = shape.n * dtype_bytes(dtype_accumulator(shape.type));
     builtin_gemm *self = allocate(1, sizeof *self);
-    *self =
-        (builtin_gemm){{&builtin_gemm_ops, thin ? COUNT_OF(thin_styles) : 1},
-                       request->on,
-                       {kernel, shape.m, shape.n, shape.k, .a_stride_bytes = shape.k * value_bytes,
-                        .b_stride_bytes = shape.n * value_bytes, .c_stride_bytes = c_stride_bytes},
-                       .block_bytes = (size_t)fmax(0x1p17, fmin(0x1p20, request->l2_bytes / 2)),
-                       .thin = thin,
-                       .bands = count_bands(shape, thin, cpu_lanes(request->on)),
-                       .c_bytes = shape.m * c_stride_bytes};
+    *self = (builtin_gemm){
+        {&builtin_gemm_ops, kernel_count * (thin ? COUNT_OF(thin_styles) : 1)},
+        request->on,
+        {kernels[0], kernels[1]},
+        kernel_count,
+        {kernels[0], shape.m, shape.n, shape.k, .a_stride_bytes = shape.k * value_bytes,
+         .b_stride_bytes = shape.n * value_bytes, .c_stride_bytes = c_stride_bytes},
+        .block_bytes = (size_t)fmax(0x1p17, fmin(0x1p20, request->l2_bytes / 2)),
+        .thin = thin,
+        .bands = count_bands(shape, thin, cpu_lanes(request->on)),
+        .c_bytes = shape.m * c_stride_bytes};
     bool ok = lane_blocks_allocate(&self->scratch, self->on, gemm_scratch_bytes(self->block_bytes),
                                    problem);
     if (ok && thin && self->bands > 1) {
@@ -157,8 +164,8 @@ static bool open_builtin(const gemm_request *request, gemm_library **opened, err
 static void describe(const gemm_library *library, size_t algorithm, json_t *metrics)
 {
     const builtin_gemm *self = (const builtin_gemm *)library;
-    const gemm_kernel *kernel = self->task.kernel;
-    const gemm_style style = thin_styles[algorithm];
+    const gemm_kernel *kernel = self->kernels[algorithm % self->kernel_count];
+    const gemm_style style = thin_styles[algorithm / self->kernel_count];
     const size_t rows = kernel->held_words / (style.fewer_rows ? 2 : 1) * kernel->word_values;
     json_object_set_new(metrics, "library_version", json_string("truepeak " TRUEPEAK_VERSION));
     json_object_set_new(
