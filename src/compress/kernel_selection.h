@@ -7,7 +7,8 @@
  *   void list_group(const word *segment, size_t first, uint64_t mask, bool crowded, entries to)
  *
  * The last three put what is in `mask` first, and may write into the slack. list_group() gives the
- * offsets, and if CROWDS_GET_VALUES, for a crowded group the values too.
+ * offsets, and if CROWDS_GET_VALUES, for a crowded group the values too. The file also defines
+ * PREFETCHES, as 0 or 1.
  */
 #pragma once
 
@@ -65,14 +66,13 @@ KERNEL static size_t sift(entries from, size_t count, uint32_t key, entries kept
     return found;
 }
 
-/* Memory gives more to four streams than to one. So while a segment is filtered, the next is
- * fetched into the second cache, a line from each of its quarters for every group. */
+/* On Zen 3, memory gives more to four streams than to one. So while a segment is filtered, the next
+ * is fetched into the second cache, a line from each of its quarters for every group. */
 INLINED void prefetch_next_segment(const word *segment, size_t first)
 {
-    enum { STREAMS = 4 };
 #pragma GCC unroll 4
-    for (size_t i = 0; i < STREAMS; i++) {
-        __builtin_prefetch(segment + SEGMENT + (i * SEGMENT + first) / STREAMS, 0, 2);
+    for (size_t i = 0; i < 4; i++) {
+        __builtin_prefetch(segment + SEGMENT + (i * SEGMENT + first) / 4, 0, 2);
     }
 }
 
@@ -83,7 +83,9 @@ INLINED size_t filter_tile(const word *segment, size_t first, size_t end, uint32
     const vector limit = splat(key - 1);
     size_t found = 0;
     for (; first < end; first += GROUP) {
-        prefetch_next_segment(segment, first);
+        if (PREFETCHES) {
+            prefetch_next_segment(segment, first);
+        }
         const uint64_t mask = group_above(segment + first, limit);
         list_group(segment, first, mask, crowded, entries_from(kept, found));
         found += (size_t)__builtin_popcountll(mask);

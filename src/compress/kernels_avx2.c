@@ -86,6 +86,8 @@ INLINED void store_chosen_offsets(half_word *to, const half_word *from, unsigned
                                                      (__m128i)byte_places));
 }
 
+enum { PREFETCHES = 1 };
+
 #include "compress/kernel_listing.h"
 #include "compress/kernel_set.h"
 

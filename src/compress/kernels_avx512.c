@@ -99,6 +99,9 @@ INLINED void list_group(const word *segment, size_t first, uint64_t mask, bool c
     }
 }
 
+/* On Zen 4, prefetch instructions slow a read from memory by a third. */
+enum { PREFETCHES = 0 };
+
 #include "compress/kernel_set.h"
 
 const codec_kernels truepeak_avx512_kernels = ALL_KERNELS;

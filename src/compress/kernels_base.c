@@ -123,6 +123,8 @@ INLINED void store_chosen_offsets(half_word *to, const half_word *from, unsigned
     }
 }
 
+enum { PREFETCHES = 0 };
+
 #include "compress/kernel_listing.h"
 #include "compress/kernel_set.h"
 
