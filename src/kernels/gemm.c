@@ -91,6 +91,16 @@ size_t gemm_scratch_bytes(size_t block_bytes)
            (size_t)GEMM_DEPTH_BYTES * MOST_TILE_BYTES;
 }
 
+/* What cancels the kernel's offset of B in the sums over these values of A. */
+static int32_t correction_for(const gemm_kernel *kernel, const int8_t *values, size_t count)
+{
+    int32_t sum = 0;
+    for (size_t i = 0; kernel->b_offset != 0 && i < count; i++) {
+        sum += values[i];
+    }
+    return -sum * kernel->b_offset;
+}
+
 /* Makes words of `count` values of each of `rows` rows, and ends the last word with zeros. */
 static void pack_rows(const gemm_task *task, size_t row, size_t rows, size_t first, size_t count)
 {
@@ -107,6 +117,8 @@ static void pack_rows(const gemm_task *task, size_t row, size_t rows, size_t fir
             __builtin_prefetch(values + ROWS_AHEAD * task->a_stride_bytes + at, 0, 2);
         }
         kernel->pack_a(kernel->type, values, units * kernel->tile_bytes, words);
+        const int32_t correction = correction_for(kernel, (const int8_t *)values, count);
+        memcpy(words + GEMM_CORRECTION_AT, &correction, sizeof correction);
         if (rest_bytes > 0) {
             char padded[MOST_TILE_BYTES] = {0};
             memcpy(padded, values + units * unit_bytes, rest_bytes);
@@ -250,9 +262,16 @@ static void stream_columns(const gemm_task *task, gemm_style style)
                         .c = memset(second_scratch(task), 0, task->m * row_bytes),
                         .b_stride_bytes = task->b_stride_bytes,
                         .prefetch_bytes = prefetch_bytes[style.prefetch]};
+    uint32_t corrections[GEMM_THIN_ROWS] = {0};
     for (size_t first = 0; first < task->k; first += most_depth(kernel)) {
         const size_t words = smaller(most_depth(kernel), task->k - first) / kernel->word_values;
         pack_rows(task, 0, task->m, first, words * kernel->word_values);
+        for (size_t row = 0; row < task->m; row++) {
+            uint32_t correction = 0;
+            memcpy(&correction, task->scratch + row * GEMM_A_STRIDE_BYTES + GEMM_CORRECTION_AT,
+                   sizeof correction);
+            corrections[row] += correction;
+        }
         panel.word_step = words / held;
         for (size_t pass = 0; pass < panel.word_step + words % held; pass++) {
             const bool is_left_over = pass >= panel.word_step;
@@ -269,22 +288,10 @@ static void stream_columns(const gemm_task *task, gemm_style style)
             memcpy(task->c + row * task->c_stride_bytes + at, sums, kernel->tile_bytes);
         }
     }
-}
-
-static void remove_b_offset(const gemm_task *task)
-{
-    const size_t columns = task->n;
-    for (size_t row = 0; row < task->m; row++) {
-        const int8_t *a = (const int8_t *)(task->a + row * task->a_stride_bytes);
+    for (size_t row = 0; kernel->b_offset != 0 && row < task->m; row++) {
         uint32_t *c = (uint32_t *)(task->c + row * task->c_stride_bytes);
-        uint32_t sum = 0;
-        for (size_t i = 0; i < task->k; i++) {
-            const int32_t value = (int32_t)a[i];
-            sum += (uint32_t)value;
-        }
-        const uint32_t excess = sum * (uint32_t)task->kernel->b_offset;
-        for (size_t i = 0; i < columns; i++) {
-            c[i] -= excess;
+        for (size_t i = 0; i < row_bytes / sizeof *c; i++) {
+            c[i] += corrections[row];
         }
     }
 }
@@ -306,9 +313,6 @@ void gemm_multiply(const gemm_task *task, gemm_style style)
     if (streamed < task->n) {
         const gemm_task rest = gemm_part(task, 0, task->m, streamed, task->n - streamed);
         multiply_in_blocks(&rest, style.block_bytes);
-    }
-    if (kernel->b_offset != 0) {
-        remove_b_offset(task);
     }
 }
 

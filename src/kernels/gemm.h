@@ -11,6 +11,7 @@
 enum {
     GEMM_DEPTH_BYTES = 1536, /* of a row of A's words: the most that one tile sums */
     GEMM_A_STRIDE_BYTES = GEMM_DEPTH_BYTES + 64,
+    GEMM_CORRECTION_AT = GEMM_DEPTH_BYTES, /* in a row of A's words; see b_offset */
 };
 
 /* A word, whatever type it was written as. */
@@ -48,7 +49,8 @@ typedef struct {
     /* For any number of rows, and B as it lies, at a depth of `held_words`, half of that, or 1. It
      * adds to a C that holds all the rows of each tile in turn. */
     void (*multiply_in_place)(dtype type, const gemm_panel *panel);
-    /* What the kernel adds to each int8 value of B. gemm_multiply() takes it out of C again. */
+    /* What the kernel adds to each int8 value of B. Each row of A's words comes with a correction
+     * that cancels it, and multiply_packed starts its sums from that. */
     int b_offset;
 } gemm_kernel;
 

@@ -141,6 +141,13 @@ INLINED void multiply_tile(dtype type, const gemm_panel *panel, const vector *b,
     enum { UNROLLED = 8 };
     vector sums[TILE_ROWS][TILE_VECTORS] = {0};
     const char *a = panel->a;
+#pragma GCC unroll 24
+    for (size_t i = 0; type == DTYPE_INT8 && i < (size_t)TILE_ROWS * TILE_VECTORS; i++) {
+        int32_t correction = 0;
+        memcpy(&correction, a + i / TILE_VECTORS * GEMM_A_STRIDE_BYTES + GEMM_CORRECTION_AT,
+               sizeof correction);
+        sums[i / TILE_VECTORS][i % TILE_VECTORS] = (vector)((integers){0} + correction);
+    }
     const char *end = a + panel->depth * word_bytes(type);
     const char *unrolled_end = end - panel->depth % UNROLLED * word_bytes(type);
     for (; a != unrolled_end; a += UNROLLED * word_bytes(type), b += UNROLLED * TILE_VECTORS) {
