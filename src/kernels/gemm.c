@@ -253,15 +253,13 @@ static void stream_columns(const gemm_task *task, gemm_style style)
     const gemm_kernel *kernel = task->kernel;
     const size_t held = style.fewer_rows ? kernel->held_words / 2 : kernel->held_words;
     const size_t row_bytes = task->n * word_bytes(kernel);
-    const size_t prefetch_bytes[] = {[GEMM_PREFETCH_NEXT_ROWS] =
-                                         kernel->word_values * task->b_stride_bytes,
-                                     [GEMM_PREFETCH_SAME_ROWS] = 8 * (size_t)LINE_BYTES,
-                                     [GEMM_PREFETCH_NONE] = 0};
     gemm_panel panel = {.rows = task->m,
                         .columns = task->n,
                         .c = memset(second_scratch(task), 0, task->m * row_bytes),
                         .b_stride_bytes = task->b_stride_bytes,
-                        .prefetch_bytes = prefetch_bytes[style.prefetch]};
+                        .prefetch_bytes = style.prefetches_next_rows
+                                              ? kernel->word_values * task->b_stride_bytes
+                                              : 8 * (size_t)LINE_BYTES};
     uint32_t corrections[GEMM_THIN_ROWS] = {0};
     for (size_t first = 0; first < task->k; first += most_depth(kernel)) {
         const size_t words = smaller(most_depth(kernel), task->k - first) / kernel->word_values;

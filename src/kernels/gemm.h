@@ -28,7 +28,7 @@ typedef struct {
     bool adds; /* C += A B */
     /* For multiply_in_place: */
     size_t word_step;      /* it takes one word in this many */
-    size_t prefetch_bytes; /* how far ahead in B, or 0 for no prefetching */
+    size_t prefetch_bytes; /* how far ahead in B */
 } gemm_panel;
 
 typedef struct {
@@ -83,17 +83,14 @@ gemm_task gemm_part(const gemm_task *task, size_t row, size_t rows, size_t colum
 
 enum { GEMM_THIN_ROWS = 16 };
 
-/* Where in B a thin product prefetches. */
-typedef enum { GEMM_PREFETCH_NEXT_ROWS, GEMM_PREFETCH_SAME_ROWS, GEMM_PREFETCH_NONE } gemm_prefetch;
-
 /* Which of these is fastest depends on the CPU and on the shape, so the caller tries them. */
 typedef struct {
     size_t block_bytes; /* how much to keep in the second cache */
     /* For up to GEMM_THIN_ROWS rows, where reading B is most of the work: B is not packed, but read
      * once, a few rows at a time. */
     bool streams;
-    bool fewer_rows; /* half as many of them */
-    gemm_prefetch prefetch;
+    bool fewer_rows;           /* half as many of them */
+    bool prefetches_next_rows; /* and not further along the same ones */
 } gemm_style;
 
 size_t gemm_scratch_bytes(size_t block_bytes);

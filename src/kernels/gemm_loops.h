@@ -227,7 +227,7 @@ INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth, size_t a_s
     const size_t tile_source_bytes = TILE_VECTORS * source_bytes(type);
     for (size_t tile = 0; tile < tiles; tile++) {
         const char *b = panel.b + tile * tile_source_bytes;
-        if (panel.prefetch_bytes > 0 && tile * tile_source_bytes % CACHE_LINE_BYTES == 0) {
+        if (tile * tile_source_bytes % CACHE_LINE_BYTES == 0) {
 #pragma GCC unroll 32
             for (size_t row = 0; row < depth * word_values(type); row++) {
                 const char *rows = rows_of_word(type, &panel, b, row / word_values(type));

@@ -65,11 +65,10 @@ static bool product_is_right(const gemm_kernel *kernel, shape of, gemm_style sty
 static bool shape_is_right(const gemm_kernel *kernel, shape of, char *scratch)
 {
     bool right = product_is_right(kernel, of, (gemm_style){BLOCK_BYTES}, scratch);
-    for (int style = 0; of.m <= GEMM_THIN_ROWS && style < 6; style++) {
-        right = right && product_is_right(
-                             kernel, of,
-                             (gemm_style){BLOCK_BYTES, true, style % 2, (gemm_prefetch)(style / 2)},
-                             scratch);
+    for (int style = 0; of.m <= GEMM_THIN_ROWS && style < 4; style++) {
+        right = right &&
+                product_is_right(kernel, of, (gemm_style){BLOCK_BYTES, true, style & 1, style & 2},
+                                 scratch);
     }
     return right;
 }

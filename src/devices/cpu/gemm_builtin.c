@@ -15,12 +15,10 @@
 enum { LEAST_ROWS_A_SUM = 16 };
 
 static const gemm_style thin_styles[] = {
-    {.streams = true, .prefetch = GEMM_PREFETCH_NEXT_ROWS},
-    {.streams = true, .prefetch = GEMM_PREFETCH_SAME_ROWS},
-    {.streams = true, .prefetch = GEMM_PREFETCH_NONE},
-    {.streams = true, .fewer_rows = true, .prefetch = GEMM_PREFETCH_NEXT_ROWS},
-    {.streams = true, .fewer_rows = true, .prefetch = GEMM_PREFETCH_SAME_ROWS},
-    {.streams = true, .fewer_rows = true, .prefetch = GEMM_PREFETCH_NONE},
+    {.streams = true},
+    {.streams = true, .prefetches_next_rows = true},
+    {.streams = true, .fewer_rows = true},
+    {.streams = true, .fewer_rows = true, .prefetches_next_rows = true},
 };
 
 /* The lanes form bands, and those of one band share out its columns. A band takes rows of A and C;
@@ -165,19 +163,16 @@ static bool open_builtin(const gemm_request *request, gemm_library **opened, err
 
 static void describe(const gemm_library *library, size_t algorithm, json_t *metrics)
 {
-    static const char *const prefetching[] = {
-        [GEMM_PREFETCH_NEXT_ROWS] = " and prefetching the next",
-        [GEMM_PREFETCH_SAME_ROWS] = " and prefetching along them",
-        [GEMM_PREFETCH_NONE] = ""};
     const builtin_gemm *self = (const builtin_gemm *)library;
     const gemm_kernel *kernel = self->kernels[algorithm % self->kernel_count];
     const gemm_style style = thin_styles[algorithm / self->kernel_count];
     const size_t rows = kernel->held_words / (style.fewer_rows ? 2 : 1) * kernel->word_values;
     json_object_set_new(metrics, "library_version", json_string("truepeak " TRUEPEAK_VERSION));
-    json_object_set_new(metrics, "algorithm",
-                        self->thin ? json_sprintf("%s, streaming %zu rows of B%s", kernel->name,
-                                                  rows, prefetching[style.prefetch])
-                                   : json_string(kernel->name));
+    json_object_set_new(
+        metrics, "algorithm",
+        self->thin ? json_sprintf("%s, streaming %zu rows of B%s", kernel->name, rows,
+                                  style.prefetches_next_rows ? " and prefetching the next" : "")
+                   : json_string(kernel->name));
 }
 
 const gemm_ops builtin_gemm_ops = {
