@@ -10,6 +10,7 @@
 #include "cluster/whereabouts.h"
 #include "judge/beside.h"
 #include "judge/fleet.h"
+#include "judge/launch.h"
 
 #include <libgen.h>
 #include <math.h>
@@ -85,9 +86,7 @@ static json_t *describe_loss(const front *self, const json_t *report)
         return json_pack("{si ss}", "rank", 0, "reason",
                          report ? member_text(report, "leader") : WAS_KILLED);
     }
-    return json_pack(
-        "{sn ss}", "rank", "reason",
-        "died, and the launcher killed the rest before they could say which; its own message may");
+    return json_pack("{sn ss}", "rank", "reason", UNSEEN_DEATH);
 }
 
 /* Where rank 0 handed nothing back, its journal may still be there. */
@@ -118,6 +117,9 @@ exit_code launch_ranks(const options *given)
     json_t *report = prepared ? launch(&self) : NULL;
     exit_code code = EXIT_PASS;
     if (prepared && take_record(&self, report, &record, &problem)) {
+        if (!supervisor_interrupted(&self.boss)) {
+            judge_early_end(record);
+        }
         judge_attendance(
             record, NAN, self.dead,
             "was left out, since mpirun could not start truepeak there. Check that it is up, "

@@ -8,6 +8,6 @@ enum { MPI_PROTOCOL = 2 };
 #define MPI_SERVE_ARGUMENT "--serve"
 #define MPI_DESCRIBE_ARGUMENT "--describe"
 
-/* What a supervisor is sent when another rank asks after it while it is stopped. Once it is woken,
- * it has no other way to learn that it was the one missing. */
+/* What a supervisor is sent when truepeak-mpi finds it stopped. Once it is woken, it has no other
+ * way to learn that it was the one missing. */
 #define MISSED_SIGNAL SIGUSR2

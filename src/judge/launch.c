@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "judge/findings.h"
+#include "judge/records.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,11 @@
 static const json_t *placement_of(const run *whole)
 {
     return json_object_get(json_object_get(whole->manifest, "cluster"), "placement");
+}
+
+static void add_unnamed_loss(run *whole, const char *reason)
+{
+    add_finding(whole, "all", "rank-lost", EFFECT_FAIL, "The run ended because a rank %s.", reason);
 }
 
 static void judge_losses(run *whole)
@@ -25,8 +31,7 @@ static void judge_losses(run *whole)
                 "and look for a want of memory.",
                 rank, host, member_text(loss, "reason"));
         } else {
-            add_finding(whole, "all", "rank-lost", EFFECT_FAIL, "The run ended because a rank %s.",
-                        member_text(loss, "reason"));
+            add_unnamed_loss(whole, member_text(loss, "reason"));
         }
     }
 }
@@ -108,4 +113,18 @@ void judge_launch(run *whole)
     judge_losses(whole);
     judge_crowding(whole);
     judge_ports(whole);
+}
+
+void judge_early_end(json_t *record)
+{
+    const json_t *findings = json_object_get(record, "findings");
+    bool explained = json_is_true(json_object_get(record, "complete"));
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        explained = explained || member_is(json_array_get(findings, i), "code", "rank-lost");
+    }
+    if (!explained) {
+        run judged = {.findings = json_array()};
+        add_unnamed_loss(&judged, UNSEEN_DEATH);
+        take_findings(record, &judged);
+    }
 }

@@ -83,14 +83,21 @@ static bool is_stopped(pid_t process)
     return after_name && (after_name[2] == 'T' || after_name[2] == 't');
 }
 
+bool mailbox_check_supervisor(const mailbox *self)
+{
+    const bool stopped = is_stopped(self->supervisor);
+    if (stopped) {
+        kill(self->supervisor, MISSED_SIGNAL);
+    }
+    return !stopped;
+}
+
 void mailbox_attend(mailbox *self)
 {
     int from = 0;
     error ignored;
     for (char *ping = take(self, PING_TAG, &from); ping; ping = take(self, PING_TAG, &from)) {
-        if (is_stopped(self->supervisor)) {
-            kill(self->supervisor, MISSED_SIGNAL);
-        } else {
+        if (mailbox_check_supervisor(self)) {
             mailbox_send(self, from, "{\"here\":true}", &ignored);
         }
         free(ping);

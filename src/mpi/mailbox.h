@@ -30,6 +30,9 @@ bool mailbox_send(mailbox *self, int to, const char *text, error *problem);
  */
 bool mailbox_ping(mailbox *self, int to, error *problem);
 
+/* False if the supervisor is stopped, and then it is sent MISSED_SIGNAL. */
+bool mailbox_check_supervisor(const mailbox *self);
+
 /* Answers pings, and moves letters on. Call it now and then. */
 void mailbox_attend(mailbox *self);
 

@@ -243,6 +243,8 @@ static void await_command(program *self)
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     while (self->size > 0 && !self->left &&
            poll(&input, 1, self->post.unsent_count ? BUSY_MILLISECONDS : IDLE_MILLISECONDS) <= 0) {
+        /* Ranks that wait for this one inside an exchange send no ping. */
+        mailbox_check_supervisor(&self->post);
         mailbox_attend(&self->post);
     }
 }

@@ -246,13 +246,33 @@ def test_a_lost_rank_is_named_and_the_rounds_are_kept(rank, name, number):
 def test_a_rank_on_another_machine_is_named_too(number, monkeypatch):
     monkeypatch.setenv("TEST_HOSTS_APART", "1")
     done = strike(
-        ("run", "link", "size=64K", "--hosts=node[1-3]"),
+        # In a pool, rank 0 never waits inside an MPI call, where it could hear of no loss.
+        ("run", "sha256", "--hosts=node[1-3]"),
         "journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, 1, "truepeak"), number),
         before=beside_test_hosts(["none"] * 3),
     )
     assert done.code == 1
     assert failures(done) == {("rank-lost", "node2")} or was_too_sudden(done, number)
+
+
+def test_a_death_that_no_rank_hears_of_still_fails(monkeypatch):
+    def kill_silently(marker, _):
+        rank, helper = (process_of(marker, 1, name) for name in ("truepeak", "truepeak-mpi"))
+        os.kill(rank, signal.SIGSTOP)
+        os.kill(helper, signal.SIGKILL)
+        os.kill(rank, signal.SIGKILL)
+
+    monkeypatch.setenv("TEST_HOSTS_APART", "1")
+    done = strike(
+        ("run", "link", "size=64K", "--hosts=node[1-3]"),
+        "journal.jsonl",
+        kill_silently,
+        before=beside_test_hosts(["none"] * 3),
+    )
+    assert (done.code, done.record["verdict"]) == (1, "fail"), done.err
+    assert done.finding("rank-lost")["host"] not in {"node1", "node3"}
+    assert truepeak("report", "run", "--format=json").record == done.record
 
 
 def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
