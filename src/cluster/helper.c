@@ -36,6 +36,17 @@ static child_outcome await_reply(mpi_helper *self, double deadline_seconds)
                         fmax(last_call_seconds, self->give_up_seconds - clock_seconds()), -1);
 }
 
+/* On a fatal error Open MPI and MPICH exit, and UCX calls abort(). */
+static helper_state state_after(const child_outcome *outcome)
+{
+    if (outcome->ending == CHILD_TIMED_OUT) {
+        return HELPER_STUCK;
+    }
+    const bool aborted = outcome->ending == CHILD_EXITED ||
+                         (outcome->ending == CHILD_SIGNALLED && outcome->code == SIGABRT);
+    return aborted ? HELPER_ABORTED : HELPER_DEAD;
+}
+
 json_t *helper_call(mpi_helper *self, double deadline_seconds, const char *format, ...)
 {
     if (!self->process || self->state != HELPER_READY) {
@@ -57,7 +68,7 @@ json_t *helper_call(mpi_helper *self, double deadline_seconds, const char *forma
     }
     json_t *reply = outcome.output ? json_loads(outcome.output, 0, NULL) : NULL;
     if (!reply) {
-        self->state = outcome.ending == CHILD_TIMED_OUT ? HELPER_STUCK : HELPER_DEAD;
+        self->state = state_after(&outcome);
     }
     free(outcome.output);
     free(line);

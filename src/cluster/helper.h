@@ -4,7 +4,12 @@
 #include "cluster/launcher.h"
 #include "measure/supervisor.h"
 
-typedef enum { HELPER_READY, HELPER_STUCK, HELPER_DEAD } helper_state;
+typedef enum {
+    HELPER_READY,
+    HELPER_STUCK,
+    HELPER_ABORTED, /* by MPI itself, as happens to a healthy rank whose peer is gone */
+    HELPER_DEAD
+} helper_state;
 
 typedef struct {
     const supervisor *boss;

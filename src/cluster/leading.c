@@ -12,6 +12,9 @@
     "firewall or a dead link with `truepeak run link`; if the fabric is only slow, raise "         \
     "--timeout"
 
+#define ENDED_BY_MPI                                                                               \
+    "died or was cut off, and MPI ended the rest before they could say which; its own message may"
+
 static bool is_awaited(const group *self, size_t rank)
 {
     return json_array_get(self->letters, rank) == json_null() && !is_lost(self, rank);
@@ -125,8 +128,12 @@ json_t *group_losses(group *self)
     }
     look_for_culprits(self);
     if (json_object_size(self->losses) == 0 && !supervisor_interrupted(self->mpi.boss)) {
-        lose(self, self->mpi.state == HELPER_DEAD ? 0 : UNKNOWN_RANK,
-             self->mpi.state == HELPER_DEAD ? "lost its MPI program" : UNNAMED_LOSS);
+        if (self->mpi.state == HELPER_DEAD) {
+            lose(self, 0, "lost its MPI program");
+        } else {
+            lose(self, UNKNOWN_RANK,
+                 self->mpi.state == HELPER_ABORTED ? ENDED_BY_MPI : UNNAMED_LOSS);
+        }
     }
     const char *key = NULL;
     json_t *reason = NULL;

@@ -275,6 +275,23 @@ def test_a_death_that_no_rank_hears_of_still_fails(monkeypatch):
     assert truepeak("report", "run", "--format=json").record == done.record
 
 
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGKILL])
+def test_rank_0_is_not_blamed_where_mpi_aborts_it(number, monkeypatch):
+    """MPI aborts a healthy rank whose peer is gone, but a kill is that host's own trouble."""
+    monkeypatch.setenv("TEST_HOSTS_APART", "1")
+    done = strike(
+        ("run", "link", "size=64K", "--hosts=node[1-3]"),
+        "journal.jsonl",
+        lambda marker, _: os.kill(process_of(marker, 0, "truepeak-mpi"), number),
+        before=beside_test_hosts(["none"] * 3),
+    )
+    assert done.code == 1
+    if number == signal.SIGABRT:
+        assert done.finding("rank-lost")["host"] not in {"node1", "node2", "node3"}
+    else:
+        assert failures(done) == {("rank-lost", "node1")} or was_too_sudden(done, number)
+
+
 def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
     done = strike(
         ("check", f"--profile={write_profile(HASH, SMALL)}", "--device=cpu"),
