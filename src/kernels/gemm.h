@@ -36,6 +36,9 @@ typedef struct {
     dtype type;
     isa needs;
     isa_extension also_needs;
+    /* What the kernel adds to each int8 value of B. Each row of A's words comes with a correction
+     * that cancels it, and multiply_packed starts its sums from that. */
+    int b_offset;
     size_t word_values;
     size_t tile_rows, tile_bytes; /* of the part of C that stays in registers */
     size_t held_words;            /* how deep a tile of B fits in registers instead */
@@ -49,9 +52,6 @@ typedef struct {
     /* For any number of rows, and B as it lies, at a depth of `held_words`, half of that, or 1. It
      * adds to a C that holds all the rows of each tile in turn. */
     void (*multiply_in_place)(dtype type, const gemm_panel *panel);
-    /* What the kernel adds to each int8 value of B. Each row of A's words comes with a correction
-     * that cancels it, and multiply_packed starts its sums from that. */
-    int b_offset;
 } gemm_kernel;
 
 /* Each ends with {0}. */

@@ -65,10 +65,10 @@ INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 #include "kernels/gemm_loops.h"
 
 const gemm_kernel gemm_avx2[] = {
-    {"avx2", DTYPE_FP32, ISA_AVX2, EXTENSION_NONE, 1, GEMM_LOOPS},
-    {"avx2", DTYPE_FP64, ISA_AVX2, EXTENSION_NONE, 1, GEMM_LOOPS},
-    {"avx2, widened to fp32", DTYPE_BF16, ISA_AVX2, EXTENSION_NONE, 1, GEMM_LOOPS},
-    {"avx2, widened to fp32", DTYPE_FP16, ISA_AVX2, EXTENSION_F16C, 1, GEMM_LOOPS},
-    {"avx2, widened to int16", DTYPE_INT8, ISA_AVX2, EXTENSION_NONE, 2, GEMM_LOOPS},
+    {"avx2", DTYPE_FP32, ISA_AVX2, EXTENSION_NONE, 0, 1, GEMM_LOOPS},
+    {"avx2", DTYPE_FP64, ISA_AVX2, EXTENSION_NONE, 0, 1, GEMM_LOOPS},
+    {"avx2, widened to fp32", DTYPE_BF16, ISA_AVX2, EXTENSION_NONE, 0, 1, GEMM_LOOPS},
+    {"avx2, widened to fp32", DTYPE_FP16, ISA_AVX2, EXTENSION_F16C, 0, 1, GEMM_LOOPS},
+    {"avx2, widened to int16", DTYPE_INT8, ISA_AVX2, EXTENSION_NONE, 0, 2, GEMM_LOOPS},
     {0},
 };
