@@ -10,16 +10,18 @@ import os
 import re
 import shlex
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from golden import EXPECTED, SCENARIOS, lay_out_inputs
-from support import PROGRAM
+from support import PROGRAM, ROOT
 
 UPDATING = os.environ.get("TRUEPEAK_UPDATE_GOLDEN") == "1"
 # The program gets no locale, time zone, terminal or launcher from the caller.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if re.match(r"\w+SAN_OPTIONS|LD_|GCOV_", k)}
+STORED_VERSION = "0.1.0"
 MOST_DIFF_LINES = 40
 
 
@@ -49,28 +51,33 @@ def version():
     return execute(["--version"], None)[1].split()[1]
 
 
-def normalise(text, command):
-    """Hides the program's version and the time, in the commands that print them."""
-    if command in ("import", "compare", "study", "internal-manual", "--version", "version"):
-        text = re.sub(rf'(truepeak |"version": "|version="){re.escape(version())}', r"\1V", text)
-    if command in ("import", "compare", "study"):
-        text = re.sub(r"(?<!\d)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", "TIME", text)
-        text = re.sub(r"(?m)^(truepeak_start_timestamp_seconds) \d+", r"\1 TIME", text)
+def normalise(text, command, start_seconds):
+    """Replaces the program's version and the current time, in the commands that print them."""
+    if command not in ("import", "compare", "study", "internal-manual", "--version"):
+        return text
+    text = re.sub(rf"(?<![\d.]){re.escape(version())}(?!\.?\d)", STORED_VERSION, text)
+    for second in range(int(start_seconds) - 1, int(time.time()) + 1):
+        text = text.replace(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second)), "NOW")
+        text = text.replace(f"timestamp_seconds {second}\n", "timestamp_seconds NOW\n")
     return text
 
 
+def hide_placement(text):
+    """A dry run prints the program's path and the first CPU that it may use."""
+    text = text.replace(str(Path(PROGRAM).resolve()), "truepeak")
+    return re.sub(r'(taskset -c |"cpus": \[\s+)\d+', r"\1CPU", text)
+
+
 def transcript(line, folder):
-    """`... && cat FILE` adds a file that the command wrote."""
+    """`... && cat FILE...` adds files that the command wrote."""
     command, _, written = line.partition(" && cat ")
-    arguments = shlex.split(command)
-    code, out, err = execute(arguments, folder)
-    parts = {"stdout": out, "stderr": err}
-    if written:
-        parts[written] = (folder / written).read_text("utf-8")
+    start_seconds = time.time()
+    code, out, err = execute(shlex.split(command), folder)
+    parts = {"stdout": hide_placement(out) if "--dry-run" in command else out, "stderr": err}
+    parts |= {name: (folder / name).read_bytes().decode() for name in written.split()}
     body = "".join(f"[{name}]\n{text}" for name, text in parts.items() if text)
-    return (
-        f"$ truepeak {line}".rstrip() + f"\n[exit {code}]\n" + normalise(body, line.split(" ")[0])
-    )
+    heading = f"$ truepeak {line}".rstrip()
+    return f"{heading}\n[exit {code}]\n" + normalise(body, line.split(" ")[0], start_seconds)
 
 
 def difference(expected, actual):
@@ -98,3 +105,16 @@ def test_output_matches_its_transcript(name, folder):
 def test_every_transcript_has_a_scenario():
     stored = {str(path.relative_to(EXPECTED))[:-4] for path in EXPECTED.rglob("*.txt")}
     assert stored == set(SCENARIOS)
+
+
+def test_every_finding_code_is_in_a_transcript():
+    listed = re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text("utf-8"), re.M)
+    # The findings of a stored record are only copied, so those transcripts do not count.
+    derived = [
+        path
+        for path in EXPECTED.rglob("*.txt")
+        if path.parent.name not in ("samples", "odd") and path.stem != "kinds"
+    ]
+    text = "".join(path.read_text("utf-8") for path in derived)
+    assert listed
+    assert [code for code in listed if f"[{code}]" not in text] == []
