@@ -11,12 +11,13 @@ import re
 import shlex
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from golden import EXPECTED, SCENARIOS, lay_out_inputs
-from support import PROGRAM, ROOT
+from support import CPUS, PROGRAM, ROOT
 
 UPDATING = os.environ.get("TRUEPEAK_UPDATE_GOLDEN") == "1"
 # The program gets no locale, time zone, terminal or launcher from the caller.
@@ -92,7 +93,8 @@ def difference(expected, actual):
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_output_matches_its_transcript(name, folder):
-    actual = "\n".join(transcript(line, folder) for line in SCENARIOS[name])
+    with ThreadPoolExecutor(len(CPUS)) as pool:
+        actual = "\n".join(pool.map(lambda line: transcript(line, folder), SCENARIOS[name]))
     path = EXPECTED / f"{name}.txt"
     if UPDATING:
         path.parent.mkdir(parents=True, exist_ok=True)
