@@ -39,25 +39,25 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3)
   include(cmake/onednn.cmake)
 
-  file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/devices/gpu/kernels/* contenders/*.py)
+  file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/backends/gpu/kernels/* contenders/*.py)
   add_custom_command(OUTPUT embedded.c DEPENDS ${data_files} cmake/embed.cmake VERBATIM
     COMMAND "${CMAKE_COMMAND}" -DOUTPUT=embedded.c
-            "-DROOT=${PROJECT_SOURCE_DIR}" "-DFOLDERS=data;src/devices/gpu/kernels;contenders"
+            "-DROOT=${PROJECT_SOURCE_DIR}" "-DFOLDERS=data;src/backends/gpu/kernels;contenders"
             -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
   get_target_property(kernel_sources kernels SOURCES)
   list(REMOVE_ITEM sources ${kernel_sources})
-  list(FILTER sources EXCLUDE REGEX "^src/kernels/|^src/compress/|^src/mpi/|^src/cli/main.c$")
+  list(FILTER sources EXCLUDE REGEX "^src/kernels/|^src/compress/|^src/mpi/|^src/commands/main.c$")
   add_library(core STATIC ${sources} embedded.c)
-  set_source_files_properties(src/devices/cpu/gemm_onednn.c src/devices/cpu/onednn.c
-                              src/devices/cpu/runner.c src/measure/manifest.c PROPERTIES
+  set_source_files_properties(src/backends/cpu/gemm_onednn.c src/backends/cpu/onednn.c
+                              src/backends/cpu/runner.c src/exec/manifest.c PROPERTIES
                               INCLUDE_DIRECTORIES "${DNNL_INCLUDE_DIR}")
   target_link_libraries(core PUBLIC kernels compress_static PkgConfig::LIBRARIES "${DNNL_LIBRARY}"
                         OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(core SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 
-  add_executable(truepeak src/cli/main.c)
+  add_executable(truepeak src/commands/main.c)
   target_link_libraries(truepeak PRIVATE core ${ONEDNN_RUNTIME})
   # An RPATH, unlike a RUNPATH, comes before older libraries on the user's LD_LIBRARY_PATH.
   target_link_options(truepeak PRIVATE -Wl,--disable-new-dtags)

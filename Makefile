@@ -54,8 +54,8 @@ gpu-kit: dist
 mpi:
 	mkdir -p $(BUILD)
 	$(MPICC) -std=gnu11 -O3 -fopenmp -ffp-contract=off -D_GNU_SOURCE -Isrc -Iinclude $(CFLAGS) \
-		-o $(BUILD)/truepeak-mpi src/mpi/*.c src/exchange/*.c src/compress/*.c \
-		$(patsubst %,src/base/%.c,alloc dtype error random) -lm
+		-o $(BUILD)/truepeak-mpi src/mpi/*.c src/comm/*.c src/compress/*.c \
+		$(patsubst %,src/util/%.c,alloc dtype error random) -lm
 
 clean:
 	rm -rf $(BUILD)

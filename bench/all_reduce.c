@@ -1,7 +1,7 @@
 /* truepeak's all-reduce beside a bare loop of MPI_Allreduce, in turns, inside one launch.
  *
  * Usage: mpirun all_reduce BYTES PAIRS. It prints both times in microseconds, a pair a line. */
-#include "exchange/rows.h"
+#include "comm/rows.h"
 #include "mpi/collectives.h"
 
 #include <malloc.h>

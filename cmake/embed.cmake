@@ -14,5 +14,5 @@ foreach(folder IN LISTS FOLDERS)
            "    if (strcmp(name, \"${name}\") == 0) return (const char *)${identifier};\n")
   endforeach()
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n#include <string.h>\n${arrays}"
+file(WRITE "${OUTPUT}" "#include \"util/embedded.h\"\n#include <string.h>\n${arrays}"
      "const char *embedded_file(const char *name)\n{\n${lookups}    return NULL;\n}\n")

@@ -1,8 +1,8 @@
 # The CPU kernels and the little they need. They use no library, so they cross-build by themselves.
 # Only the file for an instruction set is compiled for it, and it is called only where the CPU has it.
 add_library(kernels STATIC
-  src/base/alloc.c src/base/dtype.c src/base/error.c src/base/isa.c src/base/names.c
-  src/base/random.c
+  src/util/alloc.c src/util/dtype.c src/util/error.c src/util/isa.c src/util/names.c
+  src/util/random.c
   src/kernels/gemm.c src/kernels/peak.c src/kernels/peak_c.c src/kernels/sha256.c
   src/kernels/sha256_c.c src/kernels/stream_c.c src/kernels/layers_c.c)
 target_link_libraries(kernels PUBLIC m)

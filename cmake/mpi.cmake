@@ -1,7 +1,7 @@
 # truepeak-mpi, where there is an MPI. -DMPI_C_COMPILER=mpicc.mpich chooses another.
-file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c src/exchange/*.c)
+file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.c src/comm/*.c)
 foreach(name alloc dtype error random)
-  list(APPEND mpi_sources "${PROJECT_SOURCE_DIR}/src/base/${name}.c")
+  list(APPEND mpi_sources "${PROJECT_SOURCE_DIR}/src/util/${name}.c")
 endforeach()
 
 find_package(MPI COMPONENTS C QUIET)

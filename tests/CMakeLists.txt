@@ -40,7 +40,7 @@ if(MPI_C_FOUND)
   set_target_properties(faulty_mpi PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 endif()
 
-add_subdirectory(stand_ins)
+add_subdirectory(mocks)
 
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 # LeakSanitizer misreads the thread-local storage of a library opened at run time, and crashes.

@@ -1,13 +1,13 @@
 #include "cli/job.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
+#include "checks/beside.h"
 #include "cli/outputs.h"
 #include "cluster/mpirun.h"
-#include "driver/sides.h"
-#include "judge/beside.h"
-#include "measure/survey.h"
-#include "plan/products.h"
+#include "exec/discovery.h"
+#include "model/products.h"
+#include "runner/sides.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <poll.h>

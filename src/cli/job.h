@@ -1,9 +1,9 @@
 /* What `run` or `check` was asked to do on this machine, and the plans that follow from it. */
 #pragma once
 
-#include "cli/commands.h"
-#include "driver/driver.h"
+#include "commands/table.h"
 #include "plan/devices.h"
+#include "runner/runner.h"
 
 typedef struct {
     const options *given;

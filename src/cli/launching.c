@@ -1,16 +1,16 @@
 /* The front: the process that a user starts with --ranks or --hosts. It starts the ranks, and
  * prints what rank 0 hands back, so that the output and the exit code are truepeak's and not
  * mpirun's. */
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/hostlist.h"
-#include "base/json.h"
+#include "checks/beside.h"
+#include "checks/fleet.h"
+#include "checks/launch.h"
 #include "cli/job.h"
 #include "cluster/mpirun.h"
-#include "cluster/whereabouts.h"
-#include "judge/beside.h"
-#include "judge/fleet.h"
-#include "judge/launch.h"
+#include "cluster/process_identity.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/hostlist.h"
+#include "util/json.h"
 
 #include <libgen.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 #include "cli/manuals.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/names.h"
-#include "cli/commands.h"
 #include "cli/option_table.h"
+#include "commands/table.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/names.h"
 
 #include <stdlib.h>
 #include <string.h>

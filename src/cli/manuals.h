@@ -2,7 +2,7 @@
  * workloads. */
 #pragma once
 
-#include "base/error.h"
+#include "util/error.h"
 
 /* The build gives this, then a kind and a path. */
 #define MANUAL_ARGUMENT "internal-manual"

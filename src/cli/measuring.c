@@ -1,6 +1,6 @@
 /* From the options to a measured, saved and printed run: alone, as a rank, or by starting ranks. */
 #include "cli/job.h"
-#include "cluster/roster.h"
+#include "cluster/rank_table.h"
 
 /* One process is a group too, for the sake of collectives between its own GPUs. */
 static exit_code measure_alone(job *self, const supervisor *boss)

@@ -1,8 +1,8 @@
 #include "cli/option_table.h"
 
-#include "base/alloc.h"
-#include "base/units.h"
 #include "plan/profile.h"
+#include "util/alloc.h"
+#include "util/units.h"
 
 enum {
     MEASURING = COMMAND_CHECK | COMMAND_RUN,

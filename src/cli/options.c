@@ -1,10 +1,10 @@
 #include "cli/options.h"
 
-#include "base/alloc.h"
-#include "base/names.h"
-#include "base/units.h"
 #include "cli/option_table.h"
-#include "judge/stats.h"
+#include "stats/stats.h"
+#include "util/alloc.h"
+#include "util/names.h"
+#include "util/units.h"
 
 #include <stdlib.h>
 #include <string.h>

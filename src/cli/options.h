@@ -1,8 +1,8 @@
 /* The command line. */
 #pragma once
 
-#include "measure/supervisor.h"
-#include "plan/entrants.h"
+#include "commands/versus/contender_list.h"
+#include "exec/supervisor.h"
 #include "report/report.h"
 
 /* Bits, so that an option can name the commands that take it. */

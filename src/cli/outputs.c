@@ -1,12 +1,12 @@
 #include "cli/outputs.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "models/weight_file.h"
-#include "results/store.h"
-#include "results/study_folder.h"
+#include "commands/study/folder.h"
+#include "model/store.h"
+#include "nets/weight_file.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/paths.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

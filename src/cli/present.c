@@ -1,13 +1,13 @@
 /* What every command says to the user, and with which exit code. */
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/json.h"
-#include "base/paths.h"
-#include "base/secrets.h"
-#include "base/text.h"
-#include "cli/commands.h"
-#include "judge/beside.h"
-#include "results/run.h"
+#include "checks/beside.h"
+#include "commands/table.h"
+#include "model/run.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/json.h"
+#include "util/paths.h"
+#include "util/secrets.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* `run` or `check` as one rank among several. Rank 0 plans what they do together, and prints. */
-#include "base/hostlist.h"
-#include "base/json.h"
 #include "cli/job.h"
-#include "cluster/roster.h"
-#include "driver/soak.h"
+#include "cluster/rank_table.h"
+#include "commands/soak/executor.h"
+#include "util/hostlist.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "cluster/exchange_replies.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
 #include "cluster/rank.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* From the ranks' answers to one reply for an exchange. */
 #pragma once
 
-#include "exchange/exchange.h"
+#include "comm/exchange.h"
 #include "plan/plan.h"
 
 /* Where any seat failed, the reply of the likeliest cause, with "broke" added; otherwise NULL. */

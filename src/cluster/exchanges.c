@@ -1,10 +1,10 @@
 #include "cluster/exchanges.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
 #include "cluster/exchange_replies.h"
 #include "cluster/gradient_steps.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "util/alloc.h"
+#include "util/json.h"
 #include "workloads/collective.h"
 
 #include <math.h>

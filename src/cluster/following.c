@@ -1,8 +1,8 @@
 /* The other ranks' side of a group: waiting for orders, and watching the leader. */
-#include "base/clock.h"
-#include "base/json.h"
-#include "cluster/letters.h"
-#include "cluster/whereabouts.h"
+#include "cluster/messages.h"
+#include "cluster/process_identity.h"
+#include "util/clock.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "cluster/gradient_steps.h"
 
-#include "base/json.h"
-#include "base/random.h"
+#include "util/json.h"
+#include "util/random.h"
 #include "workloads/codec_axes.h"
 
 #include <errno.h>

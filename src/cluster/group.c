@@ -1,9 +1,9 @@
 #include "cluster/group.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/json.h"
-#include "cluster/letters.h"
+#include "cluster/messages.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <poll.h>

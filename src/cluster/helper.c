@@ -1,9 +1,9 @@
 #include "cluster/helper.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/json.h"
-#include "exchange/mpi_protocol.h"
+#include "comm/mpi_protocol.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/launcher.h"
-#include "measure/supervisor.h"
+#include "exec/supervisor.h"
 
 typedef enum {
     HELPER_READY,

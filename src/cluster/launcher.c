@@ -1,8 +1,8 @@
 #include "cluster/launcher.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "exchange/mpi_protocol.h"
+#include "comm/mpi_protocol.h"
+#include "util/alloc.h"
+#include "util/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The leader's side of a group: giving orders, and finding out who is lost. */
-#include "base/clock.h"
-#include "base/json.h"
-#include "cluster/letters.h"
-#include "cluster/whereabouts.h"
+#include "cluster/messages.h"
+#include "cluster/process_identity.h"
+#include "util/clock.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 #include "cluster/mpirun.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/json.h"
-#include "base/text.h"
 #include "cluster/launcher.h"
-#include "exchange/mpi_protocol.h"
-#include "exchange/rows.h"
+#include "comm/mpi_protocol.h"
+#include "comm/rows.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <signal.h>

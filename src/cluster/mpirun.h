@@ -1,7 +1,7 @@
 /* Starting the ranks for a user who gave --ranks or --hosts. */
 #pragma once
 
-#include "measure/supervisor.h"
+#include "exec/supervisor.h"
 
 typedef struct {
     char *program;      /* the mpirun that suits truepeak-mpi */

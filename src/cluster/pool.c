@@ -1,8 +1,8 @@
 #include "cluster/pool.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "plan/joint.h"
+#include "plan/distributed.h"
+#include "util/alloc.h"
+#include "util/json.h"
 #include "workloads/gemm_shape.h"
 
 #include <math.h>

@@ -1,11 +1,11 @@
 #include "cluster/rank.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
+#include "backends/linux/ports.h"
 #include "cluster/exchanges.h"
 #include "cluster/pool.h"
-#include "cluster/roster.h"
-#include "devices/ports.h"
+#include "cluster/rank_table.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 

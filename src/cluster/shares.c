@@ -1,9 +1,9 @@
 /* A rank's own seats in a pool. Each answer has "seats", a reply for each of them. */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/json.h"
 #include "cluster/pool.h"
-#include "measure/tuning.h"
+#include "exec/tuning.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/json.h"
 #include "workloads/gemm_shape.h"
 
 #include <errno.h>

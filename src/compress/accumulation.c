@@ -1,6 +1,6 @@
 /* The error that a codec accumulates over many steps, on a sample of a gradient. */
-#include "base/random.h"
 #include "compress/codec.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "compress/cut_off.h"
 
-#include "base/random.h"
+#include "util/random.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* One step of all the workers: encode, all-reduce or all-gather, decode. */
-#include "base/clock.h"
 #include "compress/codec.h"
+#include "util/clock.h"
 
 typedef struct {
     truepeak_codec *codec;

@@ -1,9 +1,9 @@
 /* powersgd: one step of subspace iteration on the tensor as a matrix M, from where the last step
  * ended. P is M Q made orthonormal, the new Q is M' P, and the payload is the two, column by
  * column, which decodes to P Q'. The matrix's last row may be short. */
-#include "base/random.h"
 #include "compress/matrix_width.h"
 #include "compress/method.h"
+#include "util/random.h"
 
 #include <math.h>
 

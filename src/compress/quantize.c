@@ -1,8 +1,8 @@
 /* quantize and ternary: a scale for each block, then a code for each value, packed from the low
  * bits up. Codes stand for evenly spaced levels from minus the scale to the scale. From 2 bits on
  * their number is odd, so that zero is one of them. */
-#include "base/random.h"
 #include "compress/writer.h"
+#include "util/random.h"
 
 #include <math.h>
 

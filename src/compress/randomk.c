@@ -1,8 +1,8 @@
 /* randomk: the tensor is cut into as many equal stretches as values are kept, and a seed picks one
  * value in each. The body is the seed and the values. Workers with one seed pick the same places,
  * so their values can be summed. */
-#include "base/random.h"
 #include "compress/method.h"
+#include "util/random.h"
 
 static void lay_out(const truepeak_settings *settings, header *head)
 {

@@ -4,8 +4,8 @@
  * flatters a slow one. So when the workers doubt it, they time one larger sum. Its rate stands
  * in for theirs, and is measured again when their times change by more than noise would. A probe
  * that costs less than an exchange is repeated anyway, ever less often. */
-#include "base/clock.h"
 #include "compress/adapter.h"
+#include "util/clock.h"
 
 #include <math.h>
 

@@ -5,8 +5,8 @@
  * multiply-add: one value, widened if need be, or several in a row for a dot product. */
 #pragma once
 
-#include "base/dtype.h"
-#include "base/isa.h"
+#include "util/dtype.h"
+#include "util/isa.h"
 
 enum {
     GEMM_DEPTH_BYTES = 1536, /* of a row of A's words: the most that one tile sums */

@@ -2,7 +2,7 @@
  * and 3 x 3 convolutions by Winograd's method. Each call is one thread's share. */
 #pragma once
 
-#include "base/isa.h"
+#include "util/isa.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 #include "kernels/peak.h"
 
-#include "base/random.h"
+#include "util/random.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Independent chains of multiply-adds, held in registers: the most arithmetic a core can do. */
 #pragma once
 
-#include "base/dtype.h"
-#include "base/isa.h"
+#include "util/dtype.h"
+#include "util/isa.h"
 
 enum {
     PEAK_REPEATS = 2048, /* instructions on each register in one call */

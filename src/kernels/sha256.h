@@ -2,7 +2,7 @@
  * waits for the last, so a core is only kept busy by interleaving independent ones. */
 #pragma once
 
-#include "base/isa.h"
+#include "util/isa.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* Loops that move memory as fast as a core can: read, write, copy and triad. */
 #pragma once
 
-#include "base/isa.h"
+#include "util/isa.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 #include "mpi/collectives.h"
 
-#include "exchange/contents.h"
-#include "exchange/rows.h"
-#include "exchange/sockets.h"
+#include "comm/contents.h"
+#include "comm/rows.h"
+#include "comm/sockets.h"
 #include "mpi/failure.h"
 
 #include <errno.h>

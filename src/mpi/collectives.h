@@ -1,8 +1,8 @@
 /* Exchanges through MPI, on the host's memory. */
 #pragma once
 
-#include "base/error.h"
-#include "exchange/exchange.h"
+#include "comm/exchange.h"
+#include "util/error.h"
 
 #include <mpi.h>
 

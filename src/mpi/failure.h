@@ -1,7 +1,7 @@
 /* Putting MPI's errors into words. */
 #pragma once
 
-#include "base/error.h"
+#include "util/error.h"
 
 #include <mpi.h>
 

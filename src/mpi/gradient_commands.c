@@ -1,6 +1,6 @@
 #include "mpi/gradient_commands.h"
 
-#include "base/alloc.h"
+#include "util/alloc.h"
 
 #include <math.h>
 #include <mpi.h>

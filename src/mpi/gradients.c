@@ -1,10 +1,10 @@
 #include "mpi/gradients.h"
 
-#include "base/clock.h"
+#include "comm/sockets.h"
 #include "compress/method.h"
 #include "compress/rehearsal.h"
-#include "exchange/sockets.h"
 #include "mpi/failure.h"
+#include "util/clock.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* Exchanges of a gradient through the codec library, with MPI as its group. */
 #pragma once
 
-#include "base/error.h"
 #include "truepeak/compress.h"
+#include "util/error.h"
 
 typedef struct {
     truepeak_settings settings; /* with `max_error`, what the options have in common */

@@ -1,9 +1,9 @@
 #include "mpi/mailbox.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "exchange/mpi_protocol.h"
+#include "comm/mpi_protocol.h"
 #include "mpi/failure.h"
+#include "util/alloc.h"
+#include "util/clock.h"
 
 #include <math.h>
 #include <signal.h>

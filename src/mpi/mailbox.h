@@ -2,7 +2,7 @@
  * good: the cores are being measured, and any rank may have died. */
 #pragma once
 
-#include "base/error.h"
+#include "util/error.h"
 
 #include <mpi.h>
 #include <stddef.h>

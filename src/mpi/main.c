@@ -1,13 +1,13 @@
 /* truepeak-mpi: the only part that links MPI. Each rank's supervisor keeps one as its child, and
  * sends it a command a line. It answers each with a line of JSON, which has a "status". */
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "exchange/mpi_protocol.h"
+#include "comm/mpi_protocol.h"
 #include "mpi/collectives.h"
 #include "mpi/failure.h"
 #include "mpi/gradient_commands.h"
 #include "mpi/mailbox.h"
 #include "mpi/operands.h"
+#include "util/alloc.h"
+#include "util/clock.h"
 
 #include <fcntl.h>
 #include <malloc.h>

@@ -1,7 +1,7 @@
 #include "mpi/operands.h"
 
-#include "base/alloc.h"
 #include "mpi/failure.h"
+#include "util/alloc.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Moving a shared product's matrices between the ranks' files; see exchange/rows.h. */
 #pragma once
 
-#include "base/error.h"
-#include "exchange/rows.h"
+#include "comm/rows.h"
+#include "util/error.h"
 
 #include <mpi.h>
 

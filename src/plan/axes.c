@@ -1,10 +1,10 @@
 #include "plan/axes.h"
 
-#include "base/alloc.h"
-#include "base/names.h"
-#include "base/tensor_file.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "util/alloc.h"
+#include "util/names.h"
+#include "util/tensor_file.h"
+#include "util/text.h"
+#include "util/units.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* docs/method.md gives the reason for each floor. */
 #include "plan/cpu_expectations.h"
 
-#include "base/json.h"
+#include "util/json.h"
 #include "workloads/memory.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* A planned case as data, so that judging a saved run needs neither the plan nor the machine. */
-#include "base/json.h"
 #include "plan/cpu_expectations.h"
+#include "plan/distributed.h"
 #include "plan/expectations.h"
-#include "plan/joint.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <string.h>

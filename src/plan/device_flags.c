@@ -1,9 +1,9 @@
 /* Reading --device and --expect. */
-#include "base/alloc.h"
-#include "base/names.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "plan/devices.h"
+#include "util/alloc.h"
+#include "util/names.h"
+#include "util/text.h"
+#include "util/units.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "plan/devices.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/text.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "plan/expectations.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
+#include "model/params.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdio.h>

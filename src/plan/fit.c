@@ -1,9 +1,9 @@
 #include "plan/fit.h"
 
-#include "base/json.h"
-#include "base/units.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
 #include "plan/axes.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdio.h>

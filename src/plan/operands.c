@@ -1,7 +1,7 @@
 #include "plan/operands.h"
 
-#include "base/alloc.h"
 #include "plan/axes.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>

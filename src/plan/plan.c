@@ -1,14 +1,14 @@
 #include "plan/plan.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/random.h"
+#include "model/params.h"
+#include "model/products.h"
 #include "plan/axes.h"
 #include "plan/cpu_expectations.h"
+#include "plan/distributed.h"
 #include "plan/fit.h"
-#include "plan/joint.h"
-#include "plan/products.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "plan/processors.h"
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "plan/reader.h"
+#include "util/alloc.h"
+#include "util/embedded.h"
+#include "util/yaml_reader.h"
 
 #include <math.h>
 #include <stdlib.h>

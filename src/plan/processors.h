@@ -1,7 +1,7 @@
 /* What data/processors.yaml says of this machine's processor. */
 #pragma once
 
-#include "devices/cpu/identity.h"
+#include "backends/cpu/identity.h"
 #include "kernels/peak.h"
 
 typedef struct {

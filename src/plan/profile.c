@@ -1,13 +1,13 @@
 #include "plan/profile.h"
 
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/file.h"
-#include "base/names.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "model/products.h"
 #include "plan/axes.h"
-#include "plan/products.h"
+#include "util/alloc.h"
+#include "util/embedded.h"
+#include "util/file.h"
+#include "util/names.h"
+#include "util/text.h"
+#include "util/units.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Heat maps of the links between cards, and between hosts. */
-#include "base/alloc.h"
-#include "base/json.h"
 #include "report/case_cell.h"
 #include "report/charts.h"
 #include "report/gpu_view.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* Each workload at its operations a byte, under the roofs of memory and arithmetic. */
-#include "base/alloc.h"
-#include "base/dtype.h"
-#include "base/json.h"
-#include "base/names.h"
-#include "base/units.h"
 #include "report/case_cell.h"
 #include "report/charts.h"
+#include "util/alloc.h"
+#include "util/dtype.h"
+#include "util/json.h"
+#include "util/names.h"
+#include "util/units.h"
 #include "workloads/gemm_shape.h"
 
 #include <math.h>

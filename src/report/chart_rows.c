@@ -1,11 +1,11 @@
 /* The charts that have a row for each figure. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/units.h"
+#include "commands/study/view.h"
+#include "commands/versus/view.h"
 #include "report/case_cell.h"
 #include "report/charts.h"
-#include "report/race_view.h"
-#include "report/study_view.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The charts that set one figure against another: size, time or error. */
-#include "base/alloc.h"
-#include "base/json.h"
 #include "report/case_cell.h"
 #include "report/charts.h"
 #include "report/svg.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>

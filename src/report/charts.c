@@ -1,9 +1,9 @@
 #include "report/charts.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
 #include "report/case_cell.h"
 #include "report/verdicts.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 json_t *charts_of(const json_t *record)
 {

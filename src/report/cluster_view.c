@@ -1,14 +1,14 @@
 #include "report/cluster_view.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/units.h"
+#include "commands/versus/view.h"
+#include "model/params.h"
 #include "report/case_cell.h"
 #include "report/codec_view.h"
 #include "report/figure_cells.h"
-#include "report/race_view.h"
 #include "report/verdicts.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

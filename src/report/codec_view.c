@@ -1,12 +1,12 @@
 #include "report/codec_view.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/units.h"
+#include "model/params.h"
 #include "report/case_cell.h"
 #include "report/figure_cells.h"
 #include "report/verdicts.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "report/comparison_view.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
+#include "model/params.h"
 #include "report/case_cell.h"
 #include "report/figure_cells.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "report/figure_cells.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/units.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,11 +1,11 @@
 #include "report/gpu_view.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/units.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "model/params.h"
 #include "report/verdicts.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* A page as HTML; for a run, the verdict first, then the charts, then the tables. */
-#include "base/embedded.h"
-#include "base/json.h"
 #include "report/charts.h"
 #include "report/formats.h"
 #include "report/svg.h"
+#include "util/embedded.h"
+#include "util/json.h"
 
 /* Longer lists and tables are folded after this many lines. */
 enum { MOST_OPEN_ITEMS = 6, MOST_OPEN_ROWS = 60 };

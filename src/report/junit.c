@@ -1,9 +1,9 @@
 /* A run as JUnit's XML: a suite for each host, and one for the run's own verdict. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/units.h"
+#include "model/params.h"
 #include "report/formats.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

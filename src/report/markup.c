@@ -1,5 +1,5 @@
-#include "base/text.h"
 #include "report/formats.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

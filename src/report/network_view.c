@@ -1,9 +1,9 @@
 #include "report/network_view.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/units.h"
 #include "report/case_cell.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "report/page.h"
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "util/alloc.h"
+#include "util/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

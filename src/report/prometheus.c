@@ -1,9 +1,9 @@
 /* A run in Prometheus's text format. docs/formats.md lists the metrics. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "base/text.h"
+#include "model/params.h"
 #include "report/formats.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
-#include "base/json.h"
 #include "report/formats.h"
+#include "util/json.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Printing a command's JSON document in the format that the user chose. */
 #pragma once
 
-#include "base/error.h"
 #include "report/page.h"
+#include "util/error.h"
 
 #include <jansson.h>
 

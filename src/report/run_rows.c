@@ -1,12 +1,12 @@
 /* A run as one flat table, for spreadsheets and scripts. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/params.h"
-#include "report/advice_view.h"
+#include "commands/advise/view.h"
+#include "commands/study/view.h"
+#include "model/params.h"
 #include "report/comparison_view.h"
 #include "report/figure_cells.h"
 #include "report/report.h"
-#include "report/study_view.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,7 @@
 /* A run for people: the machine, a row a result, the findings, and last the verdict. */
-#include "base/alloc.h"
-#include "base/hostlist.h"
-#include "base/json.h"
-#include "base/units.h"
-#include "report/advice_view.h"
+#include "commands/advise/view.h"
+#include "commands/study/view.h"
+#include "commands/versus/view.h"
 #include "report/case_cell.h"
 #include "report/cluster_view.h"
 #include "report/codec_view.h"
@@ -11,10 +9,12 @@
 #include "report/figure_cells.h"
 #include "report/gpu_view.h"
 #include "report/network_view.h"
-#include "report/race_view.h"
 #include "report/report.h"
-#include "report/study_view.h"
 #include "report/verdicts.h"
+#include "util/alloc.h"
+#include "util/hostlist.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* What a vendor will ask for: the versions and variables of a run's first host. */
-#include "base/alloc.h"
-#include "base/params.h"
+#include "model/params.h"
 #include "report/case_cell.h"
 #include "report/report.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

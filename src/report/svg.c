@@ -1,10 +1,10 @@
 #include "report/svg.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "report/formats.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/text.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

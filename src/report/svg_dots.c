@@ -1,6 +1,6 @@
 /* A row for each figure, with its interval. */
-#include "base/json.h"
 #include "report/svg.h"
+#include "util/json.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* A heat map of links: a row for each sender, and a column for each receiver. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/units.h"
 #include "report/formats.h"
 #include "report/svg.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>

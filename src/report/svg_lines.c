@@ -1,7 +1,7 @@
 /* Series of points on two axes, with a key beside them. */
-#include "base/alloc.h"
-#include "base/json.h"
 #include "report/svg.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A page as plain text that fits its terminal. */
-#include "base/alloc.h"
-#include "base/text.h"
 #include "report/page.h"
+#include "util/alloc.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

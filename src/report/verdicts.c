@@ -1,7 +1,7 @@
 #include "report/verdicts.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
+#include "util/alloc.h"
+#include "util/json.h"
 
 #include <string.h>
 

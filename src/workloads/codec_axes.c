@@ -1,9 +1,9 @@
 #include "workloads/codec_axes.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/names.h"
-#include "base/params.h"
+#include "model/params.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/names.h"
 
 #include <float.h>
 #include <math.h>

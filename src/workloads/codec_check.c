@@ -1,7 +1,7 @@
 #include "workloads/codec_check.h"
 
+#include "backends/cpu/pages.h"
 #include "compress/matrix_width.h"
-#include "devices/cpu/pages.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Checks a decoded tensor against what its method promises, with none of the library's code. */
 #pragma once
 
-#include "base/error.h"
 #include "truepeak/compress.h"
+#include "util/error.h"
 
 /* `decoded` holds the tensor `copies` times over, which is 1 or 2. Also gives the relative L2
  * error. */

@@ -2,8 +2,8 @@
  * here: MPI and NCCL perform them, through src/exchange. */
 #include "workloads/collective.h"
 
-#include "base/json.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <limits.h>

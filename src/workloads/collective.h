@@ -1,7 +1,7 @@
 /* The cases of `collective` and `link` as exchanges. */
 #pragma once
 
-#include "exchange/exchange.h"
+#include "comm/exchange.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* A codec's speed, size and error on one tensor. The rate counts the bytes of input encoded. */
-#include "base/json.h"
-#include "base/units.h"
+#include "backends/cpu/pages.h"
 #include "compress/rehearsal.h"
-#include "devices/cpu/pages.h"
+#include "util/json.h"
+#include "util/units.h"
 #include "workloads/codec_axes.h"
 #include "workloads/codec_check.h"
 

@@ -1,8 +1,8 @@
 /* Dense matrix products, through the libraries that users' own jobs run on. */
 #include "kernels/gemm.h"
-#include "base/json.h"
-#include "base/names.h"
-#include "devices/cpu/cpu.h"
+#include "backends/cpu/cpu.h"
+#include "util/json.h"
+#include "util/names.h"
 #include "workloads/gemm_pool.h"
 #include "workloads/gemm_shape.h"
 #include "workloads/workload.h"

@@ -1,8 +1,8 @@
 /* Freivalds' check: for a random x, C x must equal A (B x). It costs n^2 where the product costs
  * n^3, and every element of C takes part. */
-#include "base/alloc.h"
-#include "base/random.h"
-#include "devices/cpu/cpu.h"
+#include "backends/cpu/cpu.h"
+#include "util/alloc.h"
+#include "util/random.h"
 #include "workloads/gemm_pool.h"
 
 #include <float.h>

@@ -1,8 +1,8 @@
 /* Dense matrix products on a GPU, through cuBLASLt or CLBlast. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/random.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/random.h"
 #include "workloads/gemm_gpu_check.h"
 #include "workloads/gemm_shape.h"
 #include "workloads/workload.h"

@@ -2,9 +2,9 @@
  * sums, and the host compares them. */
 #include "workloads/gemm_gpu_check.h"
 
-#include "base/alloc.h"
-#include "base/random.h"
-#include "devices/gpu/card.h"
+#include "model/gpu.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 #include <float.h>
 #include <math.h>

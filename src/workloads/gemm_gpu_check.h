@@ -1,8 +1,8 @@
 /* One product on a GPU, and the check that it is right. */
 #pragma once
 
-#include "devices/gemm.h"
-#include "devices/gpu/patterns.h"
+#include "backends/gemm.h"
+#include "backends/gpu/patterns.h"
 
 /* In the layout that devices/gemm.h gives for a GPU. */
 typedef struct {

@@ -1,9 +1,9 @@
 #include "workloads/gemm_pool.h"
 
-#include "base/alloc.h"
-#include "base/random.h"
-#include "devices/cpu/cpu.h"
-#include "devices/cpu/pages.h"
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/pages.h"
+#include "util/alloc.h"
+#include "util/random.h"
 #include "workloads/gemm_shape.h"
 
 #include <errno.h>

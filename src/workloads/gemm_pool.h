@@ -2,7 +2,7 @@
  * cache, and the check that each C is the product of its A and B. */
 #pragma once
 
-#include "devices/gemm.h"
+#include "backends/gemm.h"
 
 #include <stdint.h>
 

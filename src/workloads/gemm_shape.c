@@ -1,6 +1,6 @@
 #include "workloads/gemm_shape.h"
 
-#include "base/json.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A GEMM case's parameters as a shape, on any device. */
 #pragma once
 
-#include "devices/gemm.h"
-#include "exchange/rows.h"
+#include "backends/gemm.h"
+#include "comm/rows.h"
 
 /* "size" must be MxNxK. */
 gemm_shape gemm_shape_of(const json_t *params);

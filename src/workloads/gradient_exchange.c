@@ -1,9 +1,9 @@
 /* The exchange of one gradient. `gradient` makes it among the ranks, through truepeak-mpi, and
  * `codec` is one worker's own part of it, with no link. Both count the bytes of the dense gradient.
  */
-#include "base/json.h"
+#include "backends/cpu/pages.h"
 #include "compress/rehearsal.h"
-#include "devices/cpu/pages.h"
+#include "util/json.h"
 #include "workloads/codec_axes.h"
 #include "workloads/codec_check.h"
 

@@ -1,8 +1,8 @@
 #include "workloads/gradients.h"
 
-#include "base/alloc.h"
-#include "base/names.h"
-#include "base/random.h"
+#include "util/alloc.h"
+#include "util/names.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <stdlib.h>

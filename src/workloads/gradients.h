@@ -1,7 +1,7 @@
 /* The gradients that codecs are given: seeded, or from a user's file. */
 #pragma once
 
-#include "base/tensor_file.h"
+#include "util/tensor_file.h"
 
 /* The kinds of seeded input. Both have a mean of 0 and a deviation of 1. */
 extern const char *const gradient_kinds[];

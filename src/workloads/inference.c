@@ -1,11 +1,11 @@
 #include "workloads/inference.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "devices/gpu/card.h"
-#include "devices/runner.h"
-#include "models/inputs.h"
-#include "models/reference.h"
+#include "backends/runner.h"
+#include "model/gpu.h"
+#include "nets/inputs.h"
+#include "nets/reference.h"
+#include "util/alloc.h"
+#include "util/json.h"
 #include "workloads/network_export.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "base/tensor_file.h"
-#include "models/network.h"
+#include "nets/network.h"
+#include "util/tensor_file.h"
 #include "workloads/workload.h"
 
 struct inference {

@@ -1,7 +1,7 @@
 /* What it costs the host to start a kernel, and to wait for one. A device's own timer hides both.
  */
-#include "base/json.h"
-#include "devices/gpu/gpu.h"
+#include "backends/gpu/gpu.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* Sustained memory bandwidth, counting bytes read plus bytes written. */
 #include "workloads/memory.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/random.h"
-#include "devices/cpu/cpu.h"
-#include "devices/cpu/pages.h"
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/pages.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The bandwidth of a GPU's memory, counting bytes read plus bytes written. */
-#include "base/json.h"
-#include "devices/gpu/card.h"
-#include "devices/gpu/patterns.h"
+#include "backends/gpu/patterns.h"
+#include "model/gpu.h"
+#include "util/json.h"
 #include "workloads/memory.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "workloads/network_export.h"
 
-#include "base/alloc.h"
+#include "util/alloc.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A network as another framework gets it: layers, weights, input and our answer. */
 #pragma once
 
-#include "models/weights.h"
+#include "nets/weights.h"
 #include "workloads/race_data.h"
 
 /* `slots` holds what each slot has after the last layer. */

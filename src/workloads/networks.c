@@ -1,5 +1,5 @@
 /* The inference workloads: an MLP block, ResNet-50 and BERT-base. */
-#include "base/json.h"
+#include "util/json.h"
 #include "workloads/inference.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The ceiling for arithmetic: multiply-adds on values that never leave the registers. */
 #include "kernels/peak.h"
-#include "base/json.h"
-#include "devices/cpu/cpu.h"
-#include "devices/cpu/pages.h"
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/pages.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <math.h>

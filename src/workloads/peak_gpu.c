@@ -1,8 +1,8 @@
 /* The FMA ceiling of a GPU's ordinary cores. */
-#include "base/json.h"
-#include "base/random.h"
-#include "devices/gpu/card.h"
-#include "devices/gpu/patterns.h"
+#include "backends/gpu/patterns.h"
+#include "model/gpu.h"
+#include "util/json.h"
+#include "util/random.h"
 #include "workloads/workload.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "workloads/race_data.h"
 
-#include "base/alloc.h"
-#include "base/file.h"
+#include "util/alloc.h"
+#include "util/file.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The tensors of a case, written to a file for other frameworks to work on. */
 #pragma once
 
-#include "base/dtype.h"
-#include "base/tensor_file.h"
+#include "util/dtype.h"
+#include "util/tensor_file.h"
 
 #include <jansson.h>
 

@@ -1,9 +1,9 @@
 /* SHA-256 throughput. Each thread hashes `streams` independent messages at a time. */
 #include "kernels/sha256.h"
-#include "base/json.h"
-#include "base/random.h"
-#include "devices/cpu/cpu.h"
-#include "devices/cpu/pages.h"
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/pages.h"
+#include "util/json.h"
+#include "util/random.h"
 #include "workloads/workload.h"
 
 #include <openssl/sha.h>

@@ -1,8 +1,8 @@
 /* SHA-256 on a GPU: a message a thread, and messages enough to fill the card. */
-#include "base/json.h"
-#include "devices/gpu/card.h"
-#include "devices/gpu/patterns.h"
+#include "backends/gpu/patterns.h"
 #include "kernels/sha256.h"
+#include "model/gpu.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Copies between the host and a GPU, within one, and between two. Each byte counts once. */
 #include "workloads/transfer.h"
 
-#include "base/json.h"
-#include "devices/cpu/pages.h"
-#include "devices/gpu/card.h"
-#include "devices/gpu/patterns.h"
+#include "backends/cpu/pages.h"
+#include "backends/gpu/patterns.h"
+#include "model/gpu.h"
+#include "util/json.h"
 
 #include <string.h>
 

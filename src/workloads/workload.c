@@ -1,8 +1,8 @@
 #include "workloads/workload.h"
 
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/names.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/names.h"
 
 const workload *const workloads[] = {
     &peak_workload,       &gemm_workload,     &memory_workload,

@@ -1,9 +1,9 @@
 /* What a workload is. It declares its axes and its work, and never times or prints. */
 #pragma once
 
-#include "base/isa.h"
-#include "devices/cpu/machine.h"
-#include "devices/device.h"
+#include "backends/cpu/machine.h"
+#include "backends/device.h"
+#include "util/isa.h"
 #include "workloads/race_data.h"
 
 #include <stdint.h>

@@ -2,9 +2,9 @@
  * alone. */
 #pragma once
 
-#include "base/alloc.h"
-#include "base/random.h"
 #include "truepeak/compress.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-"""Running the program on the made-up server of tests/stand_ins."""
+"""Running the program on the made-up server of tests/mocks."""
 
 import json
 import tempfile
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import BUILD, truepeak
 
-LIBRARIES = BUILD / "tests" / "stand_ins" / "lib"
+LIBRARIES = BUILD / "tests" / "mocks" / "lib"
 TYPES = ["fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"]
 PRODUCT = {
     "name": "Stand-in GPU",
@@ -19,7 +19,7 @@ ONE_ROUND = ("--rounds=1", "--warmup=0", "--iterations=2")
 
 
 def on_server(*arguments, faults="", libraries=LIBRARIES, env=None, output="json", **settings):
-    """`settings` are the STAND_IN_ variables of tests/stand_ins/server.h, in lower case."""
+    """`settings` are the STAND_IN_ variables of tests/mocks/server.h, in lower case."""
     described = {"state": tempfile.mkdtemp(dir=Path.cwd()), "faults": faults} | settings
     variables = {f"STAND_IN_{name.upper()}": value for name, value in described.items()}
     flags = [f"--format={output}", *([f"--cuda-libs={libraries}"] if libraries else [])]

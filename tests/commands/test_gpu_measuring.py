@@ -10,7 +10,7 @@ from server import PRODUCT, TYPES, alarms, check, on_server, run
 from support import ROOT, truepeak
 
 GEMM = {"workload": "gemm", "dtype": "bf16"}
-NVBANDWIDTH = ROOT / "tests" / "stand_ins" / "nvbandwidth"
+NVBANDWIDTH = ROOT / "tests" / "mocks" / "nvbandwidth"
 
 
 def near(value):

@@ -17,7 +17,7 @@ import pytest
 from server import LIBRARIES, TYPES, libraries_without
 from support import PROGRAM, ROOT, Marker, environment, skip_without, truepeak, wait_until
 
-STAND_INS = ROOT / "tests/stand_ins"
+STAND_INS = ROOT / "tests/mocks"
 MAKE_KIT = ROOT / "scripts/make-gpu-kit"
 FIRST_STEPS = ["info", "kernel", "product", "quick"]
 LATER_STEPS = ["machine", "check", "soak", "gemm-pairs", "collectives", "workloads", "outputs"]

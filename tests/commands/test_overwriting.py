@@ -16,7 +16,7 @@ from tensors import block_weights, write_npy, write_safetensors
 
 SAMPLE = SAMPLES / "format-1"
 BLOCK = ("mlp", "size=2x3x4x5", "threads=1", "--rounds=1", "--warmup=0", "--iterations=1")
-PERF = ROOT / "tests/stand_ins/all_reduce_perf"
+PERF = ROOT / "tests/mocks/all_reduce_perf"
 PLAN = {
     "cycles": 2,
     "factors": [{"name": "warmup", "replicates": 1, "variants": {"a": {}, "b": {"warmup": 0}}}],

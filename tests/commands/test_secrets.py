@@ -10,7 +10,7 @@ from journal import Journal
 from support import ROOT, SAMPLES, TINY, truepeak
 
 SECRET = "hunter2"
-PERF = ROOT / "tests/stand_ins/all_reduce_perf"
+PERF = ROOT / "tests/mocks/all_reduce_perf"
 NCCL = (SAMPLES / "logs/nccl.log").read_text()
 
 

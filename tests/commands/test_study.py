@@ -16,7 +16,7 @@ from ranks import needs_mpi
 from server import LIBRARIES
 from support import CPUS, PROGRAM, ROOT, SAMPLES, SHARED, Marker, environment, truepeak, wait_until
 
-PERF = f"--nccl-tests={ROOT / 'tests/stand_ins/all_reduce_perf'}"
+PERF = f"--nccl-tests={ROOT / 'tests/mocks/all_reduce_perf'}"
 TWO_CORES = pytest.mark.skipif(len(CPUS) < 2, reason="it needs two cores")
 
 

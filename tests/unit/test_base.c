@@ -1,12 +1,12 @@
 /* Units, names, text and number formats. */
-#include "base/alloc.h"
-#include "base/dtype.h"
-#include "base/names.h"
-#include "base/random.h"
-#include "base/secrets.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "check.h"
+#include "util/alloc.h"
+#include "util/dtype.h"
+#include "util/names.h"
+#include "util/random.h"
+#include "util/secrets.h"
+#include "util/text.h"
+#include "util/units.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* The interval of a change between two runs. */
-#include "base/random.h"
 #include "check.h"
-#include "judge/change.h"
-#include "judge/stats.h"
+#include "stats/change.h"
+#include "stats/stats.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <string.h>

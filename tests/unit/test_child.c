@@ -1,7 +1,7 @@
 /* The runner for other programs. */
-#include "base/alloc.h"
-#include "base/child.h"
 #include "check.h"
+#include "util/alloc.h"
+#include "util/child.h"
 
 #include <stdlib.h>
 #include <unistd.h>

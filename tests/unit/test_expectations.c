@@ -1,11 +1,11 @@
 /* Peaks, floors and verdicts for processors that are made up, from the plan to the judge. */
-#include "base/embedded.h"
-#include "base/json.h"
 #include "check.h"
-#include "judge/judge.h"
+#include "checks/judge.h"
+#include "model/record.h"
 #include "plan/profile.h"
-#include "plan/reader.h"
-#include "results/record.h"
+#include "util/embedded.h"
+#include "util/json.h"
+#include "util/yaml_reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Every GEMM kernel that this CPU can run, in every style, against three plain loops. The operands
  * are whole numbers, so every order of the sums gives the same bits. It uses no test library, so
  * that it cross-builds with nothing but a compiler. */
-#include "base/alloc.h"
-#include "base/random.h"
 #include "kernels/gemm.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 #include <stdio.h>
 #include <stdlib.h>

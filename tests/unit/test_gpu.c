@@ -1,15 +1,15 @@
 /* What can be known of GPUs without one: products, nvbandwidth's output, cuBLASLt's descriptors. */
-#include "base/alloc.h"
-#include "base/embedded.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "backends/cuda/convolution.h"
+#include "backends/cuda/cublaslt.h"
+#include "backends/cuda/nvbandwidth_output.h"
+#include "backends/cuda/search.h"
 #include "check.h"
-#include "devices/cuda/convolution.h"
-#include "devices/cuda/cublaslt.h"
-#include "devices/cuda/search.h"
-#include "measure/nvbandwidth_output.h"
-#include "plan/products.h"
+#include "model/products.h"
 #include "plan/profile.h"
+#include "util/alloc.h"
+#include "util/embedded.h"
+#include "util/file.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* Every kernel that this CPU can run, against plain C, on seeded input with guard bytes around the
  * output. It uses no test library, so that it cross-builds with nothing but a compiler. */
-#include "base/alloc.h"
-#include "base/random.h"
 #include "kernels/peak.h"
 #include "kernels/sha256.h"
 #include "kernels/stream.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 #include <math.h>
 #include <stdio.h>

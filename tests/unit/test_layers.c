@@ -1,7 +1,7 @@
 /* Each instruction set's layer kernels against plain loops in double precision. It uses no library,
  * so that it cross-builds. */
-#include "base/alloc.h"
-#include "base/random.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Fuzzing the readers of other tools' logs, and all that follows them up to the page. */
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/random.h"
 #include "check.h"
-#include "judge/imported.h"
+#include "checks/imported.h"
+#include "importers/import.h"
+#include "model/record.h"
 #include "report/formats.h"
-#include "results/import.h"
-#include "results/record.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/random.h"
 
 #include <stdlib.h>
 #include <string.h>

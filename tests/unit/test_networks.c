@@ -1,13 +1,13 @@
 /* The networks' sizes, the check of their layers, and the GPU's small kernels, which run on PoCL.
  */
-#include "base/alloc.h"
-#include "base/json.h"
+#include "backends/gpu/layers.h"
+#include "backends/runner.h"
 #include "check.h"
-#include "devices/gpu/card.h"
-#include "devices/gpu/layers.h"
-#include "devices/runner.h"
-#include "models/inputs.h"
-#include "models/reference.h"
+#include "model/gpu.h"
+#include "nets/inputs.h"
+#include "nets/reference.h"
+#include "util/alloc.h"
+#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Placing threads and sizing problems on machines that hwloc makes up. */
-#include "base/json.h"
 #include "check.h"
 #include "plan/profile.h"
+#include "util/json.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* Intervals, percentiles, and the rule for a lagging peer. */
-#include "base/alloc.h"
-#include "base/random.h"
 #include "check.h"
-#include "judge/schedule.h"
-#include "judge/siblings.h"
-#include "judge/stats.h"
+#include "checks/siblings.h"
+#include "runner/stopping.h"
+#include "stats/stats.h"
+#include "util/alloc.h"
+#include "util/random.h"
 
 TEST(interval_ranks_are_the_binomial_ones)
 {

@@ -1,14 +1,14 @@
 /* Reading /proc and /sys, on made-up trees. */
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "backends/cpu/cgroup.h"
+#include "backends/cpu/identity.h"
+#include "backends/cpu/modules.h"
+#include "backends/cpu/watch.h"
+#include "backends/linux/accelerators.h"
 #include "check.h"
-#include "devices/accelerators.h"
-#include "devices/cpu/cgroup.h"
-#include "devices/cpu/identity.h"
-#include "devices/cpu/modules.h"
-#include "devices/cpu/watch.h"
 #include "plan/devices.h"
+#include "util/alloc.h"
+#include "util/file.h"
+#include "util/json.h"
 
 #include <ftw.h>
 #include <stdio.h>

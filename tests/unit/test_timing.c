@@ -1,6 +1,6 @@
 /* The timing loops, on a device with an invented clock, so that every figure is exact. */
 #include "check.h"
-#include "measure/timing.h"
+#include "exec/timing.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* That each workload's check accepts right answers and catches wrong ones. */
-#include "base/alloc.h"
-#include "base/json.h"
-#include "base/random.h"
 #include "check.h"
 #include "kernels/gemm.h"
+#include "util/alloc.h"
+#include "util/json.h"
+#include "util/random.h"
 #include "workloads/gemm_pool.h"
 #include "workloads/workload.h"
 

@@ -1,0 +1,145 @@
+#include "backends/cpu/cgroup.h"
+
+#include "util/alloc.h"
+#include "util/file.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool list_has(const char *list, const char *item)
+{
+    char *padded = format_string(",%s,", list);
+    char *sought = format_string(",%s,", item);
+    const bool found = strstr(padded, sought) != NULL;
+    free(sought);
+    free(padded);
+    return found;
+}
+
+/* This process's path in the hierarchy of `controller`. The unified one has the empty name. */
+static char *own_group_path(const char *root, const char *controller)
+{
+    char *text = file_read_system("%s/proc/self/cgroup", root);
+    char *path = NULL;
+    for (char *rest = text; rest && !path;) {
+        char *line = strsep(&rest, "\n");
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (line && list_has(controllers, controller)) {
+            path = format_string("%s", line);
+        }
+    }
+    free(text);
+    return path;
+}
+
+/* The folder of this process's group, and in `top_length`, how much of it is the mount point. */
+static char *own_folder(const char *root, const char *controller, size_t *top_length)
+{
+    char *path = own_group_path(root, controller);
+    char *text = path ? file_read_system("%s/proc/self/mountinfo", root) : NULL;
+    char *folder = NULL;
+    for (char *rest = text; rest && !folder;) {
+        const char *line = strsep(&rest, "\n");
+        const char *tail = strstr(line, " - ");
+        char shown[1024];
+        char mount[1024];
+        char type[32];
+        char options[256];
+        if (!tail || sscanf(line, "%*s %*s %*s %1023s %1023s", shown, mount) != 2 ||
+            sscanf(tail, " - %31s %*s %255s", type, options) != 2 ||
+            strcmp(type, *controller ? "cgroup" : "cgroup2") != 0 ||
+            (*controller && !list_has(options, controller))) {
+            continue;
+        }
+        /* A container mounts only its own part of the hierarchy. */
+        const size_t hidden = strcmp(shown, "/") == 0 ? 0 : strlen(shown);
+        const char *below = strncmp(path, shown, hidden) == 0 ? path + hidden : "";
+        folder = format_string("%s%s%s", root, mount, strcmp(below, "/") == 0 ? "" : below);
+        *top_length = strlen(root) + strlen(mount);
+    }
+    free(text);
+    free(path);
+    return folder;
+}
+
+/* Combines a reading from each level, from this process's group up. NAN stands for no reading. */
+static double over_levels(const char *root, const char *controller,
+                          double (*read_level)(const char *folder),
+                          double (*combine)(double, double))
+{
+    size_t top_length = 0;
+    char *folder = own_folder(root, controller, &top_length);
+    if (!folder) {
+        folder = own_folder(root, "", &top_length);
+    }
+    double combined = NAN;
+    while (folder) {
+        combined = combine(combined, read_level(folder));
+        char *slash = strrchr(folder + top_length, '/');
+        if (!slash) {
+            break;
+        }
+        *slash = '\0';
+    }
+    free(folder);
+    return combined;
+}
+
+static double read_number(const char *folder, const char *file, const char *key)
+{
+    char *text = file_read_system("%s/%s", folder, file);
+    const double number = system_number(text, key);
+    free(text);
+    return number;
+}
+
+static double level_quota(const char *folder)
+{
+    char *text = file_read_system("%s/cpu.max", folder);
+    const double cores = text ? system_number(text, "") / system_number(strchr(text, ' '), "")
+                              : read_number(folder, "cpu.cfs_quota_us", "") /
+                                    read_number(folder, "cpu.cfs_period_us", "");
+    free(text);
+    return cores > 0 ? cores : NAN;
+}
+
+/* In the next two, each version of cgroups has one of the two readings, and fmax() picks it. */
+static double level_throttled(const char *folder)
+{
+    return fmax(1e-6 * read_number(folder, "cpu.stat", "throttled_usec "),
+                1e-9 * read_number(folder, "cpu.stat", "throttled_time "));
+}
+
+static double level_free_bytes(const char *folder)
+{
+    const double limit =
+        fmin(fmin(read_number(folder, "memory.max", ""), read_number(folder, "memory.high", "")),
+             read_number(folder, "memory.limit_in_bytes", ""));
+    const double used = fmax(read_number(folder, "memory.current", ""),
+                             read_number(folder, "memory.usage_in_bytes", ""));
+    const double reclaimable = fmax(read_number(folder, "memory.stat", "inactive_file ") +
+                                        read_number(folder, "memory.stat", "active_file "),
+                                    read_number(folder, "memory.stat", "total_inactive_file ") +
+                                        read_number(folder, "memory.stat", "total_active_file "));
+    return limit - fmax(0, used - fmax(0, reclaimable));
+}
+
+double cgroup_quota_cores(const char *root)
+{
+    return over_levels(root, "cpu", level_quota, fmin);
+}
+
+double cgroup_throttled_seconds(const char *root)
+{
+    return over_levels(root, "cpu", level_throttled, fmax);
+}
+
+free_memory find_free_memory(const char *root)
+{
+    const double system = fmin(INFINITY, 1024 * read_number(root, "proc/meminfo", "MemAvailable:"));
+    const double group = over_levels(root, "memory", level_free_bytes, fmin);
+    return (free_memory){.bytes = fmax(0, fmin(system, group)), .set_by_cgroup = group < system};
+}

@@ -1,0 +1,276 @@
+/* A card behind NVIDIA's driver API. */
+#include "backends/cuda/cuda.h"
+
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/image_cache.h"
+#include "model/gpu.h"
+#include "util/alloc.h"
+#include "util/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool succeeded(cuda_gpu *self, const char *call, CUresult code)
+{
+    if (code != CUDA_SUCCESS) {
+        char *meaning = cuda_explain(&self->driver, code);
+        /* A card that others have filled or taken is not a broken one. */
+        const bool taken =
+            code == CUDA_ERROR_OUT_OF_MEMORY || code == CUDA_ERROR_DEVICE_UNAVAILABLE;
+        gpu_fail(&self->base, taken ? ERROR_UNSUPPORTED : ERROR_SYSTEM, "%s on %s: %s", call,
+                 member_text(self->base.card, "device"), meaning);
+        free(meaning);
+    }
+    return code == CUDA_SUCCESS;
+}
+
+/* Both are false, and call nothing, once the card has failed. */
+#define TRY(self, name, ...)                                                                       \
+    (!(self)->base.failed && succeeded(self, #name, (self)->driver.name(__VA_ARGS__)))
+#define CALL(self, name, ...) (cuda_enter(self) && TRY(self, name, __VA_ARGS__))
+
+/* Two cards take turns in one thread, so none may count on being current still. */
+bool cuda_enter(cuda_gpu *self)
+{
+    return TRY(self, cuCtxSetCurrent, self->context);
+}
+
+static gpu_buffer allocate_buffer(gpu *base, size_t size_bytes)
+{
+    CUdeviceptr address = 0;
+    return CALL((cuda_gpu *)base, cuMemAlloc_v2, &address, size_bytes) ? address : 0;
+}
+
+static void wait_for_queue(gpu *base)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    (void)CALL(self, cuStreamSynchronize, self->stream);
+}
+
+static void release_buffer(gpu *base, gpu_buffer buffer)
+{
+    wait_for_queue(base);
+    (void)CALL((cuda_gpu *)base, cuMemFree_v2, buffer);
+}
+
+static pinned_memory allocate_pinned(gpu *base, size_t size_bytes)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    void *address = NULL;
+    CUdeviceptr mapped = 0;
+    (void)(CALL(self, cuMemHostAlloc, &address, size_bytes,
+                CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP) &&
+           CALL(self, cuMemHostGetDevicePointer_v2, &mapped, address, 0));
+    return (pinned_memory){address, mapped};
+}
+
+static void release_pinned(gpu *base, pinned_memory memory)
+{
+    wait_for_queue(base);
+    (void)CALL((cuda_gpu *)base, cuMemFreeHost, memory.address);
+}
+
+static void upload(gpu *base, gpu_buffer to, const void *from, size_t size_bytes)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    (void)CALL(self, cuMemcpyHtoDAsync_v2, to, from, size_bytes, self->stream);
+}
+
+static void download(gpu *base, void *to, gpu_buffer from, size_t size_bytes)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    (void)CALL(self, cuMemcpyDtoHAsync_v2, to, from, size_bytes, self->stream);
+}
+
+static void copy(gpu *base, gpu_buffer to, gpu_buffer from, size_t size_bytes)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    (void)CALL(self, cuMemcpyAsync, to, from, size_bytes, self->stream);
+}
+
+static void *build(gpu *base, const char *source)
+{
+    const int capability = (int)member_integer(base->card, "capability");
+    char *key = format_string("%d %s", capability, source);
+    char *image = image_cache_find(base->image_cache, key);
+    size_t image_bytes = 0;
+    CUmodule module = NULL;
+    error problem;
+    if (!image) {
+        if (cuda_compile(card_library(base->card, "nvrtc"), source, capability, &image,
+                         &image_bytes, &problem)) {
+            image_cache_add(base->image_cache, key, image, image_bytes);
+        } else {
+            gpu_keep_error(base, &problem);
+        }
+    }
+    (void)CALL((cuda_gpu *)base, cuModuleLoadData, &module, image);
+    free(image);
+    free(key);
+    return base->failed ? NULL : module;
+}
+
+static void *find_kernel(gpu *base, void *program, const char *name)
+{
+    CUfunction function = NULL;
+    return CALL((cuda_gpu *)base, cuModuleGetFunction, &function, program, name) ? function : NULL;
+}
+
+static void launch(gpu *base, void *kernel, size_t threads, const uint64_t *arguments, size_t count)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    void *addresses[GPU_MOST_ARGUMENTS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        addresses[i] = (void *)&arguments[i];
+    }
+    (void)CALL(self, cuLaunchKernel, kernel, (unsigned)(threads / GPU_BLOCK_THREADS), 1, 1,
+               GPU_BLOCK_THREADS, 1, 1, 0, self->stream, addresses, NULL);
+}
+
+/* Without this a copy between cards still works, but silently goes through the host. */
+static bool reach(gpu *base, gpu *peer_base, error *problem)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    const cuda_gpu *peer = (cuda_gpu *)peer_base;
+    int can = 0;
+    if (CALL(self, cuDeviceCanAccessPeer, &can, self->card, peer->card) && can) {
+        const CUresult code = self->driver.cuCtxEnablePeerAccess(peer->context, 0);
+        if (code != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+            succeeded(self, "cuCtxEnablePeerAccess", code);
+        }
+    }
+    return gpu_finish(base, problem) &&
+           (can || FAIL(problem, ERROR_UNSUPPORTED,
+                        "the driver gives these cards no direct access to each other"));
+}
+
+static void follow(gpu *base, gpu *peer_base)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    cuda_gpu *peer = (cuda_gpu *)peer_base;
+    if (CALL(peer, cuEventRecord, peer->mark, peer->stream)) {
+        (void)CALL(self, cuStreamWaitEvent, self->stream, peer->mark, 0);
+    } else {
+        gpu_keep_error(base, &peer_base->failure);
+    }
+}
+
+CUgraphExec cuda_record_graph(cuda_gpu *self, void (*queue)(void *), void *argument)
+{
+    CUgraph graph = NULL;
+    CUgraphExec ready = NULL;
+    if (CALL(self, cuStreamBeginCapture_v2, self->stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)) {
+        queue(argument);
+        if (succeeded(self, "cuStreamEndCapture",
+                      self->driver.cuStreamEndCapture(self->stream, &graph))) {
+            (void)CALL(self, cuGraphInstantiateWithFlags, &ready, graph, 0);
+            self->driver.cuGraphDestroy(graph);
+        }
+    }
+    return ready;
+}
+
+void cuda_launch_graph(cuda_gpu *self, CUgraphExec graph)
+{
+    (void)CALL(self, cuGraphLaunch, graph, self->stream);
+}
+
+void cuda_free_graph(cuda_gpu *self, CUgraphExec graph)
+{
+    wait_for_queue(&self->base);
+    (void)(graph && CALL(self, cuGraphExecDestroy, graph));
+}
+
+static void start_timer(device *base)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    (void)CALL(self, cuEventRecord, self->start, self->stream);
+}
+
+static double stop_timer(device *base)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    float milliseconds = 0;
+    return CALL(self, cuEventRecord, self->end, self->stream) &&
+                   TRY(self, cuEventSynchronize, self->end) &&
+                   TRY(self, cuEventElapsedTime, &milliseconds, self->start, self->end)
+               ? 1e-3 * milliseconds
+               : INFINITY;
+}
+
+/* Releasing the context frees all that was made in it. */
+static void close_card(device *base)
+{
+    cuda_gpu *self = (cuda_gpu *)base;
+    if (self->context) {
+        self->driver.cuCtxSetCurrent(NULL);
+        self->driver.cuDevicePrimaryCtxRelease_v2(self->card);
+    }
+    json_decref(self->base.card);
+    free(self);
+}
+
+/* Numbers shift when a card is lost or hidden, so only its UUID will do. */
+static bool find_card(cuda_gpu *self)
+{
+    int count = 0;
+    (void)TRY(self, cuDeviceGetCount, &count);
+    for (int i = 0; i < count && TRY(self, cuDeviceGet, &self->card, i); i++) {
+        char uuid[UUID_TEXT_BYTES];
+        cuda_read_uuid(&self->driver, self->card, uuid);
+        if (*uuid && strstr(member_text(self->base.card, "uuid"), uuid)) {
+            return true;
+        }
+    }
+    gpu_fail(&self->base, ERROR_SYSTEM, "the driver no longer shows %s",
+             member_text(self->base.card, "device"));
+    return false;
+}
+
+static const gpu_ops cuda_gpu_ops = {
+    .allocate = allocate_buffer,
+    .release = release_buffer,
+    .allocate_pinned = allocate_pinned,
+    .release_pinned = release_pinned,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .build = build,
+    .find_kernel = find_kernel,
+    .launch = launch,
+    .wait = wait_for_queue,
+    .reach = reach,
+    .follow = follow,
+};
+
+static bool open_card(const json_t *card, device **opened, error *problem)
+{
+    cuda_gpu *self = allocate(1, sizeof *self);
+    self->base = (gpu){{&cuda_device_ops}, &cuda_gpu_ops, json_deep_copy(card)};
+    if (!cuda_driver_open(card_library(card, "cuda"), &self->driver, problem)) {
+        close_card(&self->base.base);
+        return false;
+    }
+    if (!(find_card(self) && TRY(self, cuDevicePrimaryCtxRetain, &self->context, self->card) &&
+          CALL(self, cuStreamCreate, &self->stream, CU_STREAM_NON_BLOCKING) &&
+          CALL(self, cuEventCreate, &self->start, CU_EVENT_DEFAULT) &&
+          CALL(self, cuEventCreate, &self->end, CU_EVENT_DEFAULT) &&
+          CALL(self, cuEventCreate, &self->mark, CU_EVENT_DISABLE_TIMING))) {
+        *problem = self->base.failure;
+        close_card(&self->base.base);
+        return false;
+    }
+    *opened = &self->base.base;
+    return true;
+}
+
+const device_ops cuda_device_ops = {
+    .kind = DEVICE_GPU,
+    .name = "cuda",
+    .pace = GPU_PACE,
+    .open = open_card,
+    .close = close_card,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+};

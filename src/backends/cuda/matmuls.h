@@ -1,0 +1,33 @@
+/* A network's dense layers and attention, through cuBLASLt. A failure is the card's. */
+#pragma once
+
+#include "backends/cuda/cublaslt.h"
+#include "backends/gpu/layers.h"
+
+typedef struct {
+    cublaslt library;
+    cublasLtHandle_t handle;
+    gpu_buffer workspace;
+    gpu_buffer scores; /* of attention_scores_bytes() */
+} matmul_session;
+
+typedef struct {
+    cublaslt_descriptors descriptors;
+    cublasLtMatmulAlgo_t algorithm;
+} planned_product;
+
+/* A dense layer has one product, and attention two. It starts zeroed. */
+typedef struct {
+    planned_product products[2];
+    bool fuses_bias, fuses_activation;
+} matmul_layer;
+
+size_t attention_scores_bytes(const layer *of, dtype type);
+
+/* `*self` starts zeroed, but for `scores`. */
+void matmuls_start(matmul_session *self, gpu *on);
+void matmuls_stop(const matmul_session *self, gpu *on);
+
+void matmuls_plan(const matmul_session *self, const gpu_layer *placed, matmul_layer *made);
+void matmuls_run(const matmul_session *self, const gpu_layer *placed, const matmul_layer *made);
+void matmuls_free_layer(const matmul_session *self, const matmul_layer *made);

@@ -1,0 +1,240 @@
+/* Exchanges through NCCL, on the cards' memory. As in nccl-tests, the host's clock times them. */
+#include "backends/cuda/nccl.h"
+#include "comm/contents.h"
+#include "comm/rows.h"
+#include "util/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BARRIER_BYTES = 256 };
+
+typedef struct {
+    communicator *through;
+    const exchange *what;
+    exchange_sizes sizes;
+    ncclResult_t code; /* the first error */
+} engine_state;
+
+typedef void member_step(engine_state *self, const nccl_member *member);
+
+bool communicator_reserve(communicator *self, const exchange *what, error *problem)
+{
+    const size_t room_bytes = whole_pages(exchange_measure(what).bytes);
+    if (room_bytes <= self->room_bytes) {
+        return true;
+    }
+    free(self->staging);
+    self->staging = malloc(room_bytes);
+    self->room_bytes = room_bytes;
+    bool ok = self->staging || FAIL(problem, ERROR_UNSUPPORTED, "the host has too little memory");
+    for (nccl_member *each = self->members; ok && each < self->members + self->count; each++) {
+        gpu *on = &each->on->base;
+        gpu_release(on, each->memory);
+        each->memory = on->ops->allocate(on, 2 * room_bytes + (size_t)2 * BARRIER_BYTES);
+        ok = gpu_finish(on, problem);
+    }
+    return ok;
+}
+
+static gpu_buffer input_of(const engine_state *self, const nccl_member *member)
+{
+    const bool inside_output = self->what->in_place && self->what->op == OP_ALL_GATHER;
+    return member->memory + (inside_output ? member->number * self->sizes.block_bytes : 0);
+}
+
+static gpu_buffer output_of(const engine_state *self, const nccl_member *member)
+{
+    if (!self->what->in_place) {
+        return member->memory + self->through->room_bytes;
+    }
+    return member->memory +
+           (self->what->op == OP_REDUCE_SCATTER ? member->number * self->sizes.block_bytes : 0);
+}
+
+static bool takes_part(const exchange *what, const nccl_member *member)
+{
+    return what->op != OP_ONE_WAY || member->number == what->from || member->number == what->to;
+}
+
+static void on_each(engine_state *self, member_step *step)
+{
+    for (size_t i = 0; i < self->through->count; i++) {
+        if (takes_part(self->what, &self->through->members[i])) {
+            step(self, &self->through->members[i]);
+        }
+    }
+}
+
+static void keep(engine_state *self, ncclResult_t code)
+{
+    self->code = self->code == ncclSuccess ? code : self->code;
+}
+
+/* One thread that queues for several cards would deadlock outside a group. */
+static void in_group(engine_state *self, member_step *step)
+{
+    keep(self, self->through->library.ncclGroupStart());
+    on_each(self, step);
+    keep(self, self->through->library.ncclGroupEnd());
+}
+
+static ncclDataType_t nccl_type(dtype type)
+{
+    static const ncclDataType_t types[] = {
+        [DTYPE_FP64] = ncclFloat64, [DTYPE_FP32] = ncclFloat32, [DTYPE_BF16] = ncclBfloat16,
+        [DTYPE_FP16] = ncclFloat16, [DTYPE_INT8] = ncclInt8,    [DTYPE_INT32] = ncclInt32};
+    return types[type];
+}
+
+static void send_block(engine_state *self, const nccl_member *member, size_t block, size_t to)
+{
+    keep(self, self->through->library.ncclSend(
+                   gpu_handle(input_of(self, member) + block * self->sizes.block_bytes),
+                   self->sizes.count, nccl_type(self->what->type), (int)to, member->among,
+                   member->on->stream));
+}
+
+static void receive_block(engine_state *self, const nccl_member *member, size_t block, size_t from)
+{
+    keep(self, self->through->library.ncclRecv(
+                   gpu_handle(output_of(self, member) + block * self->sizes.block_bytes),
+                   self->sizes.count, nccl_type(self->what->type), (int)from, member->among,
+                   member->on->stream));
+}
+
+static void queue_messages(engine_state *self, const nccl_member *member)
+{
+    const exchange *what = self->what;
+    if (what->op == OP_ALL_TO_ALL) {
+        for (size_t other = 0; other < what->members; other++) {
+            send_block(self, member, other, other);
+            receive_block(self, member, other, other);
+        }
+    } else if (what->op == OP_SEND_RECEIVE) {
+        send_block(self, member, 0, (member->number + 1) % what->members);
+        receive_block(self, member, 0, (member->number + what->members - 1) % what->members);
+    } else if (member->number == what->from) {
+        send_block(self, member, 0, what->to);
+    } else {
+        receive_block(self, member, 0, what->from);
+    }
+}
+
+static void queue_call(engine_state *self, const nccl_member *member)
+{
+    const nccl *library = &self->through->library;
+    const void *input = gpu_handle(input_of(self, member));
+    void *output = gpu_handle(output_of(self, member));
+    const size_t count = self->sizes.count;
+    const ncclDataType_t type = nccl_type(self->what->type);
+    ncclComm_t among = member->among;
+    cudaStream_t stream = member->on->stream;
+    switch (self->what->op) {
+    case OP_ALL_REDUCE:
+        keep(self, library->ncclAllReduce(input, output, count, type, ncclSum, among, stream));
+        break;
+    case OP_ALL_GATHER:
+        keep(self, library->ncclAllGather(input, output, count, type, among, stream));
+        break;
+    case OP_REDUCE_SCATTER:
+        keep(self, library->ncclReduceScatter(input, output, count, type, ncclSum, among, stream));
+        break;
+    case OP_BROADCAST:
+        keep(self, library->ncclBroadcast(input, output, count, type, 0, among, stream));
+        break;
+    case OP_REDUCE:
+        keep(self, library->ncclReduce(input, output, count, type, ncclSum, 0, among, stream));
+        break;
+    default:
+        queue_messages(self, member);
+    }
+}
+
+static void queue_barrier(engine_state *self, const nccl_member *member)
+{
+    const nccl *library = &self->through->library;
+    const gpu_buffer token = member->memory + 2 * self->through->room_bytes;
+    void *answer = gpu_handle(token + BARRIER_BYTES);
+    const int partner = (int)(self->what->from + self->what->to - member->number);
+    cudaStream_t stream = member->on->stream;
+    if (self->what->op == OP_ONE_WAY) {
+        keep(self,
+             library->ncclSend(gpu_handle(token), 1, ncclInt8, partner, member->among, stream));
+        keep(self, library->ncclRecv(answer, 1, ncclInt8, partner, member->among, stream));
+    } else {
+        keep(self, library->ncclAllReduce(gpu_handle(token), answer, 1, ncclInt8, ncclSum,
+                                          member->among, stream));
+    }
+}
+
+static void fill_member(engine_state *self, const nccl_member *member)
+{
+    exchange_fill(self->what, member->number, self->through->staging);
+    gpu_send(&member->on->base, input_of(self, member), self->through->staging,
+             self->sizes.input_bytes);
+}
+
+static void poison_member(engine_state *self, const nccl_member *member)
+{
+    memset(self->through->staging, 0xff, self->sizes.output_bytes);
+    gpu_send(&member->on->base, output_of(self, member), self->through->staging,
+             self->sizes.output_bytes);
+}
+
+static void wait_for_member(engine_state *self, const nccl_member *member)
+{
+    (void)self;
+    member->on->base.ops->wait(&member->on->base);
+}
+
+static void fill(void *state)
+{
+    on_each(state, fill_member);
+}
+
+static void poison(void *state)
+{
+    on_each(state, poison_member);
+}
+
+static void call(void *state, size_t calls)
+{
+    engine_state *self = state;
+    for (size_t i = 0; i < calls && self->code == ncclSuccess; i++) {
+        in_group(self, queue_call);
+    }
+}
+
+static void wait_for_all(void *state)
+{
+    on_each(state, wait_for_member);
+}
+
+static void barrier(void *state)
+{
+    engine_state *self = state;
+    if (self->through->count < self->what->members && self->code == ncclSuccess) {
+        in_group(self, queue_barrier);
+    }
+    wait_for_all(self);
+}
+
+bool communicator_exchange(communicator *self, const exchange *what, exchange_timing *timing,
+                           size_t *wrong, error *problem)
+{
+    static const exchange_engine engine = {fill, poison, call, wait_for_all, barrier};
+    engine_state state = {self, what, exchange_measure(what), ncclSuccess};
+    exchange_time(what, &engine, &state, timing);
+    bool ok = nccl_ok(&self->library, state.code, problem);
+    for (size_t i = 0; ok && i < self->count; i++) {
+        const nccl_member *each = &self->members[i];
+        gpu *on = &each->on->base;
+        if (takes_part(what, each)) {
+            on->ops->download(on, self->staging, output_of(&state, each), state.sizes.output_bytes);
+            ok = gpu_finish(on, problem);
+            wrong[i] = exchange_count_wrong(what, each->number, self->staging);
+        }
+    }
+    return ok;
+}

@@ -1,0 +1,149 @@
+/* The part of NVML that truepeak calls. A test holds each declaration against nvml.h. */
+#pragma once
+
+#include "util/library.h"
+
+typedef enum {
+    NVML_SUCCESS = 0,
+    NVML_ERROR_INSUFFICIENT_SIZE = 7,
+    NVML_ERROR_GPU_IS_LOST = 15,
+} nvmlReturn_t;
+
+typedef enum {
+    NVML_CLOCK_SM = 1,
+    NVML_CLOCK_MEM = 2,
+} nvmlClockType_t;
+
+typedef enum {
+    NVML_TEMPERATURE_GPU = 0,
+} nvmlTemperatureSensors_t;
+
+typedef enum {
+    NVML_PSTATE_UNKNOWN = 32,
+} nvmlPstates_t;
+
+typedef enum {
+    NVML_MEMORY_ERROR_TYPE_CORRECTED = 0,
+    NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1,
+} nvmlMemoryErrorType_t;
+
+typedef enum {
+    NVML_VOLATILE_ECC = 0,
+} nvmlEccCounterType_t;
+
+typedef enum {
+    NVML_FEATURE_ENABLED = 1,
+} nvmlEnableState_t;
+
+typedef enum {
+    NVML_NVLINK_DEVICE_TYPE_SWITCH = 2,
+} nvmlIntNvLinkDeviceType_t;
+
+typedef enum {
+    NVML_TOPOLOGY_SYSTEM = 50,
+} nvmlGpuTopologyLevel_t;
+
+enum {
+    NVML_DEVICE_MIG_ENABLE = 1,
+    nvmlEventTypeXidCriticalError = 8,
+};
+
+typedef struct nvmlDevice_st *nvmlDevice_t;
+typedef struct nvmlEventSet_st *nvmlEventSet_t;
+
+typedef struct {
+    char busIdLegacy[16];
+    unsigned domain;
+    unsigned bus;
+    unsigned device;
+    unsigned pciDeviceId;
+    unsigned pciSubSystemId;
+    char busId[32];
+} nvmlPciInfo_t;
+
+typedef struct {
+    unsigned gpu;
+    unsigned memory;
+} nvmlUtilization_t;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long usedGpuMemory;
+    unsigned gpuInstanceId;
+    unsigned computeInstanceId;
+} nvmlProcessInfo_t;
+
+typedef struct {
+    nvmlDevice_t device;
+    unsigned long long eventType;
+    unsigned long long eventData;
+    unsigned gpuInstanceId;
+    unsigned computeInstanceId;
+} nvmlEventData_t;
+
+nvmlReturn_t nvmlInit_v2(void);
+const char *nvmlErrorString(nvmlReturn_t code);
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count);
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *card);
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *address, nvmlDevice_t *card);
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned capacity);
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t card, unsigned *index);
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t card, char *serial, unsigned capacity);
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t card, nvmlPciInfo_t *address);
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t card, unsigned *current, unsigned *pending);
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t card, nvmlClockType_t which, unsigned *megahertz);
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t card, unsigned *milliwatts);
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t card, unsigned *milliwatts);
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t card, unsigned *milliwatts);
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t card, nvmlTemperatureSensors_t which,
+                                      unsigned *celsius);
+nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t card, nvmlPstates_t *state);
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t card, nvmlUtilization_t *percent);
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t card, unsigned long long *bits);
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t card, unsigned long long *bits);
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count,
+                                                     nvmlProcessInfo_t *processes);
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t card, nvmlMemoryErrorType_t kind,
+                                         nvmlEccCounterType_t counter, unsigned long long *count);
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t card, unsigned *corrected,
+                                       unsigned *uncorrected, unsigned *pending, unsigned *failed);
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t card, unsigned *generation);
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t card, unsigned *lanes);
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t card, unsigned *generation);
+nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t card, unsigned *generation);
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t card, unsigned *lanes);
+nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t card, unsigned *count);
+nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t card, nvmlDevice_t other,
+                                                 nvmlGpuTopologyLevel_t *level);
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t card, unsigned link, nvmlEnableState_t *state);
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t card, unsigned link,
+                                                 nvmlPciInfo_t *address);
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t card, unsigned link,
+                                                 nvmlIntNvLinkDeviceType_t *type);
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set);
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t card, unsigned long long types,
+                                      nvmlEventSet_t set);
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned milliseconds);
+
+/* Only the first five have to be there. */
+enum { NVML_REQUIRED_FUNCTIONS = 5 };
+
+/* clang-format off */
+#define NVML_FUNCTIONS(X) \
+    X(nvmlInit_v2) X(nvmlErrorString) X(nvmlDeviceGetCount_v2) X(nvmlDeviceGetHandleByIndex_v2) \
+    X(nvmlDeviceGetHandleByPciBusId_v2) \
+    X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetIndex) X(nvmlDeviceGetSerial) \
+    X(nvmlDeviceGetPciInfo_v3) X(nvmlDeviceGetMigMode) \
+    X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetEnforcedPowerLimit) \
+    X(nvmlDeviceGetPowerManagementDefaultLimit) X(nvmlDeviceGetTemperature) \
+    X(nvmlDeviceGetPerformanceState) X(nvmlDeviceGetUtilizationRates) \
+    X(nvmlDeviceGetCurrentClocksEventReasons) X(nvmlDeviceGetCurrentClocksThrottleReasons) \
+    X(nvmlDeviceGetComputeRunningProcesses_v3) X(nvmlDeviceGetTotalEccErrors) \
+    X(nvmlDeviceGetRemappedRows) X(nvmlDeviceGetCurrPcieLinkGeneration) \
+    X(nvmlDeviceGetCurrPcieLinkWidth) X(nvmlDeviceGetMaxPcieLinkGeneration) \
+    X(nvmlDeviceGetGpuMaxPcieLinkGeneration) X(nvmlDeviceGetMaxPcieLinkWidth) \
+    X(nvmlDeviceGetPcieReplayCounter) X(nvmlDeviceGetTopologyCommonAncestor) \
+    X(nvmlDeviceGetNvLinkState) X(nvmlDeviceGetNvLinkRemotePciInfo_v2) \
+    X(nvmlDeviceGetNvLinkRemoteDeviceType) X(nvmlEventSetCreate) X(nvmlDeviceRegisterEvents) \
+    X(nvmlEventSetWait_v2)
+/* clang-format on */

@@ -1,0 +1,112 @@
+/* A GPU as a device: one queue of work, done in order, behind CUDA or OpenCL.
+ *
+ * Queueing reports no error. The first one is kept, later work is dropped, and gpu_finish() gives
+ * it. A card is described by the JSON object that its back end's survey made (see card.h). */
+#pragma once
+
+#include "backends/device.h"
+
+#include <stdint.h>
+
+typedef struct gpu gpu;
+
+/* A device address under CUDA, and a memory object under OpenCL. 0 is none. */
+typedef uint64_t gpu_buffer;
+
+/* A buffer as libraries take it. */
+static inline void *gpu_handle(gpu_buffer buffer)
+{
+    return (void *)(uintptr_t)buffer; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+typedef struct {
+    void *address;
+    gpu_buffer buffer; /* how the back end knows it, and under CUDA how a kernel reaches it */
+} pinned_memory;
+
+typedef struct {
+    gpu_buffer (*allocate)(gpu *self, size_t size_bytes);
+    void (*release)(gpu *self, gpu_buffer buffer);
+    pinned_memory (*allocate_pinned)(gpu *self, size_t size_bytes);
+    void (*release_pinned)(gpu *self, pinned_memory memory);
+
+    /* The host's memory must stay as it is until the queue has been waited for. */
+    void (*upload)(gpu *self, gpu_buffer to, const void *from, size_t size_bytes);
+    void (*download)(gpu *self, void *to, gpu_buffer from, size_t size_bytes);
+    void (*copy)(gpu *self, gpu_buffer to, gpu_buffer from, size_t size_bytes);
+
+    /* Both return NULL on failure. The back end keeps what they make until it closes. */
+    void *(*build)(gpu *self, const char *source);
+    void *(*find_kernel)(gpu *self, void *program, const char *name);
+    /* `threads` is a multiple of GPU_BLOCK_THREADS. */
+    void (*launch)(gpu *self, void *kernel, size_t threads, const uint64_t *arguments,
+                   size_t count);
+    void (*wait)(gpu *self);
+
+    /* NULL where cards cannot reach each other, nor kernels the host. `reach` lets this card use
+     * the peer's buffers. `follow` makes its later work wait for what the peer has queued. */
+    bool (*reach)(gpu *self, gpu *peer, error *problem);
+    void (*follow)(gpu *self, gpu *peer);
+} gpu_ops;
+
+enum { GPU_BLOCK_THREADS = 256, GPU_MOST_ARGUMENTS = 12, GPU_MOST_KERNELS = 32 };
+
+/* A sample is long enough to hide the launch that starts it. */
+#define GPU_PACE                                                                                   \
+    {                                                                                              \
+        .sample_seconds = 0.0105, .trial_seconds = 0.02, .warm_up_seconds = 0.01                   \
+    }
+
+typedef struct {
+    const char *file;
+    const char *name;
+    void *program;
+    void *kernel;
+} gpu_kernel;
+
+/* Each back end's own struct starts with this. */
+struct gpu {
+    device base;
+    const gpu_ops *ops;
+    json_t *card;
+    int image_cache; /* a descriptor; see cuda/image_cache.h */
+    bool failed;
+    error failure;
+    gpu_kernel kernels[GPU_MOST_KERNELS];
+    size_t kernel_count;
+};
+
+/* Keeps the error unless there is an earlier one. */
+__attribute__((format(printf, 3, 4))) void gpu_fail(gpu *self, error_kind kind, const char *format,
+                                                    ...);
+void gpu_keep_error(gpu *self, const error *problem);
+
+/* Waits for the queue, and fails with the first error that the card has had. */
+bool gpu_finish(gpu *self, error *problem);
+
+/* Threads enough to fill the card, as a multiple of GPU_BLOCK_THREADS. */
+size_t gpu_full_threads(const gpu *self);
+
+/* `threads` rounded up to whole blocks. */
+size_t gpu_whole_blocks(size_t threads);
+
+/* Finds a kernel of a file in kernels/, such as "memory.cl", which is compiled at its first use. A
+ * set-up calls this for a kernel that will be timed. The names must be literals. */
+void *gpu_prepare(gpu *self, const char *file, const char *name);
+
+/* Queues such a kernel on at least `threads` threads. */
+void gpu_launch(gpu *self, const char *file, const char *name, size_t threads,
+                const uint64_t *arguments, size_t count);
+
+#define GPU_LAUNCH(self, file, name, threads, ...)                                                 \
+    gpu_launch(self, file, name, threads, (const uint64_t[]){__VA_ARGS__},                         \
+               sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+
+/* Does nothing to a buffer that is 0. */
+void gpu_release(gpu *self, gpu_buffer buffer);
+
+/* Downloads and waits. Returns new memory, which is zeroed if the card has failed. */
+void *gpu_fetch(gpu *self, gpu_buffer from, size_t size_bytes);
+
+/* Uploads and waits. */
+void gpu_send(gpu *self, gpu_buffer to, const void *from, size_t size_bytes);

@@ -1,0 +1,131 @@
+#include "comm/exchange.h"
+
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#include <stdlib.h>
+
+enum { FIELDS = 12 };
+
+char *exchange_write(const exchange *self)
+{
+    const uint64_t fields[FIELDS] = {self->op,       self->type,       self->blocking,
+                                     self->in_place, self->times_each, self->size_bytes,
+                                     self->members,  self->from,       self->to,
+                                     self->warmup,   self->calls,      self->seed};
+    char *text = NULL;
+    for (size_t i = 0; i < FIELDS; i++) {
+        append_string(&text, "%s%llu", i ? " " : "", (unsigned long long)fields[i]);
+    }
+    return text;
+}
+
+bool exchange_read(const char *text, exchange *self)
+{
+    uint64_t fields[FIELDS];
+    for (size_t i = 0; i < FIELDS; i++) {
+        char *end = NULL;
+        fields[i] = strtoull(text, &end, 10);
+        if (end == text) {
+            return false;
+        }
+        text = end;
+    }
+    *self = (exchange){(exchange_op)fields[0],
+                       (dtype)fields[1],
+                       (blocking_mode)fields[2],
+                       fields[3],
+                       fields[4],
+                       fields[5],
+                       fields[6],
+                       fields[7],
+                       fields[8],
+                       fields[9],
+                       fields[10],
+                       fields[11]};
+    return self->members > 0 && self->calls > 0;
+}
+
+exchange_sizes exchange_measure(const exchange *self)
+{
+    const bool scatters = self->op == OP_REDUCE_SCATTER || self->op == OP_ALL_TO_ALL;
+    const bool gathers = self->op == OP_ALL_GATHER || self->op == OP_ALL_TO_ALL;
+    const size_t blocks = scatters || gathers ? self->members : 1;
+    const size_t whole = self->size_bytes / dtype_bytes(self->type) / blocks;
+    const size_t count = whole > 0 ? whole : 1;
+    const size_t block_bytes = count * dtype_bytes(self->type);
+    return (exchange_sizes){count, block_bytes, block_bytes * (scatters ? blocks : 1),
+                            block_bytes * (gathers ? blocks : 1), block_bytes * blocks};
+}
+
+double exchange_bus_factor(const exchange *self)
+{
+    const double others = ((double)self->members - 1) / (double)self->members;
+    switch (self->op) {
+    case OP_ALL_REDUCE:
+        return 2 * others;
+    case OP_ALL_GATHER:
+    case OP_REDUCE_SCATTER:
+    case OP_ALL_TO_ALL:
+        return others;
+    default:
+        return 1;
+    }
+}
+
+bool exchange_reduces(exchange_op op)
+{
+    return op == OP_ALL_REDUCE || op == OP_REDUCE_SCATTER || op == OP_REDUCE;
+}
+
+static double time_calls(const exchange *self, const exchange_engine *engine, void *state,
+                         size_t calls)
+{
+    const size_t between_waits = self->blocking == WAIT_AT_END && !self->times_each ? calls : 1;
+    double seconds = 0;
+    double start_seconds = clock_seconds();
+    for (size_t done = 0; done < calls; done += between_waits) {
+        engine->call(state, between_waits);
+        engine->wait(state);
+        if (self->blocking == TIMED_BARRIER) {
+            engine->barrier(state);
+        } else if (self->blocking == UNTIMED_BARRIER) {
+            seconds += clock_seconds() - start_seconds;
+            engine->barrier(state);
+            start_seconds = clock_seconds();
+        }
+    }
+    return self->blocking == UNTIMED_BARRIER ? seconds : clock_seconds() - start_seconds;
+}
+
+void exchange_time(const exchange *self, const exchange_engine *engine, void *state,
+                   exchange_timing *timing)
+{
+    const size_t batch =
+        self->times_each ? (self->calls - 1) / MOST_EXCHANGE_SAMPLES + 1 : self->calls;
+    timing->seconds = 0;
+    timing->sample_count = 0;
+    engine->fill(state);
+    time_calls(self, engine, state, self->warmup);
+    if (!self->in_place) {
+        engine->poison(state);
+    }
+    engine->barrier(state);
+    for (size_t done = 0; done < self->calls; done += batch) {
+        const size_t calls = batch < self->calls - done ? batch : self->calls - done;
+        const double seconds = time_calls(self, engine, state, calls);
+        timing->seconds += seconds;
+        if (self->times_each) {
+            timing->samples[timing->sample_count++] = seconds / (double)calls;
+        }
+    }
+    /* A member that is done must not take a core or the memory from one that is still timed. */
+    engine->barrier(state);
+    /* In place, each call consumed the output of the one before, so one more gets a known input. */
+    if (self->in_place) {
+        engine->poison(state);
+        engine->fill(state);
+        engine->call(state, 1);
+        engine->wait(state);
+    }
+}

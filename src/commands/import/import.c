@@ -1,0 +1,61 @@
+/* truepeak import: another tool's output, as a run. */
+#include "importers/import.h"
+#include "checks/imported.h"
+#include "cli/job.h"
+#include "exec/manifest.h"
+#include "plan/axes.h"
+#include "util/file.h"
+#include "util/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool read_op(const char *given, const char **op, error *problem)
+{
+    const axis *which = NULL;
+    int index = 0;
+    const bool ok = find_axis(&collective_workload, "op", &which, problem) &&
+                    find_name("collective", which->choices, given, &index, problem);
+    *op = ok ? which->choices[index] : NULL;
+    return ok || FAIL_WITHIN(problem, "--op");
+}
+
+static bool import_all(const options *given, importer *logs, error *problem)
+{
+    if (given->operand_count == 0) {
+        return isatty(STDIN_FILENO)
+                   ? FAIL(problem, ERROR_INPUT,
+                          "name a log, as in `truepeak import nccl.log`, or pipe one in")
+                   : import_file(logs, STANDARD_INPUT, problem);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < given->operand_count; i++) {
+        const char *path = given->operands[i];
+        ok = import_file(logs, strcmp(path, "-") == 0 ? STANDARD_INPUT : path, problem);
+    }
+    return ok;
+}
+
+exit_code command_import(const options *given)
+{
+    importer logs;
+    char *folder = NULL;
+    error problem;
+    exit_code code = EXIT_PASS;
+    if (importer_open(&logs, (import_hints){NULL, given->as, given->ranks}, &problem) &&
+        (!given->op || read_op(given->op, &logs.hints.op, &problem)) &&
+        import_all(given, &logs, &problem) &&
+        (given->no_save || store_choose_folder(given->out, &folder, &problem))) {
+        json_t *record = imported_record(&logs, bare_manifest(given->arguments));
+        judge_imported(record);
+        const bool saved = !folder || store_replace(folder, record, &problem);
+        code = present_run(record, NULL, given, folder, saved ? NULL : problem.message);
+        json_decref(record);
+    } else {
+        code = complain(&problem);
+    }
+    free(folder);
+    importer_close(&logs);
+    return code;
+}

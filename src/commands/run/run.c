@@ -1,0 +1,41 @@
+/* truepeak run: measure the cases that the command line names. */
+#include "commands/table.h"
+#include "plan/operands.h"
+#include "util/paths.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool check_output(const char *path, const plan *cases, error *problem)
+{
+    const planned_case *only = cases->cases;
+    struct stat status;
+    if (cases->mode == PLAN_POOL || cases->count > 1 || (only && !only->workload->inference)) {
+        return FAIL(problem, ERROR_INPUT,
+                    "--save-output takes one case of mlp, resnet50 or bert, on one device");
+    }
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return FAIL(problem, ERROR_INPUT, "--save-output: '%.300s' is not a plain file", path);
+    }
+    /* A worker writes it, and has standard streams of its own. */
+    if (is_open_as(path, STDOUT_FILENO) || is_open_as(path, STDERR_FILENO)) {
+        return FAIL(
+            problem, ERROR_INPUT,
+            "--save-output: '%.300s' is standard output or standard error; name another file",
+            path);
+    }
+    return true;
+}
+
+static bool plan_run(const options *given, plan *cases, profile_settings *defaults, error *problem)
+{
+    (void)defaults;
+    return plan_operands(given->operands, given->operand_count, cases, problem) &&
+           (!given->measure.output_path ||
+            check_output(given->measure.output_path, cases, problem));
+}
+
+exit_code command_run(const options *given)
+{
+    return measure_and_present(given, plan_run, false);
+}

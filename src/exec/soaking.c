@@ -1,0 +1,78 @@
+#include "exec/soaking.h"
+
+#include "util/alloc.h"
+#include "util/clock.h"
+#include "util/json.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const subject *timed;
+    size_t variant;
+    uint64_t *hashes; /* of each set's product, once that has been checked in full */
+    size_t set_count;
+    size_t products;
+    double work, seconds;
+} soak;
+
+/* A set's first product is checked in full. Every later one must have the same bits, which also
+ * shows an operand that has decayed in memory. */
+static bool make_product(soak *self, error *problem)
+{
+    const subject *timed = self->timed;
+    const size_t set = self->products++ % self->set_count;
+    const uint64_t known = self->hashes[set];
+    timed->form->select(timed->state, set);
+    timed->on->ops->start_timer(timed->on);
+    self->work += timed->form->run(timed->state, self->variant, 1);
+    self->seconds += timed->on->ops->stop_timer(timed->on);
+    const bool ok = (known || timed->form->verify(timed->state, self->variant, problem)) &&
+                    timed->form->consume(timed->state, &self->hashes[set], problem) &&
+                    (!known || known == self->hashes[set] ||
+                     FAIL(problem, ERROR_WRONG,
+                          "its bits differ from those that the same operands gave before"));
+    return ok || FAIL_WITHIN(problem, "product %zu, of set %zu of %zu", self->products, set + 1,
+                             self->set_count);
+}
+
+static bool work_for(soak *self, double seconds, json_t *news, error *problem)
+{
+    device *on = self->timed->on;
+    const size_t before = self->products;
+    const double end_seconds = clock_seconds() + seconds;
+    bool ok = true;
+    self->work = self->seconds = 0;
+    if (on->ops->start_watch) {
+        on->ops->start_watch(on);
+    }
+    while (ok && (self->products == before || clock_seconds() < end_seconds)) {
+        ok = make_product(self, problem);
+    }
+    if (on->ops->stop_watch) {
+        on->ops->stop_watch(on, self->work, news);
+    }
+    json_object_update_new(news,
+                           json_pack("{sf sf sI}", "work", self->work, "seconds", self->seconds,
+                                     "calls", (json_int_t)(self->products - before)));
+    return ok;
+}
+
+bool keep_soaking(const workbench *bench, const subject *timed, size_t variant, error *problem)
+{
+    soak self = {timed, variant, .set_count = timed->form->select(timed->state, 0)};
+    self.hashes = allocate(self.set_count, sizeof *self.hashes);
+    /* The first call may load code or start threads. */
+    timed->form->run(timed->state, variant, 1);
+    timed->form->poison(timed->state);
+    json_t *news = json_pack("{ss sI}", "status", "ok", "sets", (json_int_t)self.set_count);
+    bool ok = true;
+    for (double seconds = 1; ok && seconds > 0;) {
+        json_t *word = workbench_converse(bench, news);
+        seconds = member_figure(word, "seconds");
+        ok = !(seconds > 0) || work_for(&self, seconds, news, problem);
+        json_decref(word);
+    }
+    json_decref(news);
+    free(self.hashes);
+    return ok;
+}

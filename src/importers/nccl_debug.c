@@ -1,0 +1,67 @@
+/* NCCL prints "HOST:PID:TID [DEVICE] NCCL INFO ..." wherever the cursor is, even inside a row. */
+#include "importers/readers.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static char *find_mark(char *line)
+{
+    for (char *at = strstr(line, "NCCL "); at; at = strstr(at + 1, "NCCL ")) {
+        const char *level = at + strlen("NCCL ");
+        if (strncmp(level, "INFO", 4) == 0 || strncmp(level, "WARN", 4) == 0 ||
+            strncmp(level, "TRACE", 5) == 0 || strncmp(level, "version ", 8) == 0) {
+            return at;
+        }
+    }
+    return NULL;
+}
+
+/* The colon that ends the host's name, or NULL. */
+static char *find_ids(char *line, const char *mark)
+{
+    char *found = NULL;
+    for (char *at = strchr(line, ':'); at && at < mark; at = strchr(at + 1, ':')) {
+        const char *second = at + 1 + strspn(at + 1, "0123456789");
+        const size_t digits =
+            *second == ':' && second > at + 1 ? strspn(second + 1, "0123456789") : 0;
+        const char *after = second + 1 + digits;
+        found = digits > 0 && *after == ' ' && after[strspn(after, " ")] == '[' ? at : found;
+    }
+    return found;
+}
+
+/* The name may be stuck to a row's last word. That word is a number, unless the name is known. */
+static char *start_of_host(const nccl_reader *self, const char *line, char *end)
+{
+    char *word = end;
+    while (word > line && !strchr(" :]", word[-1])) {
+        word--;
+    }
+    const json_t *hosts = json_object_get(self->section, "hosts");
+    *end = '\0';
+    for (char *at = word; at < end; at++) {
+        if (json_object_get(hosts, at)) {
+            return at;
+        }
+    }
+    char *letters = word + strspn(word, "-0123456789.");
+    return self->columns && isalpha((unsigned char)*letters) ? letters : word;
+}
+
+void cut_debug_text(const nccl_reader *self, char *line)
+{
+    char *mark = find_mark(line);
+    if (!mark) {
+        return;
+    }
+    char *ids = find_ids(line, mark);
+    *(ids ? start_of_host(self, line, ids) : mark) = '\0';
+    /* Later versions put a time stamp in brackets before the name. */
+    size_t length = strlen(line);
+    while (length > 0 && line[length - 1] == ' ') {
+        length--;
+    }
+    if (length > 0 && line[length - 1] == ']' && strrchr(line, '[')) {
+        *strrchr(line, '[') = '\0';
+    }
+}

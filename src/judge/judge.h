@@ -1,7 +1,0 @@
-/* From a run's rounds to its figures, findings and verdict. Nothing here reads or writes a file. */
-#pragma once
-
-#include "results/run.h"
-
-/* Fills in what run.h marks as the judge's. Call it once, when no more events will come. */
-void judge_run(run *whole);

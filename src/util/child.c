@@ -1,0 +1,372 @@
+#include "util/child.h"
+
+#include "util/alloc.h"
+#include "util/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LARGEST_OUTPUT_BYTES = 16 << 20, STREAMS = 3, EXEC_FAILED = 127, LEAVING_SECONDS = 5 };
+
+struct child {
+    pid_t id;             /* 0 once it is reaped */
+    int streams[STREAMS]; /* our ends of its standard streams; -1 once closed */
+    bool converses;       /* its input stays open, and a line of output is an answer */
+    char *input;          /* NULL unless we are waiting for it */
+    size_t sent_bytes;
+    double deadline_seconds; /* by clock_seconds() */
+    child_outcome outcome;   /* so far */
+    size_t room_bytes;       /* for its output */
+    size_t output_bytes;
+    size_t searched_bytes; /* of those, which are known to hold no end of line */
+    bool trusted;
+};
+
+static void close_stream(int *descriptor)
+{
+    if (*descriptor >= 0) {
+        close(*descriptor);
+        *descriptor = -1;
+    }
+}
+
+static bool keep_to(const json_t *cpus)
+{
+    enum { MOST_CPUS = 8192 };
+    cpu_set_t sets[MOST_CPUS / CPU_SETSIZE] = {0};
+    for (size_t i = 0; i < json_array_size(cpus); i++) {
+        CPU_SET_S((size_t)json_integer_value(json_array_get(cpus, i)), sizeof sets, sets);
+    }
+    return sched_setaffinity(0, sizeof sets, sets) == 0;
+}
+
+static _Noreturn void become_child(const child_request *request, const int *streams, pid_t parent)
+{
+    const struct rlimit no_core_file = {0, 0};
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setrlimit(RLIMIT_CORE, &no_core_file);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, request->trusted ? SIGTERM : SIGKILL);
+    if (getppid() == parent) {
+        for (int i = 0; i < (request->trusted ? STDERR_FILENO : STREAMS); i++) {
+            dup2(streams[i], i);
+        }
+        if ((!request->folder || chdir(request->folder) == 0) &&
+            (!request->cpus || keep_to(request->cpus))) {
+            execve(request->path, request->arguments, request->environment);
+        }
+        dprintf(STDERR_FILENO, "cannot start %s: %s", request->path, strerror(errno));
+    }
+    _exit(EXEC_FAILED);
+}
+
+static bool start(const child_request *request, child *process, error *problem)
+{
+    int theirs[STREAMS] = {-1, -1, -1};
+    bool ok = true;
+    for (int i = 0; ok && i < STREAMS; i++) {
+        /* Input is a socket, which can be written with no SIGPIPE when the child has gone. */
+        int ends[2] = {-1, -1};
+        ok = (i == STDIN_FILENO ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                                : pipe2(ends, O_CLOEXEC)) == 0 &&
+             fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
+        process->streams[i] = ends[0];
+        theirs[i] = ends[1];
+    }
+    const pid_t parent = getpid();
+    process->id = ok ? fork() : -1;
+    if (process->id == 0) {
+        become_child(request, theirs, parent);
+    }
+    if (process->id < 0) {
+        ok = FAIL(problem, ERROR_SYSTEM, "cannot start a process: %s", strerror(errno));
+    } else {
+        setpgid(process->id, process->id);
+    }
+    for (int i = 0; i < STREAMS; i++) {
+        close_stream(&theirs[i]);
+    }
+    return ok;
+}
+
+static void send_input(child *process)
+{
+    int *stream = &process->streams[STDIN_FILENO];
+    const char *unsent = process->input + process->sent_bytes;
+    const ssize_t sent =
+        *stream < 0 || !*unsent ? 0 : send(*stream, unsent, strlen(unsent), MSG_NOSIGNAL);
+    process->sent_bytes += sent > 0 ? (size_t)sent : 0;
+    if ((!process->input[process->sent_bytes] && !process->converses) ||
+        (sent < 0 && errno != EAGAIN)) {
+        close_stream(stream);
+    }
+}
+
+static void keep_tail(child_outcome *outcome, const char *bytes, size_t count)
+{
+    const size_t room = sizeof outcome->error_tail - 1;
+    const size_t added = count < room ? count : room;
+    const size_t length = strlen(outcome->error_tail);
+    const size_t kept = length < room - added ? length : room - added;
+    memmove(outcome->error_tail, outcome->error_tail + length - kept, kept);
+    memcpy(outcome->error_tail + kept, bytes + count - added, added);
+    outcome->error_tail[kept + added] = '\0';
+}
+
+static void receive(child *process, int stream)
+{
+    child_outcome *outcome = &process->outcome;
+    if (process->streams[stream] < 0) {
+        return;
+    }
+    char bytes[1 << 16]; /* all that a pipe holds */
+    const ssize_t got = read(process->streams[stream], bytes, sizeof bytes);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN) {
+            close_stream(&process->streams[stream]);
+        }
+    } else if (stream == STDERR_FILENO) {
+        keep_tail(outcome, bytes, (size_t)got);
+    } else {
+        if (process->output_bytes + (size_t)got >= process->room_bytes) {
+            process->room_bytes = 2 * (process->output_bytes + (size_t)got);
+            outcome->output = resize(outcome->output, process->room_bytes);
+        }
+        memcpy(outcome->output + process->output_bytes, bytes, (size_t)got);
+        process->output_bytes += (size_t)got;
+        outcome->output[process->output_bytes] = '\0';
+    }
+}
+
+static bool has_line(child *process)
+{
+    const char *start = process->outcome.output;
+    const char *end = memchr(start + process->searched_bytes, '\n',
+                             process->output_bytes - process->searched_bytes);
+    process->searched_bytes = end ? (size_t)(end - start) : process->output_bytes;
+    return end != NULL;
+}
+
+/* Leaves the child unreaped, so that its id cannot be reused before its group is killed. */
+static bool has_ended(const child *process)
+{
+    siginfo_t news = {0};
+    return waitid(P_PID, (id_t)process->id, &news, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           news.si_pid != 0;
+}
+
+/* Moves what can be moved, and returns whether there is an outcome. */
+static bool attend(child *process)
+{
+    const bool ended = has_ended(process);
+    send_input(process);
+    receive(process, STDOUT_FILENO);
+    receive(process, STDERR_FILENO);
+    if (process->converses && has_line(process)) {
+        process->outcome.ending = CHILD_ANSWERED;
+        return true;
+    }
+    if (!process->trusted && process->output_bytes > LARGEST_OUTPUT_BYTES) {
+        process->outcome.ending = CHILD_FLOODED;
+        return true;
+    }
+    process->outcome.ending = ended ? CHILD_EXITED : CHILD_TIMED_OUT;
+    return ended || clock_seconds() >= process->deadline_seconds;
+}
+
+static bool is_awaited(const child *process)
+{
+    return process && process->input;
+}
+
+/* Sleeps until there may be news, and returns whether that is a cancellation. It wakes seldom,
+ * since a child may be timing itself, until one is on its way out. */
+static bool nap(child *const *children, size_t count, int cancel_descriptor)
+{
+    struct pollfd *watched = allocate(STREAMS * count + 1, sizeof *watched);
+    size_t used = 0;
+    double seconds = 1;
+    watched[used++] = (struct pollfd){.fd = cancel_descriptor, .events = POLLIN};
+    for (size_t i = 0; i < count; i++) {
+        const child *process = children[i];
+        if (!is_awaited(process)) {
+            continue;
+        }
+        const int input = process->input[process->sent_bytes] ? process->streams[STDIN_FILENO] : -1;
+        watched[used++] = (struct pollfd){.fd = input, .events = POLLOUT};
+        watched[used++] = (struct pollfd){.fd = process->streams[STDOUT_FILENO], .events = POLLIN};
+        watched[used++] = (struct pollfd){.fd = process->streams[STDERR_FILENO], .events = POLLIN};
+        seconds = fmin(seconds, process->streams[STDOUT_FILENO] < 0
+                                    ? 0.001
+                                    : process->deadline_seconds - clock_seconds());
+    }
+    poll(watched, used, (int)ceil(1000 * fmax(0, seconds)));
+    const bool cancelled = watched[0].revents & POLLIN;
+    free(watched);
+    return cancelled;
+}
+
+static void reap(child *process)
+{
+    child_outcome *outcome = &process->outcome;
+    kill(-process->id, SIGKILL);
+    kill(process->id, SIGKILL);
+    /* A process stuck inside a driver may never die; it must not take the run with it. */
+    const double patience = clock_seconds() + 10;
+    while (!has_ended(process) && clock_seconds() < patience) {
+        poll(NULL, 0, 1);
+    }
+    int status = 0;
+    struct rusage usage = {0};
+    wait4(process->id, &status, WNOHANG, &usage);
+    process->id = 0;
+    outcome->peak_memory_bytes = 1024.0 * (double)usage.ru_maxrss;
+    outcome->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    if (outcome->ending == CHILD_EXITED && WIFSIGNALED(status)) {
+        outcome->ending = CHILD_SIGNALLED;
+    }
+}
+
+child *child_start(const child_request *request, error *problem)
+{
+    child *process = allocate(1, sizeof *process);
+    *process = (child){.streams = {-1, -1, -1}, .converses = true, .trusted = request->trusted};
+    if (!start(request, process, problem)) {
+        process->id = 0;
+        child_dismiss(&process, 1);
+    }
+    return process;
+}
+
+void child_ask(child *process, const char *line, double deadline_seconds)
+{
+    free(process->input);
+    free(process->outcome.output);
+    process->input = format_string("%s", line);
+    process->sent_bytes = 0;
+    process->deadline_seconds = clock_seconds() + deadline_seconds;
+    process->outcome = (child_outcome){.output = allocate(1, 1)};
+    process->room_bytes = 1;
+    process->output_bytes = 0;
+    process->searched_bytes = 0;
+}
+
+static void conclude(child *process, child_outcome *outcome)
+{
+    if (process->outcome.ending != CHILD_ANSWERED) {
+        reap(process);
+    }
+    *outcome = process->outcome;
+    free(process->input);
+    process->input = NULL;
+    process->outcome.output = NULL;
+}
+
+static char *take_line(child *process)
+{
+    char *rest = process->outcome.output;
+    const size_t taken_bytes = process->searched_bytes + 1;
+    char *line = memcpy(allocate(taken_bytes + 1, 1), rest, taken_bytes);
+    process->output_bytes -= taken_bytes;
+    process->searched_bytes = 0;
+    memmove(rest, rest + taken_bytes, process->output_bytes + 1);
+    return line;
+}
+
+child_outcome child_listen(child *process, double seconds, int cancel_descriptor)
+{
+    process->deadline_seconds = clock_seconds() + seconds;
+    while (!attend(process)) {
+        if (nap(&process, 1, cancel_descriptor)) {
+            return (child_outcome){.ending = CHILD_CANCELLED};
+        }
+    }
+    child_outcome outcome = {.ending = process->outcome.ending};
+    if (outcome.ending == CHILD_ANSWERED) {
+        outcome.output = take_line(process);
+    } else if (outcome.ending == CHILD_EXITED) {
+        conclude(process, &outcome);
+        free(outcome.output);
+        outcome.output = NULL;
+    }
+    return outcome;
+}
+
+void child_signal(const child *process, int number)
+{
+    if (process && process->id) {
+        kill(process->id, number);
+    }
+}
+
+int child_id(const child *process)
+{
+    return process ? process->id : 0;
+}
+
+size_t child_await(child *const *children, size_t count, int cancel_descriptor,
+                   child_outcome *outcome)
+{
+    for (bool cancelled = false;; cancelled = nap(children, count, cancel_descriptor)) {
+        for (size_t i = 0; i < count; i++) {
+            if (is_awaited(children[i]) && (cancelled || attend(children[i]))) {
+                children[i]->outcome.ending =
+                    cancelled ? CHILD_CANCELLED : children[i]->outcome.ending;
+                conclude(children[i], outcome);
+                return i;
+            }
+        }
+    }
+}
+
+void child_dismiss(child **children, size_t count)
+{
+    size_t leaving = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (children[i] && children[i]->id) {
+            children[i]->converses = false;
+            child_ask(children[i], "", LEAVING_SECONDS);
+            leaving++;
+        }
+    }
+    for (; leaving > 0; leaving--) {
+        child_outcome outcome;
+        child_await(children, count, -1, &outcome);
+        free(outcome.output);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (int stream = 0; children[i] && stream < STREAMS; stream++) {
+            close_stream(&children[i]->streams[stream]);
+        }
+        free(children[i]);
+        children[i] = NULL;
+    }
+}
+
+bool child_run(const child_request *request, child_outcome *outcome, error *problem)
+{
+    child *process = child_start(request, problem);
+    *outcome = (child_outcome){0};
+    if (!process) {
+        return false;
+    }
+    process->converses = false;
+    child_ask(process, request->input, request->deadline_seconds);
+    child_await(&process, 1, request->cancel_descriptor, outcome);
+    child_dismiss(&process, 1);
+    return true;
+}

@@ -1,0 +1,142 @@
+/* The product's own GPU kernels, compiled as C and run one thread after another. */
+#include "card.h"
+
+#include <string.h>
+#include <tgmath.h>
+
+static uint64_t this_thread, all_threads;
+
+typedef uint64_t u64;
+typedef struct {
+    unsigned x, y, z, w;
+} uint4;
+
+typedef union {
+    float number;
+    unsigned bits;
+} float_bits;
+
+#define KERNEL static void
+#define FUNCTION static inline
+#define GLOBAL
+#define CONSTANT static const
+#define RESTRICT
+#define THREAD this_thread
+#define THREADS all_threads
+#define HAS_FP64
+#define atomic_add(address, value) (*(address) += (value))
+#define atomic_min(address, value) (*(address) = *(address) < (value) ? *(address) : (value))
+#define as_float(word) ((float_bits){.bits = (word)}.number)
+#define as_uint(value) ((float_bits){.number = (value)}.bits)
+#define rotate_right(word, bits) ((word) >> (bits) | (word) << (32 - (bits)))
+#define swap_bytes __builtin_bswap32
+#include "sha256_constants.h"
+
+#include "backends/gpu/kernels/dialect.cl"
+#include "backends/gpu/kernels/numbers.cl"
+
+#include "backends/gpu/kernels/gemm.cl"
+#include "backends/gpu/kernels/layers.cl"
+#include "backends/gpu/kernels/memory.cl"
+#include "backends/gpu/kernels/peak.cl"
+#include "backends/gpu/kernels/sha256.cl"
+
+typedef void any_kernel(void);
+typedef void wide_kernel(u64, u64, u64, u64, u64, u64, u64, u64, u64);
+
+typedef struct {
+    const char *name;
+    any_kernel *function;
+    /* A letter for each argument: a number, a buffer that is read, written, written in part, or a
+     * counter. */
+    const char *arguments;
+    /* Its time: as many sweeps of memory as this over the items in an argument, or else operations
+     * for each thread and unit of that argument. */
+    int scale_argument;
+    double sweeps;
+    double operations;
+} kernel;
+
+#define NAMED(function) #function, (any_kernel *)(function)
+
+static const kernel kernels[] = {
+    {NAMED(fill), "wnnn"},
+    {NAMED(compare), "rnnnb"},
+    {NAMED(stream_write), "wnn", 1, .sweeps = 1},
+    {NAMED(stream_read), "rnw", 1, .sweeps = 1},
+    {NAMED(stream_copy), "wrn", 2, .sweeps = 2},
+    {NAMED(stream_triad), "wrrn", 3, .sweeps = 3},
+    {NAMED(expected_sums), "nnw"},
+    {NAMED(count_launch), "b"},
+    {NAMED(peak_fp32), "rnw", 1, .operations = 2 * CHAINS * STEPS_A_TURN},
+    {NAMED(peak_fp64), "rnw", 1, .operations = 2 * CHAINS * STEPS_A_TURN},
+    {NAMED(sha256), "rnnw", 2, .operations = 0.1},
+    {NAMED(gather), "rnnnnw"},
+    {NAMED(fill_normal), "wnnn"},
+    {NAMED(fill_integers), "wnnnn"},
+    {NAMED(weigh), "rnnnnnnrw"},
+    {NAMED(convert), "pnnrnnn"},
+    {NAMED(embed), "wnnnnnrrr"},
+    {NAMED(finish), "pnnnnr"},
+    {NAMED(max_pool), "wrnnnnnnn"},
+    {NAMED(average_pool), "wrnnnn"},
+    {NAMED(norm_sums), "wrnnn"},
+    {NAMED(layer_norm), "wrnnnnrrr"},
+    {NAMED(softmax_sums), "wrnnnn"},
+    {NAMED(softmax), "prnnnn"},
+    {0},
+};
+
+const void *find_kernel(const char *name)
+{
+    const kernel *found = kernels;
+    while (found->name && strcmp(found->name, name) != 0) {
+        found++;
+    }
+    RULE(found->name, "each kernel has a row in tests/mocks/kernels.c");
+    return found;
+}
+
+static void run_threads(const operation *self)
+{
+    wide_kernel *function = (wide_kernel *)((const kernel *)self->detail)->function;
+    const u64 *n = self->numbers;
+    all_threads = n[MOST_ARGUMENTS];
+    for (this_thread = 0; this_thread < all_threads; this_thread++) {
+        function(n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8]);
+    }
+}
+
+static double duration(const kernel *which, const operation *work, int card)
+{
+    const double scale = (double)work->numbers[which->scale_argument];
+    if (which->sweeps == 2 && work->inputs[1] && work->output) {
+        return moving_seconds(card, work->inputs[1]->card, work->output->card, 16 * scale);
+    }
+    if (which->sweeps > 0) {
+        return moving_seconds(card, card, card, 8 * scale * which->sweeps);
+    }
+    return which->operations * scale * (double)work->numbers[MOST_ARGUMENTS] /
+           (0.98 * PEAK_ARITHMETIC * vigour(card));
+}
+
+CUresult enqueue_kernel(CUstream stream, const void *found, uint64_t threads, void **arguments)
+{
+    const kernel *which = found;
+    const int card = current_context()->card;
+    operation work = {run_threads, which, .numbers = {[MOST_ARGUMENTS] = threads},
+                      .flips = has_fault(card, "flip-kernel"), .only_timed = true};
+    for (size_t i = 0; which->arguments[i]; i++) {
+        RULE(arguments[i], "a kernel gets all its arguments");
+        memcpy(&work.numbers[i], arguments[i], sizeof work.numbers[i]);
+        if (which->arguments[i] != 'n') {
+            block *buffer = block_at(work.numbers[i], 0);
+            work.numbers[i] = (uintptr_t)bytes_at(work.numbers[i], 0);
+            work.inputs[i] = which->arguments[i] == 'r' ? buffer : NULL;
+            work.output = strchr("wp", which->arguments[i]) ? buffer : work.output;
+            work.always = work.always || which->arguments[i] == 'p';
+        }
+    }
+    work.seconds = 2e-6 + duration(which, &work, card);
+    return enqueue(stream, work);
+}
