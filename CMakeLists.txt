@@ -36,7 +36,7 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   find_package(Threads REQUIRED)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
   include(cmake/modules.cmake)
-  require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3)
+  require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3 uchardet)
   include(cmake/onednn.cmake)
 
   file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/backends/gpu/kernels/* contenders/*.py)
@@ -51,14 +51,14 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   list(FILTER sources EXCLUDE REGEX "^src/kernels/|^src/compress/|^src/mpi/|^src/commands/main.c$")
   add_library(core STATIC ${sources} embedded.c)
   set_source_files_properties(src/backends/cpu/gemm_onednn.c src/backends/cpu/onednn.c
-                              src/backends/cpu/runner.c src/exec/manifest.c PROPERTIES
+                              src/backends/cpu/network_engine.c src/exec/manifest.c PROPERTIES
                               INCLUDE_DIRECTORIES "${DNNL_INCLUDE_DIR}")
   target_link_libraries(core PUBLIC kernels compress_static PkgConfig::LIBRARIES "${DNNL_LIBRARY}"
-                        OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS})
+                        ${ONEDNN_RUNTIME} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(core SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 
   add_executable(truepeak src/commands/main.c)
-  target_link_libraries(truepeak PRIVATE core ${ONEDNN_RUNTIME})
+  target_link_libraries(truepeak PRIVATE core)
   # An RPATH, unlike a RUNPATH, comes before older libraries on the user's LD_LIBRARY_PATH.
   target_link_options(truepeak PRIVATE -Wl,--disable-new-dtags)
   set_target_properties(truepeak PROPERTIES INSTALL_RPATH "${ONEDNN_RPATH}")

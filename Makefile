@@ -18,7 +18,7 @@ define set_up_and_build
 	$(call build_with,$(2),scripts/outside-conda)
 endef
 
-.PHONY: all run test bench frameworks dist gpu-kit mpi clean
+.PHONY: all run test test-quick bench frameworks dist gpu-kit mpi clean
 
 all:
 	$(call build_with,)
@@ -30,6 +30,11 @@ run:
 test:
 	$(call set_up_and_build,test,-DTRUEPEAK_TESTS=ON)
 	cd $(BUILD) && $(CURDIR)/scripts/outside-conda ctest -j $(JOBS) --output-on-failure --no-tests=error
+
+# The tests that measure nothing.
+test-quick:
+	$(call set_up_and_build,test,-DTRUEPEAK_TESTS=ON)
+	cd $(BUILD) && $(CURDIR)/scripts/outside-conda ctest -L quick -j $(JOBS) --output-on-failure --no-tests=error
 
 bench:
 	$(call set_up_and_build,bench,-DTRUEPEAK_BENCH=ON)

@@ -19,8 +19,8 @@ find_path(DNNL_INCLUDE_DIR dnnl.h ${places} PATH_SUFFIXES include REQUIRED)
 find_library(DNNL_LIBRARY dnnl ${places} PATH_SUFFIXES lib lib64 "lib/${CMAKE_LIBRARY_ARCHITECTURE}"
              REQUIRED)
 
-# A C++ runtime beside oneDNN may be newer than the system's. The program names it itself, so that a
-# preloaded library, such as an allocator or a profiler, cannot bring in the older one first.
+# A C++ runtime beside oneDNN may be newer than the system's. Each program names it itself, so that
+# uchardet or a preloaded library, such as a profiler, cannot bring in the older one first.
 get_filename_component(onednn_folder "${DNNL_LIBRARY}" DIRECTORY)
 set(ONEDNN_RUNTIME "")
 if(EXISTS "${onednn_folder}/libstdc++.so.6")

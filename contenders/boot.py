@@ -11,7 +11,7 @@ def is_working_folder(folder: str) -> bool:
         return False
 
 
-# No file there may stand in for a module. Python has loaded os and sys as it started, and every
+# No file there may replace a module. Python has loaded os and sys as it started, and every
 # other import must come after this.
 sys.path = [folder for folder in sys.path if not is_working_folder(folder)]
 
@@ -25,8 +25,8 @@ def load(name: str, source: str) -> Any:
     return module
 
 
-order = json.loads(sys.stdin.readline())
-sources = order.pop("sources")
+request = json.loads(sys.stdin.readline())
+sources = request.pop("sources")
 load("race", sources.pop("race")).serve(
-    order, lambda: [load(*each) for each in sources.items()][-1]
+    request, lambda: [load(*each) for each in sources.items()][-1]
 )

@@ -75,7 +75,7 @@ def run(contender: Contender, calls: int, on_gpu: bool) -> Any:
     return outputs
 
 
-def converse(job: Job, contender: Contender, output_path: str, replies: TextIO) -> None:
+def answer_commands(job: Job, contender: Contender, output_path: str, replies: TextIO) -> None:
     print("ready", contender.version, file=replies)
     outputs = None
     for line in sys.stdin:
@@ -89,17 +89,17 @@ def converse(job: Job, contender: Contender, output_path: str, replies: TextIO) 
             print("saved", contender.device_of(outputs), file=replies)
 
 
-def serve(order: dict[str, Any], load_adapter: Callable[[], Any]) -> None:
+def serve(request: dict[str, Any], load_adapter: Callable[[], Any]) -> None:
     # Whatever a framework prints goes to standard error, and cannot spoil a reply.
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    job = Job(**{name: order[name] for name in Job.__dataclass_fields__})
+    job = Job(**{name: request[name] for name in Job.__dataclass_fields__})
     try:
-        converse(job, load_adapter().prepare(job), order["output"], replies)
+        answer_commands(job, load_adapter().prepare(job), request["output"], replies)
     except Skip as reason:
         print("skip", *str(reason).split(), file=replies)
     except ModuleNotFoundError as missing:
-        if missing.name not in [*order["packages"].split(), "numpy"]:
+        if missing.name not in [*request["packages"].split(), "numpy"]:
             raise
-        install = f"{shlex.quote(sys.executable)} -m pip install {order['packages']}"
+        install = f"{shlex.quote(sys.executable)} -m pip install {request['packages']}"
         print(f"skip {missing.name} is not installed; run `{install}`", file=replies)

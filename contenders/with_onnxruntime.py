@@ -12,7 +12,7 @@ CUDA = "CUDAExecutionProvider"
 
 
 class Session:
-    """It is made at the first call, since that is this framework's compilation."""
+    """The session is created in the first call, because that is how this framework compiles."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -39,7 +39,7 @@ class Session:
             self.binding.bind_output(output.name, self.job.device)
 
     def call(self) -> None:
-        """It returns when the work is done, on a GPU too."""
+        """A call returns when the work is done, on a GPU too."""
         if not self.session:
             self.open()
         self.session.run_with_iobinding(self.binding)

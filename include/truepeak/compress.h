@@ -1,7 +1,7 @@
 /* Gradient compression for data-parallel training. docs/compression-library.md is the manual.
  *
- * Only the functions that create or measure allocate. A codec or adapter serves one caller at a
- * time. Payloads and states must start at a multiple of 4 bytes. */
+ * Only the functions that create or measure allocate memory. A codec or adapter may be used by one
+ * thread at a time. Payloads and states must be aligned to 4 bytes. */
 #ifndef TRUEPEAK_COMPRESS_H
 #define TRUEPEAK_COMPRESS_H
 
@@ -46,7 +46,7 @@ typedef enum {
     TRUEPEAK_POWERSGD,
 } truepeak_method;
 
-/* "topk", or NULL for a number that is no method. */
+/* A name such as "topk", or NULL for a number that is not a method. */
 const char *truepeak_method_name(truepeak_method method);
 
 typedef enum { TRUEPEAK_FAST, TRUEPEAK_REFERENCE } truepeak_form;
@@ -66,13 +66,13 @@ typedef struct {
     double ratio;          /* topk, randomk: the share of values kept, over 0 and up to 1 */
     float threshold;       /* threshold: the least magnitude kept, over 0 */
     uint32_t bits;         /* quantize: 1 to 8 */
-    uint32_t block;        /* quantize, ternary: values to a scale; a multiple of 64, to 4096 */
+    uint32_t block;        /* quantize, ternary: values per scale; a multiple of 64, to 4096 */
     uint32_t rank;         /* powersgd: 1 to TRUEPEAK_MOST_RANK */
     uint32_t columns;      /* powersgd: the length of a row; 0 for a matrix that is near square */
     bool stochastic;       /* quantize, ternary: round at random, without bias */
     bool feedback;         /* add what one step lost to the next */
     float decay;           /* of that residual at each step, 0 to 1 */
-    uint32_t warmup_steps; /* that are sent uncompressed */
+    uint32_t warmup_steps; /* the first steps, which are sent uncompressed */
     uint32_t workers;      /* for truepeak_exchange() */
     uint32_t worker;       /* this one, from 0; each rounds with random numbers of its own */
     uint64_t seed;         /* the same on all workers */
@@ -102,7 +102,7 @@ size_t truepeak_payload_capacity(const truepeak_codec *codec);
 truepeak_status truepeak_encode(truepeak_codec *codec, const float *values, size_t count,
                                 void *payload, size_t capacity, size_t *payload_bytes);
 
-/* Decodes a payload of any method. `codec` lends its form and threads, and may be NULL. */
+/* Decodes a payload of any method, with the form and threads of `codec`, which may be NULL. */
 truepeak_status truepeak_decode(const truepeak_codec *codec, const void *payload,
                                 size_t payload_bytes, float *values, size_t count);
 
@@ -117,7 +117,7 @@ truepeak_status truepeak_payload_describe(const void *payload, size_t payload_by
 
 /* State */
 
-/* What error feedback still owes, or NULL where it owes nothing. Valid until the next step. */
+/* The residual of error feedback, or NULL where there is none. Valid until the next step. */
 const float *truepeak_residual(const truepeak_codec *codec);
 
 /* Undoes the last step, as when another worker's was not finite. Does nothing if that step failed
@@ -128,8 +128,8 @@ size_t truepeak_state_capacity(const truepeak_codec *codec);
 truepeak_status truepeak_state_save(const truepeak_codec *codec, void *state, size_t capacity,
                                     size_t *state_bytes);
 
-/* A codec with the same settings then gives the payloads that the saved one would have. One of
- * another method takes over the residual and the step. */
+/* After this, a codec with the same settings gives the payloads that the saved one would have. A
+ * codec of another method takes over the residual and the step. */
 truepeak_status truepeak_state_restore(truepeak_codec *codec, const void *state,
                                        size_t state_bytes);
 
@@ -149,7 +149,7 @@ typedef struct {
 /* Adds `from` to `into`, for a library whose all-reduce lacks the type. */
 void truepeak_add_terms(truepeak_terms type, void *into, const void *from, size_t count);
 
-/* Where the time of an exchange went, and what this worker put into it. */
+/* The time of each phase of an exchange, and the bytes that this worker sent. */
 typedef struct {
     double encode_seconds, wire_seconds;
     double decode_seconds; /* of the sum, or of the first payload that was gathered */
@@ -180,12 +180,13 @@ typedef struct {
     double error; /* as from truepeak_accumulated_error() */
 } truepeak_option;
 
-/* Writes the usual options, dense fp32 first, on the pattern of `base`. Returns their number. */
+/* Writes the usual options, dense fp32 first, with the other settings of `base`. Returns their
+ * number. */
 size_t truepeak_list_options(const truepeak_settings *base,
                              truepeak_option options[TRUEPEAK_MOST_OPTIONS]);
 
-/* Fills in the options' costs, on a gradient of the size and kind that they will meet. They take
- * turns, so that a busy moment favours none. For 25 MiB it takes a few seconds. */
+/* Measures the options' costs, on a gradient of the size and kind that they will be used for. The
+ * options take turns, so that noise affects all alike. For 25 MiB it takes a few seconds. */
 truepeak_status truepeak_measure_options(truepeak_option *options, size_t option_count,
                                          const float *gradient, size_t count);
 
@@ -205,15 +206,15 @@ typedef struct {
 truepeak_cost truepeak_option_cost(const truepeak_option *option);
 double truepeak_predict_seconds(const truepeak_option *option, truepeak_link link);
 
-/* Of the training. One that is unknown is NAN. */
+/* Signals from the training. One that is unknown is NAN. */
 typedef struct {
     double loss, gradient_norm, learning_rate;
 } truepeak_signals;
 
 typedef struct truepeak_adapter truepeak_adapter;
 
-/* Chooses among measured options, the same on every worker, of which the first is the one to start
- * with and to fall back on. */
+/* Creates an adapter that chooses among measured options. The options must be the same on every
+ * worker. The first is used at the start, and as the fallback. */
 truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t option_count,
                                         size_t count, double error_budget,
                                         truepeak_adapter **adapter);
@@ -223,13 +224,14 @@ void truepeak_adapter_destroy(truepeak_adapter *adapter);
 size_t truepeak_adapter_choice(const truepeak_adapter *adapter);
 truepeak_codec *truepeak_adapter_codec(const truepeak_adapter *adapter);
 
-/* Takes in what this worker saw, and may change the choice. All workers call it together, and they
- * vote through one small sum. `signals` may be NULL, and so may `group` where all see the same. */
+/* Records this worker's observations, and may change the choice. All workers call it together, and
+ * they vote through one small sum. `signals` may be NULL. So may `group`, where all workers observe
+ * the same. */
 truepeak_status truepeak_adapter_observe(truepeak_adapter *adapter, const truepeak_group *group,
                                          truepeak_link link, const truepeak_signals *signals);
 
-/* An exchange with the codec in use, which observes the link by its own timings. Now and
- * then it also times a sum of up to 4 MiB. */
+/* Exchanges with the codec in use, and observes the link by its own timings. Occasionally it also
+ * times a sum of up to 4 MiB. */
 truepeak_status truepeak_adapter_exchange(truepeak_adapter *adapter, const truepeak_group *group,
                                           const float *gradient, float *sum, size_t count,
                                           const truepeak_signals *signals, truepeak_times *times);

@@ -1,18 +1,18 @@
-/* What the measuring code needs of any device. Only workers open one.
+/* The interface between the measuring code and any device. Only workers open a device: the CPU with
+ * cpu_open(), and a GPU through its back end's `open`.
  *
  * Work may be asynchronous: a workload's `run` only has to queue it, and the device's own timer
  * says how long it took. */
 #pragma once
 
+#include "model/round.h"
 #include "util/error.h"
-
-#include <jansson.h>
 
 typedef enum { DEVICE_CPU, DEVICE_GPU, DEVICE_KINDS } device_kind;
 
 typedef struct device device;
 
-/* How long timings have to be on a device, to rise clear of its timer and its start-up. */
+/* The shortest timings that a device's timer and start-up costs do not distort. */
 typedef struct {
     double sample_seconds;
     double trial_seconds; /* of one variant */
@@ -21,10 +21,7 @@ typedef struct {
 
 typedef struct {
     device_kind kind;
-    const char *name;
     device_pace pace;
-    /* `placement` says which part of the machine to use; for a GPU it is the card. */
-    bool (*open)(const json_t *placement, device **opened, error *problem);
     void (*close)(device *self);
 
     void (*start_timer)(device *self);
@@ -32,21 +29,16 @@ typedef struct {
      * device has failed. */
     double (*stop_timer)(device *self);
 
-    /* The rest is optional, as GPUs are watched from another process. */
+    /* The rest is NULL on a GPU, which another process monitors. */
     void (*start_watch)(device *self);
     /* Takes a quick reading between two samples, outside their time. */
     void (*read_between)(device *self);
-    /* Adds to `round` what happened since start_watch(): "telemetry", an object of readings, and
-     * where the device has parts that worked apart, "lanes", each one's part of `work` a second. */
-    void (*stop_watch)(device *self, double work, json_t *round);
+    /* Sets the round's `telemetry` since start_watch(). Where threads worked independently, it also
+     * sets `thread_rates`: each thread's part of `work`, a second. */
+    void (*stop_watch)(device *self, double work, measurement *round);
 } device_ops;
 
 /* Each back end's own struct starts with this. */
 struct device {
     const device_ops *ops;
 };
-
-extern const device_ops cpu_device_ops, cuda_device_ops, opencl_device_ops;
-
-/* Opens a device of the back end "cpu", "cuda" or "opencl". */
-bool device_open(const char *name, const json_t *placement, device **opened, error *problem);

@@ -29,7 +29,7 @@ typedef struct {
     bool (*open)(const gemm_request *request, gemm_library **opened, error *problem);
     bool (*multiply)(gemm_library *self, size_t algorithm, const void *a, const void *b, void *c);
     /* Adds the library's version, and the algorithm's name, to a result's metrics. */
-    void (*describe)(const gemm_library *self, size_t algorithm, json_t *metrics);
+    void (*describe)(const gemm_library *self, size_t algorithm, properties *metrics);
     void (*close)(gemm_library *self);
     bool repeatable; /* the same product twice gives the same bits */
     bool sums_in_operand_type;
@@ -41,21 +41,12 @@ struct gemm_library {
     size_t algorithms;
 };
 
-extern const gemm_ops onednn_gemm_ops, builtin_gemm_ops, cblas_gemm_ops, cublaslt_gemm_ops,
-    clblast_gemm_ops;
+/* The CPU's libraries. A GPU's is in its back end's row. */
+extern const gemm_ops onednn_gemm_ops, builtin_gemm_ops, cblas_gemm_ops;
 
 /* Where this CPU has AMX for `type` and oneDNN cannot make full use of it, adds the reason to a
- * result's metrics as "unit_unused". */
-void onednn_note_unused_unit(dtype type, isa cap, json_t *metrics);
-
-/* What frameworks store a product in. */
-static inline dtype gpu_product_type(dtype operands)
-{
-    if (operands == DTYPE_INT8) {
-        return DTYPE_INT32;
-    }
-    return operands == DTYPE_FP8 ? DTYPE_BF16 : operands;
-}
+ * result's metrics as METRIC_UNIT_UNUSED. */
+void onednn_note_unused_unit(dtype type, isa cap, properties *metrics);
 
 /* The CPU libraries known by name, NULL-terminated. "system" is what libblas.so.3 leads to. */
 extern const char *const cpu_gemm_libraries[];

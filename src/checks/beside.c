@@ -1,83 +1,71 @@
 #include "checks/beside.h"
 
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/embedded.h"
-#include "util/json.h"
-#include "util/names.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-bool find_quoted(const char *name, json_t **entry, error *problem)
+/* A value may also match the first rank's share of a pool: ranks that each take a batch of one are
+ * doing the work that was quoted for a batch of one. */
+static bool has_all(const properties *wanted, const properties *own, const properties *first_share)
 {
-    json_t *entries = json_loads(embedded_file("quoted.json"), 0, NULL);
-    const char **names = (const char **)allocate(json_array_size(entries) + 1, sizeof(char *));
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        names[i] = member_text(json_array_get(entries, i), "name");
-    }
-    int index = 0;
-    const bool found = find_name("hardware", names, name, &index, problem);
-    *entry = found ? json_incref(json_array_get(entries, (size_t)index)) : NULL;
-    free((void *)names);
-    json_decref(entries);
-    return found;
-}
-
-static bool has_all(const json_t *row, const json_t *figure, const char *group)
-{
-    const char *key = NULL;
-    json_t *wanted = NULL;
-    json_object_foreach (json_object_get(figure, group), key, wanted) {
-        /* A pool whose ranks each take a batch of one is doing the quoted work. */
-        const json_t *share = json_object_get(json_object_get(row, "metrics"), "first_share");
-        if (!json_equal(json_object_get(json_object_get(row, group), key), wanted) &&
-            !json_equal(json_object_get(share, key), wanted)) {
+    FOR_EACH (each, wanted) {
+        if (!scalar_equal(property_get(own, each->name), each->value) &&
+            !scalar_equal(property_get(first_share, each->name), each->value)) {
             return false;
         }
     }
     return true;
 }
 
-static json_t *compare(const json_t *results, const json_t *figure)
+static bool does_quoted_work(const result *measured, const quoted_figure *figure)
 {
-    double best = NAN;
-    json_t *index = json_null();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        if (member_is(each, "workload", member_text(figure, "workload")) &&
-            member_is(each, "status", "ok") && has_all(each, figure, "params") &&
-            has_all(each, figure, "metrics") && member_figure(each, "value") > fmax(0, best)) {
-            best = member_figure(each, "value");
-            json_decref(index);
-            index = json_integer((json_int_t)i);
-        }
+    if (!text_is(measured->workload, figure->workload) || measured->status != STATUS_OK) {
+        return false;
     }
-    /* A quoted range stands for its geometric middle. */
-    const double low = member_figure(figure, "low");
-    const double high = fmax(low, member_figure(figure, "high"));
-    const double quoted = high > low ? sqrt(low * high) : low;
-    return json_pack("{ss ss sf sf sf so so so}", "work", member_text(figure, "work"), "unit",
-                     member_text(figure, "unit"), "quoted", quoted, "quoted_low", low,
-                     "quoted_high", high, "result", index, "value", json_figure(best), "ratio",
-                     json_figure(best / quoted));
+    properties first_share = property_nested(&measured->metrics, metric_name(METRIC_FIRST_SHARE));
+    const bool matches = has_all(&figure->params, &measured->params, &first_share) &&
+                         has_all(&figure->metrics, &measured->metrics, &first_share);
+    properties_free(&first_share);
+    return matches;
 }
 
-void set_beside(json_t *record, const json_t *entry)
+static quoted_row compare(const result_list *results, const quoted_figure *figure)
 {
-    const json_t *figures = json_object_get(entry, "figures");
-    json_t *rows = json_array();
-    double *ratios = allocate(json_array_size(figures), sizeof *ratios);
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(figures); i++) {
-        json_t *row = compare(json_object_get(record, "results"), json_array_get(figures, i));
-        ratios[count] = member_figure(row, "ratio");
-        count += isnan(ratios[count]) ? 0 : 1;
-        json_array_append_new(rows, row);
+    const double high = fmax(figure->low, figure->high);
+    quoted_row row = {.work = copy_string(figure->work),
+                      .unit = copy_string(figure->unit),
+                      .quoted = high > figure->low ? sqrt(figure->low * high) : figure->low,
+                      .quoted_low = figure->low,
+                      .quoted_high = high,
+                      .result = NO_INDEX,
+                      .value = NAN};
+    FOR_EACH (each, results) {
+        if (each->figure.value > fmax(0, row.value) && does_quoted_work(each, figure)) {
+            row.value = each->figure.value;
+            row.result = (size_t)(each - results->items);
+        }
     }
-    json_object_set_new(record, "beside",
-                        json_pack("{ss ss ss so so}", "name", member_text(entry, "name"), "title",
-                                  member_text(entry, "title"), "source", "quoted", "rows", rows,
-                                  "geometric_mean", json_figure(geometric_mean(ratios, count))));
-    free(ratios);
+    row.ratio = row.value / row.quoted;
+    return row;
+}
+
+void set_beside(run *sealed, const quoted_hardware *quoted)
+{
+    quoted_comparison *beside = SCHEMA_NEW(quoted_comparison);
+    beside->name = copy_string(quoted->name);
+    beside->title = copy_string(quoted->title);
+    beside->source = copy_string("quoted");
+    number_list ratios = {0};
+    FOR_EACH (figure, &quoted->figures) {
+        const quoted_row row = compare(&sealed->results, figure);
+        *LIST_ADD(&beside->rows) = row;
+        if (!isnan(row.ratio)) {
+            *LIST_ADD(&ratios) = row.ratio;
+        }
+    }
+    beside->geometric_mean = geometric_mean(ratios.items, ratios.count);
+    free(ratios.items);
+    SCHEMA_DELETE(quoted_comparison, sealed->beside);
+    sealed->beside = beside;
 }

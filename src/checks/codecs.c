@@ -1,153 +1,154 @@
 #include "checks/codecs.h"
 
 #include "model/params.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/groups.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const json_t *params_of(const json_t *each)
+static bool is_codec(const result *measured)
 {
-    return json_object_get(each, "params");
+    return measured->traits.compares_codecs && measured->status == STATUS_OK;
 }
 
-static double metric(const json_t *each, const char *key)
+static bool is_reference(const result *measured)
 {
-    return member_figure(json_object_get(each, "metrics"), key);
+    return property_is(&measured->params, "impl", "reference");
 }
 
-static json_t *brief(const json_t *each)
+static double metric(const result *measured, const char *name)
 {
-    return json_pack("{sO so so so so}", "params", params_of(each), "compression_ratio",
-                     json_figure(metric(each, "compression_ratio")), "throughput",
-                     json_figure(member_figure(each, "value")), "saved_bytes",
-                     json_integer(member_integer(json_object_get(each, "metrics"), "saved_bytes")),
-                     "relative_error", json_figure(metric(each, "relative_error")));
+    return property_number(&measured->metrics, name);
 }
 
-/* Among those that make the tensor smaller. Of equals, the quicker. */
-static json_t *best_in(const json_t *results, const char *key)
+static double ratio_of(const result *measured)
 {
-    json_t *best = NULL;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *each = brief(json_array_get(results, i));
-        const double lead = member_figure(each, key) - member_figure(best, key);
-        if (member_figure(each, "saved_bytes") > 0 &&
-            (!best || lead > 0 ||
-             (lead == 0 &&
-              member_figure(each, "throughput") > member_figure(best, "throughput")))) {
-            json_decref(best);
-            best = json_incref(each);
-        }
-        json_decref(each);
-    }
-    return best ? best : json_null();
+    return metric(measured, "compression_ratio");
 }
 
-static json_t *mean_of(const json_t *results, const char *key, const char *per)
+static double throughput_of(const result *measured)
 {
-    double *values = allocate(json_array_size(results), sizeof *values);
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        values[i] = metric(each, key) / (per ? 1e-9 * metric(each, per) : 1);
-    }
-    const double mean = geometric_mean(values, json_array_size(results));
-    free(values);
-    return json_figure(mean);
+    return measured->figure.value;
 }
 
-/* The cases of a method differ in size, so its times are for a gigabyte. */
-static json_t *times_by(const json_t *results, const char *axis, const char *per)
+static double saving_of(const result *measured)
 {
-    json_t *groups = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *each = json_array_get(results, i);
-        if (!member_is(params_of(each), "impl", "reference")) {
-            json_append_under(groups, member_text(params_of(each), axis), json_incref(each));
+    return (double)property_integer(&measured->metrics, "saved_bytes");
+}
+
+/* Only a codec that makes its tensor smaller can be the best. The faster one wins a tie. */
+static best_codec *best_by(const result_list *results, double (*score)(const result *))
+{
+    const result *best = NULL;
+    FOR_EACH (each, results) {
+        if (is_codec(each) && saving_of(each) > 0 &&
+            (!best || score(each) > score(best) ||
+             (score(each) == score(best) && throughput_of(each) > throughput_of(best)))) {
+            best = each;
         }
     }
-    json_t *rows = json_array();
-    const char *name = NULL;
-    json_t *group = NULL;
-    json_object_foreach (groups, name, group) {
-        json_array_append_new(rows, json_pack("{ss sI so so}", axis, name, "cases",
-                                              (json_int_t)json_array_size(group),
-                                              per ? "encode_seconds_per_gb" : "encode_seconds",
-                                              mean_of(group, "encode_seconds", per),
-                                              per ? "decode_seconds_per_gb" : "decode_seconds",
-                                              mean_of(group, "decode_seconds", per)));
+    if (!best) {
+        return NULL;
     }
-    json_decref(groups);
-    return rows;
+    return SCHEMA_CLONE(best_codec,
+                        (&(best_codec){best->params, ratio_of(best), throughput_of(best),
+                                       saving_of(best), metric(best, "relative_error")}));
 }
 
-/* From rounds of the same pass. With one round of the reference, it is a ratio of the two values.
- */
-static json_t *gain_over(const json_t *fast, const json_t *reference)
+static double mean_seconds(const result_list *results, const index_list *members, const char *name,
+                           bool per_gigabyte)
 {
-    const json_t *rounds = json_object_get(fast, "rounds");
-    const json_t *others = json_object_get(reference, "rounds");
-    double *ratios = allocate(json_array_size(rounds), sizeof *ratios);
+    number_list seconds = {0};
+    FOR_EACH (index, members) {
+        const result *each = &results->items[*index];
+        *LIST_ADD(&seconds) =
+            metric(each, name) / (per_gigabyte ? 1e-9 * metric(each, "input_bytes") : 1);
+    }
+    const double mean = geometric_mean(seconds.items, seconds.count);
+    free(seconds.items);
+    return isfinite(mean) ? mean : NAN;
+}
+
+static codec_times_list times_by(const result_list *results, const char *axis, bool per_gigabyte)
+{
+    index_groups groups = {0};
+    FOR_EACH (each, results) {
+        if (is_codec(each) && !is_reference(each)) {
+            groups_add(&groups, property_text(&each->params, axis),
+                       (size_t)(each - results->items));
+        }
+    }
+    codec_times_list times = {0};
+    FOR_EACH (group, &groups) {
+        *LIST_ADD(&times) =
+            (codec_times){copy_string(group->key), (double)group->members.count,
+                          mean_seconds(results, &group->members, "encode_seconds", per_gigabyte),
+                          mean_seconds(results, &group->members, "decode_seconds", per_gigabyte)};
+    }
+    groups_free(&groups);
+    return times;
+}
+
+/* The gain is the median ratio of rounds from the same pass. With only one such pair of rounds, it
+ * is the ratio of the two results' values. */
+static codec_gain gain_over(const result *fast, const result *reference)
+{
+    number_list ratios = {0};
+    for (size_t i = 0; i < fast->rounds.count && i < reference->rounds.count; i++) {
+        *LIST_ADD(&ratios) = fast->rounds.items[i].value / reference->rounds.items[i].value;
+    }
+    const estimate paired = take_median(ratios, REPORTED_CONFIDENCE);
+    return (codec_gain){.params = properties_copy(&fast->params),
+                        .reference_seconds = metric(reference, "encode_seconds"),
+                        .fast_seconds = metric(fast, "encode_seconds"),
+                        .gain = ratios.count > 1 ? paired.value
+                                                 : fast->figure.value / reference->figure.value,
+                        .low = paired.low,
+                        .high = paired.high};
+}
+
+static void add_gains(const result_list *results, compression_summary *summary)
+{
+    index_groups pairs = {0};
+    FOR_EACH (each, results) {
+        if (is_codec(each)) {
+            properties shared = properties_copy(&each->params);
+            property_remove(&shared, "impl");
+            char *key = params_label(&shared);
+            groups_add(&pairs, key, (size_t)(each - results->items));
+            free(key);
+            properties_free(&shared);
+        }
+    }
+    FOR_EACH (pair, &pairs) {
+        if (pair->members.count == 2) {
+            const result *first = &results->items[pair->members.items[0]];
+            const result *second = &results->items[pair->members.items[1]];
+            *LIST_ADD(&summary->gains) =
+                is_reference(first) ? gain_over(second, first) : gain_over(first, second);
+        }
+    }
+    groups_free(&pairs);
+}
+
+void summarise_codecs(run *sealed)
+{
+    const result_list *results = &sealed->results;
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(rounds) && i < json_array_size(others); i++) {
-        ratios[count++] = member_figure(json_array_get(rounds, i), "value") /
-                          member_figure(json_array_get(others, i), "value");
+    FOR_EACH (each, results) {
+        count += is_codec(each);
     }
-    const estimate found = estimate_median(ratios, count, REPORTED_CONFIDENCE);
-    free(ratios);
-    const double gain =
-        count > 1 ? found.value : member_figure(fast, "value") / member_figure(reference, "value");
-    return json_pack("{sO so so so so so}", "params", params_of(fast), "reference_seconds",
-                     json_figure(metric(reference, "encode_seconds")), "fast_seconds",
-                     json_figure(metric(fast, "encode_seconds")), "gain", json_figure(gain), "low",
-                     json_figure(found.low), "high", json_figure(found.high));
-}
-
-static json_t *list_gains(const json_t *results)
-{
-    json_t *pairs = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *params = json_copy((json_t *)params_of(json_array_get(results, i)));
-        json_object_del(params, "impl");
-        char *identity = params_label(params);
-        json_append_under(pairs, identity, json_incref(json_array_get(results, i)));
-        free(identity);
-        json_decref(params);
+    if (count < 2) {
+        return;
     }
-    json_t *gains = json_array();
-    const char *identity = NULL;
-    json_t *pair = NULL;
-    json_object_foreach (pairs, identity, pair) {
-        const size_t fast = member_is(params_of(json_array_get(pair, 0)), "impl", "reference");
-        if (json_array_size(pair) == 2) {
-            json_array_append_new(
-                gains, gain_over(json_array_get(pair, fast), json_array_get(pair, 1 - fast)));
-        }
-    }
-    json_decref(pairs);
-    return gains;
-}
-
-void summarise_codecs(json_t *record)
-{
-    const json_t *all = json_object_get(record, "results");
-    json_t *results = json_array();
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_t *each = json_array_get(all, i);
-        if (member_is(each, "workload", "compress") && member_is(each, "status", "ok")) {
-            json_array_append(results, each);
-        }
-    }
-    if (json_array_size(results) > 1) {
-        json_object_set_new(
-            record, "compression",
-            json_pack("{so so so so so so}", "best_ratio", best_in(results, "compression_ratio"),
-                      "best_throughput", best_in(results, "throughput"), "best_memory_saving",
-                      best_in(results, "saved_bytes"), "by_method",
-                      times_by(results, "method", "input_bytes"), "by_shape",
-                      times_by(results, "shape", NULL), "gains", list_gains(results)));
-    }
-    json_decref(results);
+    compression_summary *summary = SCHEMA_NEW(compression_summary);
+    summary->best_ratio = best_by(results, ratio_of);
+    summary->best_throughput = best_by(results, throughput_of);
+    summary->best_memory_saving = best_by(results, saving_of);
+    /* The cases of one method differ in size, so its times are per gigabyte. */
+    summary->by_method = times_by(results, "method", true);
+    summary->by_shape = times_by(results, "shape", false);
+    add_gains(results, summary);
+    SCHEMA_DELETE(compression_summary, sealed->compression);
+    sealed->compression = summary;
 }

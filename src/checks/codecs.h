@@ -1,8 +1,7 @@
-/* What a run's cases of `compress` show when they are taken together. */
+/* Summarises a run's codec results. */
 #pragma once
 
-#include <jansson.h>
+#include "model/run.h"
 
-/* Adds "compression" to a record that has several such results. docs/compression.md has the keys.
- */
-void summarise_codecs(json_t *record);
+/* Sets the `compression` of a sealed run that has several such results. */
+void summarise_codecs(run *sealed);

@@ -1,23 +1,32 @@
-/* What changed between earlier runs and later ones, case by case. */
+/* Compares earlier runs with later ones, case by case, and judges the changes. */
 #pragma once
 
 #include "model/run.h"
 
 typedef struct {
-    const json_t *before; /* an array of records */
-    double least_change;  /* a share */
+    const run_list *before; /* sealed runs, at least one; NULL where there is no baseline */
+    double least_change;    /* a share */
 } baseline;
 
-/* {"min_change", "confidence", "cases", "only_before", "only_after", "differences"}; see
- * docs/comparing.md. `after` is an array of records. */
-json_t *compare_runs(baseline against, const json_t *after);
+/* How a result that is still being measured compares with its baseline. */
+typedef enum {
+    BASELINE_CLEAR,   /* it keeps up, or it has no baseline */
+    BASELINE_SUSPECT, /* it may prove slower, so it deserves a retest */
+    BASELINE_SLOWER,  /* it is a suspect, and its rounds so far show that it is slower */
+} baseline_status;
 
-/* Whether a case of a comparison is worth measuring again. */
-bool may_prove_slower(const json_t *compared, double least_change);
+baseline_status compare_with_baseline(baseline against, const result *measured);
 
-/* Adds the comparison to the record, with its findings and their verdict. Takes it. With
- * `needs_second_look`, a slowdown fails only if the case's own later rounds show it too. */
-void judge_comparison(json_t *record, json_t *comparison, bool needs_second_look);
+/* Adds to `into` the comparison of the `after` runs with the baseline, its findings and their
+ * verdict. */
+void judge_runs_compared(run *into, baseline against, const run_list *after);
 
-/* The same for a check. */
-void judge_against_baseline(json_t *record, baseline against);
+/* The same for one sealed run and its baseline. Here a slowdown fails only if the rounds of the
+ * case's retest show it too. */
+void judge_against_baseline(run *sealed, baseline against);
+
+/* Whether the interval shows a slowdown, though perhaps not all of it is beyond `least_change`. */
+static inline bool seems_slower(const compared_case *compared, double least_change)
+{
+    return compared->change < -least_change && compared->high < 0;
+}

@@ -1,149 +1,172 @@
 #include "checks/contention.h"
 
-#include "checks/findings.h"
-#include "checks/readings.h"
+#include "checks/check.h"
+#include "checks/gpu_facts.h"
 #include "checks/summary.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
-    const char *reading;
-    const char *cpu_reading; /* says where, or NULL */
+    cpu_signal signal;
+    cpu_signal where; /* the signal that names the CPU, or CPU_SIGNALS */
     double limit;
-    const char *code;
+    finding_id type;
     const char *what;
     const char *advice;
 } cause;
 
-/* Steal and a sibling's time are counted in 10 ms ticks, so their limits are higher. */
+/* Steal time and a sibling's time are counted in 10 ms ticks, so their limits are higher. */
 static const cause causes[] = {
-    {"run_queue_wait", "run_queue_wait_cpu", 0.05, "contention",
+    {CPU_RUN_QUEUE_WAIT, CPU_RUN_QUEUE_WAIT_WHERE, 0.05, FINDING_CONTENTION,
      "another process kept our thread waiting",
      "Stop the other work, or keep off its cores with taskset, and run again."},
-    {"sibling_busy", "sibling_busy_cpu", 0.25, "contention",
+    {CPU_SIBLING_BUSY, CPU_SIBLING_BUSY_WHERE, 0.25, FINDING_CONTENTION,
      "another process ran on the second hardware thread of our core",
      "Stop the other work, or keep off its cores with taskset, and run again."},
-    {"steal", NULL, 0.10, "steal-time", "the hypervisor gave our CPUs to other guests (steal time)",
+    {CPU_STEAL, CPU_SIGNALS, 0.10, FINDING_STEAL_TIME,
+     "the hypervisor gave our CPUs to other guests (steal time)",
      "Run again later, or ask the provider for dedicated cores."},
-    {"throttled", NULL, 0.05, "cpu-throttled", "the cgroup's CPU quota throttled our threads",
+    {CPU_THROTTLED, CPU_SIGNALS, 0.05, FINDING_CPU_THROTTLED,
+     "the cgroup's CPU quota throttled our threads",
      "Raise the quota to a whole core for each thread, use fewer threads, or stop other work in "
      "the container."},
 };
 
-/* The share of the time lost, or 0 where it is within the limit or unknown. */
+/* The share of the time that was lost, or 0 where it is within the limit or unknown. */
 static double lost_share(const result *each, const cause *by)
 {
-    double share = result_measured(each) ? result_reading(each, by->reading) : NAN;
-    /* A throttled thread waits on the run queue too, though no other process is to blame. */
-    if (strcmp(by->reading, "run_queue_wait") == 0) {
-        share -= 2 * fmax(0, result_reading(each, "throttled"));
+    double share = result_measured(each) ? median_signal(each, by->signal) : NAN;
+    /* A throttled thread also waits on the run queue, with no other process to blame. */
+    if (by->signal == CPU_RUN_QUEUE_WAIT) {
+        share -= 2 * fmax(0, median_signal(each, CPU_THROTTLED));
     }
     return share >= by->limit ? share : 0;
 }
 
-static bool lost_time(const run *whole, const result *each, bool counting_steal)
+static bool lost_time(const run *whole, size_t index, const cause *by)
 {
-    const result *ceiling =
-        each->ceiling < whole->result_count ? &whole->results[each->ceiling] : each;
-    const result *read =
-        each->read_ceiling < whole->result_count ? &whole->results[each->read_ceiling] : each;
-    for (const cause *by = causes; by < causes + COUNT_OF(causes); by++) {
-        if ((counting_steal || strcmp(by->reading, "steal") != 0) &&
-            lost_share(each, by) + lost_share(ceiling, by) + lost_share(read, by) > 0) {
-            return true;
+    return index < whole->results.count && lost_share(&whole->results.items[index], by) > 0;
+}
+
+/* Processes are counted, because inside a container the driver gives the host's process ids.
+ * truepeak has none on the GPU before the run, and one during it. It has more in a matchup and in a
+ * soak, where waiting contenders or the collective keep their hold. A slice reports the count of
+ * the whole GPU, so it cannot be judged. */
+bool gpu_is_shared(const evidence *known, const gpu_info *gpu, const gpu_history *history)
+{
+    if (!history || (gpu && gpu->is_slice)) {
+        return false;
+    }
+    size_t crowded = 0;
+    FOR_EACH (sample, &history->samples) {
+        crowded += !known->has_matchups && !known->is_soak && sample->signals[GPU_PROCESSES] > 1;
+    }
+    return health_before(history)->processes > 0 || 10 * crowded > history->samples.count;
+}
+
+static bool device_is_shared(const evidence *known, const char *device)
+{
+    return gpu_is_shared(known, run_gpu(known->whole, device),
+                         run_gpu_history(known->whole, device));
+}
+
+void find_contention(evidence *known)
+{
+    const run *whole = known->whole;
+    for (size_t i = 0; i < whole->results.count; i++) {
+        const case_description *described = whole->results.items[i].description;
+        result_evidence *own = &known->results[i];
+        own->contended = own->contended_locally =
+            device_is_shared(known, whole->results.items[i].device) ||
+            device_is_shared(known, described->peer);
+        for (const cause *by = causes; by < causes + COUNT_OF(causes); by++) {
+            if (lost_time(whole, i, by) || lost_time(whole, described->ceiling, by) ||
+                lost_time(whole, described->read_ceiling, by)) {
+                own->contended = true;
+                own->contended_locally |= by->signal != CPU_STEAL;
+            }
         }
     }
-    return card_is_shared(whole, result_device(each)) ||
-           card_is_shared(whole, member_text(each->description, "peer"));
 }
 
-bool is_contended(const run *whole, const result *each)
-{
-    return lost_time(whole, each, true);
-}
-
-bool is_contended_from_within(const run *whole, const result *each)
-{
-    return lost_time(whole, each, false);
-}
-
-/* " on cpu 3", from the round that lost most, and the processes that may be to blame. */
+/* ", on cpu 3" from the round that lost most, and the processes that may be to blame. */
 static char *describe_culprits(const run *whole, const result *worst, const cause *by)
 {
-    const json_t *readings = NULL;
-    for (size_t i = 0; i < worst->round_count; i++) {
-        const json_t *other = json_object_get(worst->rounds[i].event, "telemetry");
-        if (member_figure(other, by->reading) > fmax(0, member_figure(readings, by->reading))) {
-            readings = other;
+    double most = 0;
+    double cpu = NAN;
+    FOR_EACH (round, &worst->rounds) {
+        const double *signals = round->measured->telemetry.signals;
+        if (signals[by->signal] > most) {
+            most = signals[by->signal];
+            cpu = signals[by->where];
         }
     }
-    const double cpu = member_figure(readings, by->cpu_reading);
-    char *text = isnan(cpu) ? format_string(".") : format_string(", on cpu %.0f.", cpu);
-    const size_t count = json_array_size(whole->neighbours);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *process = json_array_get(whole->neighbours, i);
-        append_string(&text, "%s %s (pid %lld, %.2f cores)%s",
-                      i ? "," : " Busiest meanwhile:", member_text(process, "name"),
-                      (long long)member_integer(process, "pid"), member_figure(process, "cores"),
-                      i + 1 == count ? "." : "");
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    if (!isnan(cpu)) {
+        fprintf(stream, ", on cpu %.0f", cpu);
     }
-    return text;
+    const char *before = ". Busiest meanwhile:";
+    FOR_EACH (process, &whole->session->other_processes) {
+        fprintf(stream, "%s %s (pid %lld, %.2f cores)", before, or_empty(process->name),
+                (long long)process->pid, process->cores);
+        before = ",";
+    }
+    return text_stream_close(&text);
 }
 
-static void judge_cause(run *whole, const cause *by)
+static void report_cause(const evidence *known, const cause *by, check_output *out)
 {
     const result *worst = NULL;
     double most = 0;
     size_t touched = 0;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        const double share = lost_share(&whole->results[i], by);
+    FOR_EACH (each, &known->whole->results) {
+        const double share = lost_share(each, by);
         touched += share > 0;
         if (share > most) {
             most = share;
-            worst = &whole->results[i];
+            worst = each;
         }
     }
     if (!worst) {
         return;
     }
-    char *culprits = by->cpu_reading ? describe_culprits(whole, worst, by) : format_string(".");
-    add_finding(
-        whole, "cpu", by->code, whole->judges_speed ? EFFECT_NO_VERDICT : EFFECT_WARN,
-        "There was contention in %zu case%s: %s. At worst that was %.0f%% of the time, in %s%s "
-        "Those figures understate the hardware. %s",
-        touched, touched == 1 ? "" : "s", by->what, 100 * most, worst->label, culprits, by->advice);
+    char *culprits = by->where != CPU_SIGNALS ? describe_culprits(known->whole, worst, by) : NULL;
+    add_finding_as(out, by->type, speed_severity(known, by->type), on_device("cpu"),
+                   "There was contention in %zu case%s: %s. At worst that was %.0f%% of the time, "
+                   "in %s%s. Those figures understate the hardware. %s",
+                   touched, touched == 1 ? "" : "s", by->what, 100 * most, worst->label,
+                   or_empty(culprits), by->advice);
     free(culprits);
 }
 
-void judge_contention(run *whole)
+static void check_contention(const evidence *known, check_output *out)
 {
     bool watched = false;
-    bool measured = false;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        result *each = &whole->results[i];
-        if (!result_measured(each) || result_flag(each, "joint")) {
+    bool measured_on_cpu = false;
+    FOR_EACH (each, &known->whole->results) {
+        if (!result_measured(each) || each->description->distributed) {
             continue;
         }
-        if (is_contended(whole, each)) {
-            json_object_set_new(each->metrics, "contended", json_true());
-            worsen(&each->verdict, whole->judges_speed ? VERDICT_INCONCLUSIVE : VERDICT_NONE);
+        if (evidence_on(known, each)->contended) {
+            mark_metric(out, each, metric_name(METRIC_CONTENDED), scalar_flag(true));
+            mark_verdict(out, each, known->judges_speed ? VERDICT_INCONCLUSIVE : VERDICT_NONE);
         }
-        measured = measured || !run_card(whole, result_device(each));
-        watched = watched || !isnan(result_reading(each, "run_queue_wait"));
+        measured_on_cpu = measured_on_cpu || !run_gpu(known->whole, each->device);
+        watched = watched || !isnan(median_signal(each, CPU_RUN_QUEUE_WAIT));
     }
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        judge_cause(whole, &causes[i]);
+        report_cause(known, &causes[i], out);
     }
     if (watched) {
-        add_scope(whole->judged, "contention");
-    } else if (measured) {
-        add_finding(whole, "cpu", "contention-unknown", EFFECT_NOTE,
+        add_judged(out, "contention");
+    } else if (measured_on_cpu) {
+        add_finding(out, FINDING_CONTENTION_UNKNOWN, on_device("cpu"),
                     "This kernel does not report how long threads wait, so other work on these "
-                    "cores would have gone "
-                    "unseen. Make sure that the machine is idle.");
+                    "cores would have gone unseen. Make sure that the machine is idle.");
     }
 }
+
+const check contention_check = {.of_run = check_contention, .needs = NEEDS_ROUNDS};

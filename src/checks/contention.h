@@ -1,14 +1,11 @@
-/* Whether something else had the CPUs, in which case a figure is not the hardware's. */
+/* Whether other work had the CPUs or the GPU, so that a figure understates the hardware. */
 #pragma once
 
-#include "model/run.h"
+#include "checks/evidence.h"
 
-/* Whether it, or its ceiling, lost time in at least half of its rounds. A median shrugs off fewer.
- */
-bool is_contended(const run *whole, const result *each);
+/* A step of evidence_gather(). A result is contended where it or its ceiling lost time in at least
+ * half of its rounds, since fewer do not move a median, or where its GPU was shared. */
+void find_contention(evidence *known);
 
-/* The same, leaving out steal time, which comes in spells that a second look may outlast. */
-bool is_contended_from_within(const run *whole, const result *each);
-
-/* Adds a finding for each cause, and makes the rows that it touched inconclusive in a check. */
-void judge_contention(run *whole);
+/* Whether another process had work or memory on the GPU. `gpu` and `history` may be NULL. */
+bool gpu_is_shared(const evidence *known, const gpu_info *gpu, const gpu_history *history);

@@ -1,159 +1,183 @@
-#include "checks/drift.h"
-
-#include "checks/findings.h"
-#include "util/alloc.h"
+/* Reports hosts whose software versions or port rates differ from those of the other hosts. */
+#include "checks/check.h"
+#include "checks/vendor_table.h"
 #include "util/hostlist.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_LISTED = 12 };
 
-static json_t *object_under(json_t *parent, const char *key)
+/* The values that one setting has across the hosts. */
+typedef struct {
+    name_set values;
+    LIST(name_set) hosts; /* that have each value */
+} setting;
+
+typedef struct {
+    name_set names;
+    LIST(setting) settings; /* for each name */
+} setting_counts;
+
+static void count(setting_counts *counts, const char *name, const char *value, const char *host)
 {
-    if (!json_object_get(parent, key)) {
-        json_object_set_new(parent, key, json_object());
+    if (!value || !*or_empty(name)) {
+        return;
     }
-    return json_object_get(parent, key);
+    const size_t which = name_set_add(&counts->names, name);
+    setting *each = which < counts->settings.count ? &counts->settings.items[which]
+                                                   : LIST_ADD(&counts->settings);
+    const size_t index = name_set_add(&each->values, value);
+    name_set_add(index < each->hosts.count ? &each->hosts.items[index] : LIST_ADD(&each->hosts),
+                 host);
 }
 
-/* A census maps what is counted to its values, and each of those to the hosts that have it. */
-static void count(json_t *census, const char *what, const char *value, const char *host)
+static void counts_free(setting_counts *counts)
 {
-    if (value && *what) {
-        json_object_set_new(object_under(object_under(census, what), value), host, json_null());
+    FOR_EACH_MUTABLE (each, &counts->settings) {
+        FOR_EACH_MUTABLE (hosts, &each->hosts) {
+            name_set_free(hosts);
+        }
+        free(each->hosts.items);
+        name_set_free(&each->values);
     }
+    free(counts->settings.items);
+    name_set_free(&counts->names);
 }
 
-static const char *commonest(json_t *values)
+/* The index of the value that most hosts have; of several, the first. */
+static size_t commonest(const setting *each)
 {
-    const char *usual = "";
-    const char *value = NULL;
-    json_t *hosts = NULL;
-    json_object_foreach (values, value, hosts) {
-        usual = json_object_size(hosts) > json_object_size(json_object_get(values, usual)) ? value
-                                                                                           : usual;
+    size_t usual = 0;
+    for (size_t i = 1; i < each->hosts.count; i++) {
+        usual = each->hosts.items[i].names.count > each->hosts.items[usual].names.count ? i : usual;
     }
     return usual;
 }
 
-static void count_versions(json_t *census, const char *name, const json_t *host)
+static void count_versions(setting_counts *versions, const part *host)
 {
-    const json_t *card = json_array_get(json_object_get(host, "gpus"), 0);
-    const char *library = NULL;
-    json_t *entry = NULL;
-    count(census, "the kernel", member_string(host, "kernel"), name);
-    count(census, "the GPU driver", member_string(card, "driver"), name);
-    json_object_foreach (json_object_get(host, "libraries"), library, entry) {
-        count(census, library, json_string_value(entry), name);
+    const host_info *facts = host->host_facts;
+    const gpu_info *gpu = facts->gpus.count > 0 ? &facts->gpus.items[0] : NULL;
+    count(versions, "the kernel", facts->kernel, host->name);
+    count(versions, "the GPU driver", gpu ? gpu->driver : NULL, host->name);
+    FOR_EACH (library, &facts->libraries) {
+        count(versions, library->name, scalar_string(library->value), host->name);
     }
-    json_object_foreach (json_object_get(card, "libraries"), library, entry) {
-        /* NVML's version is the driver's. */
-        count(census, library,
-              strcmp(library, "nvml") != 0 ? member_string(entry, "version") : NULL, name);
+    for (size_t i = 0; gpu && i < gpu->libraries.count; i++) {
+        const gpu_library *library = &gpu->libraries.items[i];
+        if (!text_is(library->name, gpu_advice.driver_library)) {
+            count(versions, library->name, library->version, host->name);
+        }
     }
 }
 
-static void judge_versions(run *judged, json_t *census)
+/* A BLAS shows its version only when it is run. */
+static void count_blas_version(setting_counts *versions, const result *each)
 {
-    const char *what = NULL;
-    json_t *values = NULL;
-    json_object_foreach (census, what, values) {
-        const char *usual = commonest(values);
-        const char *value = NULL;
-        json_t *hosts = NULL;
-        json_object_foreach (values, value, hosts) {
-            char *list = hostlist_write(hosts, MOST_LISTED);
-            /* Two runs of one host, before and after an upgrade, are no drift. */
-            if (value != usual && !json_equal(hosts, json_object_get(values, usual))) {
-                add_host_finding(
-                    judged, json_object_size(hosts) == 1 ? list : ALL_HOSTS, "all", "version-drift",
-                    EFFECT_WARN,
+    if (result_on_cpu(each) && metric_string(each, METRIC_LIBRARY_PATH)) {
+        char *name = format_string("the BLAS '%s'", or_empty(metric_string(each, METRIC_LIBRARY)));
+        count(versions, name, metric_string(each, METRIC_LIBRARY_VERSION), each->host);
+        free(name);
+    }
+}
+
+static bool same_hosts(const name_set *left, const name_set *right)
+{
+    bool same = left->names.count == right->names.count;
+    for (size_t i = 0; same && i < left->names.count; i++) {
+        same = name_set_has(right, left->names.items[i]);
+    }
+    return same;
+}
+
+static void report_versions(const char *name, const setting *each, check_output *out)
+{
+    const size_t usual = commonest(each);
+    const size_t others = each->hosts.items[usual].names.count;
+    for (size_t i = 0; i < each->hosts.count; i++) {
+        const name_set *hosts = &each->hosts.items[i];
+        /* Two runs of one host, before and after an upgrade, are not drift. */
+        if (same_hosts(hosts, &each->hosts.items[usual])) {
+            continue;
+        }
+        char *list = hostlist_write(&hosts->names, MOST_LISTED);
+        add_finding(out, FINDING_VERSION_DRIFT, on_host(hosts->names.count == 1 ? list : ALL_HOSTS),
                     "On %s, %s is %s; on %zu other%s it is %s. Bring them to one version.", list,
-                    what, value, json_object_size(json_object_get(values, usual)),
-                    json_object_size(json_object_get(values, usual)) == 1 ? "" : "s", usual);
-            }
-            free(list);
+                    name, each->values.names.items[i], others, others == 1 ? "" : "s",
+                    each->values.names.items[usual]);
+        free(list);
+    }
+}
+
+static void check_versions(const evidence *known, check_output *out)
+{
+    setting_counts versions = {0};
+    for (size_t i = 0; i < known->parts.host_count; i++) {
+        count_versions(&versions, known->parts.all.items[i]);
+    }
+    FOR_EACH (each, &known->whole->results) {
+        count_blas_version(&versions, each);
+    }
+    for (size_t i = 0; i < versions.settings.count; i++) {
+        report_versions(versions.names.names.items[i], &versions.settings.items[i], out);
+    }
+    counts_free(&versions);
+}
+
+static void report_port(const char *port, const char *host, double gbit, double usual_gbit,
+                        check_output *out)
+{
+    if (gbit > 0) {
+        add_finding(out, FINDING_SLOW_PORT, on_host(host),
+                    "Port %s runs at %g Gb/s, and on most hosts at %g. Reseat or replace its "
+                    "cable, and check the switch's port.",
+                    port, gbit, usual_gbit);
+    } else {
+        add_finding(out, FINDING_PORT_DOWN, on_host(host),
+                    "Port %s is down, and on most hosts runs at %g Gb/s. Check its cable, and the "
+                    "switch's port.",
+                    port, usual_gbit);
+    }
+}
+
+/* A port is judged only against a rate that over half of all the hosts have. */
+static void report_rates(const char *port, const setting *rates, size_t host_count,
+                         check_output *out)
+{
+    const size_t usual = commonest(rates);
+    const double usual_gbit = strtod(rates->values.names.items[usual], NULL);
+    if (2 * rates->hosts.items[usual].names.count <= host_count) {
+        return;
+    }
+    for (size_t i = 0; i < rates->hosts.count; i++) {
+        const double gbit = strtod(rates->values.names.items[i], NULL);
+        const string_list *hosts = &rates->hosts.items[i].names;
+        for (size_t j = 0; gbit < usual_gbit && j < hosts->count; j++) {
+            report_port(port, hosts->items[j], gbit, usual_gbit, out);
         }
     }
 }
 
-/* A port that is down has the rate 0. */
-static void count_ports(json_t *census, const char *name, const json_t *host)
+static void check_port_rates(const evidence *known, check_output *out)
 {
-    const json_t *ports = json_object_get(host, "ports");
-    for (size_t i = 0; i < json_array_size(ports); i++) {
-        const json_t *port = json_array_get(ports, i);
-        const double gbit =
-            json_object_get(port, "up") == json_true() ? member_figure(port, "gbit") : 0;
-        char *rate = format_string("%g", gbit);
-        count(census, member_text(port, "name"), isnan(gbit) ? NULL : rate, name);
-        free(rate);
-    }
-}
-
-static void blame_ports(run *judged, const char *port, json_t *hosts, double gbit,
-                        double usual_gbit)
-{
-    const char *host = NULL;
-    json_t *unused = NULL;
-    json_object_foreach (hosts, host, unused) {
-        if (gbit > 0) {
-            add_host_finding(judged, host, "all", "slow-port", EFFECT_FAIL,
-                             "Port %s runs at %g Gb/s, and on most hosts at %g. Reseat or replace "
-                             "its cable, and check the switch's port.",
-                             port, gbit, usual_gbit);
-        } else {
-            add_host_finding(judged, host, "all", "port-down", EFFECT_FAIL,
-                             "Port %s is down, and on most hosts runs at %g Gb/s. Check its cable, "
-                             "and the switch's port.",
-                             port, usual_gbit);
+    setting_counts rates = {0};
+    for (size_t i = 0; i < known->parts.all.count; i++) {
+        const part *port = known->parts.all.items[i];
+        const port_info *facts = port->port_before;
+        if (facts && !(facts->up && isnan(facts->gbit))) {
+            char *rate = format_string("%g", facts->up ? facts->gbit : 0);
+            count(&rates, port->peer_group, rate, port->host->name);
+            free(rate);
         }
     }
+    for (size_t i = 0; i < rates.settings.count; i++) {
+        report_rates(rates.names.names.items[i], &rates.settings.items[i], known->parts.host_count,
+                     out);
+    }
+    counts_free(&rates);
 }
 
-static void judge_ports(run *judged, json_t *census, size_t host_count)
-{
-    const char *port = NULL;
-    json_t *rates = NULL;
-    json_object_foreach (census, port, rates) {
-        const char *usual = commonest(rates);
-        const char *rate = NULL;
-        json_t *hosts = NULL;
-        json_object_foreach (rates, rate, hosts) {
-            if (strtod(rate, NULL) < strtod(usual, NULL) &&
-                2 * json_object_size(json_object_get(rates, usual)) > host_count) {
-                blame_ports(judged, port, hosts, strtod(rate, NULL), strtod(usual, NULL));
-            }
-        }
-    }
-}
-
-void judge_drift(run *judged, const json_t *hosts, const json_t *results)
-{
-    json_t *versions = json_object();
-    json_t *ports = json_object();
-    const char *name = NULL;
-    json_t *host = NULL;
-    json_object_foreach ((json_t *)hosts, name, host) {
-        count_versions(versions, name, host);
-        count_ports(ports, name, host);
-    }
-    /* A BLAS shows its version only when it is run. */
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const json_t *metrics = json_object_get(each, "metrics");
-        if (member_is(each, "device", "cpu") && member_string(metrics, "library_path")) {
-            char *what = format_string("the BLAS '%s'", member_text(metrics, "library"));
-            count(versions, what, member_string(metrics, "library_version"),
-                  member_text(each, "host"));
-            free(what);
-        }
-    }
-    judge_versions(judged, versions);
-    judge_ports(judged, ports, json_object_size(hosts));
-    json_decref(ports);
-    json_decref(versions);
-}
+const check version_drift_check = {.of_run = check_versions, .needs = NEEDS_FLEET};
+const check port_drift_check = {.of_run = check_port_rates, .needs = NEEDS_FLEET};

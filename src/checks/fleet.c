@@ -1,12 +1,6 @@
-#include "checks/fleet.h"
-
-#include "checks/drift.h"
-#include "checks/findings.h"
-#include "checks/records.h"
-#include "checks/siblings.h"
-#include "model/params.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Judges each host against the hosts with the same hardware, and gives the spread of each case. */
+#include "checks/check.h"
+#include "checks/peer_groups.h"
 #include "util/units.h"
 
 #include <math.h>
@@ -14,221 +8,109 @@
 
 enum { MOST_CITED = 3 };
 
-/* The model of the CPU, or of the card. */
-static const char *hardware_of(const json_t *each, const json_t *hosts)
+static const result *result_of_member(const evidence *known, size_t member)
 {
-    const json_t *host = json_object_get(hosts, member_text(each, "host"));
-    const json_t *cards = json_object_get(host, "gpus");
-    if (member_is(each, "workload", "link")) {
-        return member_text(each, "device");
+    return &known->whole->results.items[known->fleet.items[member].item];
+}
+
+static fleet_spread describe_group(const evidence *known, const index_list *members)
+{
+    const result *first = result_of_member(known, members->items[0]);
+    const result *lowest = first;
+    const result *highest = first;
+    number_list values = {0};
+    FOR_EACH (member, members) {
+        const result *each = result_of_member(known, *member);
+        *LIST_ADD(&values) = each->figure.value;
+        lowest = each->figure.value < lowest->figure.value ? each : lowest;
+        highest = each->figure.value > highest->figure.value ? each : highest;
     }
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        if (member_is(json_array_get(cards, i), "device", member_text(each, "device"))) {
-            return member_text(json_array_get(cards, i), "name");
+    const result *slowest = first->better == LOWER_IS_BETTER ? highest : lowest;
+    return (fleet_spread){.workload = copy_string(first->workload),
+                          .device = copy_string(result_on_cpu(first) ? "cpu" : "gpu"),
+                          .hardware = copy_string(hardware_of(known, first)),
+                          .params = params_without_ends(first),
+                          .unit = copy_string(first->unit),
+                          .count = members->count,
+                          .lowest = lowest->figure.value,
+                          .median = take_median(values, REPORTED_CONFIDENCE).value,
+                          .highest = highest->figure.value,
+                          .slowest = copy_string(slowest->host),
+                          .peak = slowest->peak.value};
+}
+
+static bool retest_clears(const result *each, peer_spread spread)
+{
+    if (!has_metric(each, METRIC_RETEST)) {
+        return false;
+    }
+    estimate again;
+    property_decode(&each->metrics, metric_name(METRIC_RETEST), &estimate_schema, &again);
+    return !lags_spread(again, spread, &measured_outliers);
+}
+
+/* Adds the members that fail to `slow_hosts`. */
+static void judge_group(const evidence *known, const index_list *members, double median_of_all,
+                        index_groups *slow_hosts, check_output *out)
+{
+    FOR_EACH (index, members) {
+        const peer *member = &known->fleet.items[*index];
+        const result *each = result_of_member(known, *index);
+        const bool enough = member->spread.count >= LEAST_PEERS;
+        marks_on(out, each)->fleet_median = enough ? member->spread.reference : median_of_all;
+        if (lags_fleet(known, member) && !retest_clears(each, member->spread)) {
+            mark_verdict(out, each, VERDICT_FAIL);
+            groups_add(slow_hosts, each->host, *index);
+        }
+        if (enough && !isnan(each->figure.low)) {
+            add_judged(out, "each node against the others");
         }
     }
-    return member_text(json_object_get(host, "cpu"), "model");
 }
 
-/* Links between cards or hosts are alike whatever their ends. */
-static json_t *shared_params(const json_t *each)
+static void report_slow_host(const evidence *known, const index_group *host, check_output *out)
 {
-    json_t *params = json_copy(json_object_get(each, "params"));
-    json_object_del(params, "from");
-    json_object_del(params, "to");
-    json_object_del(params, "rail");
-    return params;
-}
-
-static bool has_peers(const json_t *group)
-{
-    json_t *hosts = json_object();
-    for (size_t i = 0; i < json_array_size(group) && json_object_size(hosts) < LEAST_PEERS; i++) {
-        json_object_set_new(hosts, member_text(json_array_get(group, i), "host"), json_null());
-    }
-    const bool enough = json_object_size(hosts) >= LEAST_PEERS;
-    json_decref(hosts);
-    return enough;
-}
-
-/* Arrays of results that are peers, from three hosts or more. */
-static json_t *group_results(const json_t *record, const json_t *hosts)
-{
-    const json_t *results = json_object_get(record, "results");
-    json_t *by_case = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *each = json_array_get(results, i);
-        if (!member_is(each, "status", "ok") || isnan(member_figure(each, "value")) ||
-            json_object_get(json_object_get(each, "params"), "ranks")) {
-            continue;
-        }
-        json_t *params = shared_params(each);
-        char *key = case_label(hardware_of(each, hosts), member_text(each, "workload"), params);
-        append_string(&key, " %s", member_text(json_object_get(each, "metrics"), "link"));
-        json_append_under(by_case, key, json_incref(each));
-        free(key);
-        json_decref(params);
-    }
-    json_t *groups = json_array();
-    const char *key = NULL;
-    json_t *group = NULL;
-    json_object_foreach (by_case, key, group) {
-        if (has_peers(group)) {
-            json_array_append(groups, group);
-        }
-    }
-    json_decref(by_case);
-    return groups;
-}
-
-/* A time depends on the host's mood, a link has been judged among links, and a figure that was
- * taken on a busy machine says nothing of the hardware. */
-static bool is_comparable(const json_t *each)
-{
-    return !member_is(each, "better", "lower") && !member_is(each, "workload", "link") &&
-           !member_is(each, "warning", "slow-blas") &&
-           json_object_get(json_object_get(each, "metrics"), "contended") != json_true();
-}
-
-static peer_spread spread_in(const json_t *group, bool only_comparable)
-{
-    double *values = allocate(json_array_size(group), sizeof *values);
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(group); i++) {
-        if (!only_comparable || is_comparable(json_array_get(group, i))) {
-            values[count++] = member_figure(json_array_get(group, i), "value");
-        }
-    }
-    const peer_spread found = spread_of(values, count);
-    free(values);
-    return found;
-}
-
-static bool lags(const json_t *figure, peer_spread peers)
-{
-    return lags_spread((estimate){member_figure(figure, "value"), member_figure(figure, "low"),
-                                  member_figure(figure, "high")},
-                       peers);
-}
-
-/* One that has failed already has its finding. */
-static bool is_suspect(const json_t *each, peer_spread peers)
-{
-    return is_comparable(each) && !member_is(each, "verdict", "fail") && lags(each, peers);
-}
-
-json_t *fleet_suspects(const json_t *record)
-{
-    json_t *hosts = hosts_by_name(record);
-    json_t *groups = group_results(record, hosts);
-    json_t *suspects = json_array();
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *group = json_array_get(groups, i);
-        const peer_spread peers = spread_in(group, true);
-        for (size_t j = 0; j < json_array_size(group); j++) {
-            if (is_suspect(json_array_get(group, j), peers)) {
-                json_array_append(suspects, json_array_get(group, j));
-            }
-        }
-    }
-    json_decref(groups);
-    json_decref(hosts);
-    return suspects;
-}
-
-static json_t *describe_group(const json_t *group, const json_t *hosts)
-{
-    const json_t *first = json_array_get(group, 0);
-    const json_t *lowest = first;
-    const json_t *highest = first;
-    for (size_t i = 1; i < json_array_size(group); i++) {
-        const json_t *each = json_array_get(group, i);
-        lowest = member_figure(each, "value") < member_figure(lowest, "value") ? each : lowest;
-        highest = member_figure(each, "value") > member_figure(highest, "value") ? each : highest;
-    }
-    const json_t *slowest = member_is(first, "better", "lower") ? highest : lowest;
-    return json_pack(
-        "{ss ss ss so ss sI sf sf sf ss so}", "workload", member_text(first, "workload"), "device",
-        member_is(first, "device", "cpu") ? "cpu" : "gpu", "hardware", hardware_of(first, hosts),
-        "params", shared_params(first), "unit", member_text(first, "unit"), "count",
-        (json_int_t)json_array_size(group), "lowest", member_figure(lowest, "value"), "median",
-        spread_in(group, false).median, "highest", member_figure(highest, "value"), "slowest",
-        member_text(slowest, "host"), "peak",
-        json_figure(member_figure(json_object_get(slowest, "peak"), "value")));
-}
-
-/* Returns whether the group could be judged. */
-static bool judge_peers(const json_t *group, json_t *lagging_by_host)
-{
-    const peer_spread peers = spread_in(group, true);
-    const double median =
-        peers.count >= LEAST_PEERS ? peers.median : spread_in(group, false).median;
-    bool judged = false;
-    for (size_t i = 0; i < json_array_size(group); i++) {
-        json_t *each = json_array_get(group, i);
-        const json_t *again = json_object_get(json_object_get(each, "metrics"), "second_look");
-        json_object_set_new(each, "fleet_median", json_figure(median));
-        if (is_suspect(each, peers) && (!again || lags(again, peers))) {
-            json_object_set_new(each, "verdict", json_string("fail"));
-            json_append_under(lagging_by_host, member_text(each, "host"), json_incref(each));
-        }
-        judged = judged || (peers.count >= LEAST_PEERS && !isnan(member_figure(each, "low")));
-    }
-    return judged;
-}
-
-static void blame_node(run *findings, const char *host, const json_t *lagging)
-{
-    char *evidence = NULL;
-    bool measured_again = true;
-    for (size_t i = 0; i < json_array_size(lagging) && i < MOST_CITED; i++) {
-        const json_t *each = json_array_get(lagging, i);
-        const double value = member_figure(each, "value");
-        const double median = member_figure(each, "fleet_median");
-        char *name = case_label(member_text(each, "device"), member_text(each, "workload"),
-                                json_object_get(each, "params"));
-        append_string(&evidence, "%s%s gives %s %s, %.0f%% under their median of %s", i ? "; " : "",
-                      name, figure_label(value).text, member_text(each, "unit"),
-                      100 * (1 - value / median), figure_label(median).text);
-        measured_again =
-            measured_again && json_object_get(json_object_get(each, "metrics"), "second_look");
+    const index_list *members = &host->members;
+    bool retested = true;
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    for (size_t i = 0; i < members->count && i < MOST_CITED; i++) {
+        const result *each = result_of_member(known, members->items[i]);
+        const double median = known->fleet.items[members->items[i]].spread.reference;
+        char *name = result_label(each);
+        fprintf(stream, "%s%s gives %s %s, %.0f%% under their median of %s", i ? "; " : "", name,
+                figure_label(each->figure.value).text, each->unit,
+                100 * (1 - each->figure.value / median), figure_label(median).text);
+        retested = retested && has_metric(each, METRIC_RETEST);
         free(name);
     }
-    if (json_array_size(lagging) > MOST_CITED) {
-        append_string(&evidence, "; and %zu more cases lag", json_array_size(lagging) - MOST_CITED);
+    if (members->count > MOST_CITED) {
+        fprintf(stream, "; and %zu more cases lag", members->count - MOST_CITED);
     }
-    add_host_finding(findings, host, member_text(json_array_get(lagging, 0), "device"), "slow-node",
-                     EFFECT_FAIL,
-                     "%s is slower than the nodes like it: %s. %s Compare its firmware settings, "
-                     "memory modules and cooling with theirs.",
-                     host, evidence,
-                     measured_again ? "It was as slow when measured again."
-                                    : "Run `truepeak check` there again to confirm it.");
-    free(evidence);
+    char *figures = text_stream_close(&text);
+    add_finding(out, FINDING_SLOW_NODE,
+                on_host_device(host->key, result_of_member(known, members->items[0])->device),
+                "%s is slower than the nodes like it: %s. %s Compare its firmware settings, "
+                "memory modules and cooling with theirs.",
+                host->key, figures,
+                retested ? "It was as slow when measured again."
+                         : "Run `truepeak check` there again to confirm it.");
+    free(figures);
 }
 
-void judge_fleet(json_t *record)
+static void check_fleet(const evidence *known, check_output *out)
 {
-    run judged = {.findings = json_array()};
-    json_t *hosts = hosts_by_name(record);
-    json_t *groups = group_results(record, hosts);
-    json_t *lagging_by_host = json_object();
-    json_t *spreads = json_array();
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        json_array_append_new(spreads, describe_group(json_array_get(groups, i), hosts));
-        if (judge_peers(json_array_get(groups, i), lagging_by_host)) {
-            add_scope(array_member(record, "judged"), "each node against the others");
-        }
+    index_groups slow_hosts = {0};
+    LIST_START(&out->fleet);
+    FOR_EACH (group, &known->fleet.groups) {
+        const fleet_spread spread = describe_group(known, &group->members);
+        *LIST_ADD(&out->fleet) = spread;
+        judge_group(known, &group->members, spread.median, &slow_hosts, out);
     }
-    const char *host = NULL;
-    json_t *lagging = NULL;
-    json_object_foreach (lagging_by_host, host, lagging) {
-        blame_node(&judged, host, lagging);
+    FOR_EACH (host, &slow_hosts) {
+        report_slow_host(known, host, out);
     }
-    judge_drift(&judged, hosts, json_object_get(record, "results"));
-    take_findings(record, &judged);
-    json_object_set_new(record, "fleet", spreads);
-    json_decref(lagging_by_host);
-    json_decref(groups);
-    json_decref(hosts);
+    groups_free(&slow_hosts);
 }
+
+const check fleet_check = {.of_run = check_fleet, .needs = NEEDS_FLEET};

@@ -1,142 +1,135 @@
-#include "checks/floors.h"
-
-#include "checks/contention.h"
-#include "checks/findings.h"
-#include "checks/summary.h"
+/* Judges each result against its floor. links.c does so for the links between hosts. */
+#include "checks/check.h"
 #include "model/round_peak.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-verdict floor_verdict(const run *whole, const result *each)
+/* "gemm ... gives 101.2 GFLOP/s with blis, which is 45% of the ceiling, against a floor of 60%". */
+static char *describe_figure(const result *each)
 {
-    const double share = member_figure(each->description, "floor_share");
-    const double floor = isnan(share) ? member_figure(each->description, "floor") : share;
-    if (isnan(floor) || !result_measured(each) || member_string(each->metrics, "unit_unused")) {
-        return VERDICT_NONE;
+    const case_description *described = each->description;
+    const char *path = metric_string(each, METRIC_LIBRARY_PATH);
+    const char *library = path ? path : metric_string(each, METRIC_LIBRARY);
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    fprintf(stream, "%s gives %s %s%s%s", each->label, figure_label(each->figure.value).text,
+            each->unit, library ? " with " : "", or_empty(library));
+    if (isnan(described->floor_share)) {
+        fprintf(stream, ", against a floor of %s", figure_label(each->floor).text);
+    } else if (!isnan(each->peak.share.value)) {
+        fprintf(stream, ", which is %.0f%% of %s, against a floor of %.0f%%",
+                100 * each->peak.share.value,
+                described->ceiling == NO_INDEX ? "the peak at its clock" : "the ceiling",
+                100 * described->floor_share);
     }
-    const estimate found = isnan(share) ? result_estimate(each, VERDICT_CONFIDENCE)
-                                        : result_share_of_ceiling(whole, each, VERDICT_CONFIDENCE);
-    /* For a time, the floor is the most that it may be. */
-    if (result_is_latency(each) ? found.high <= floor : found.low >= floor) {
-        return VERDICT_PASS;
-    }
-    return (result_is_latency(each) ? found.low > floor : found.high < floor)
-               ? VERDICT_FAIL
-               : VERDICT_INCONCLUSIVE;
-}
-
-/* "gemm ... gives 101.2 GFLOP/s with blis, 45% of the ceiling, against a floor of 135.0 (60%)". */
-static char *describe_evidence(const result *each)
-{
-    const double share = member_figure(each->description, "floor_share");
-    const char *library = member_string(each->metrics, "library_path");
-    library = library ? library : member_string(each->metrics, "library");
-    char *text = format_string(
-        "%s gives %s %s%s%s", each->label, figure_label(each->figure.value).text,
-        member_text(each->description, "unit"), library ? " with " : "", library ? library : "");
-    if (isnan(share)) {
-        append_string(&text, ", against a floor of %s", figure_label(each->floor).text);
-    } else if (!isnan(each->share.value)) {
-        append_string(
-            &text, ", which is %.0f%% of %s, against a floor of %.0f%%", 100 * each->share.value,
-            each->ceiling == NO_RESULT ? "the peak at its clock" : "the ceiling", 100 * share);
-    }
-    return text;
+    return text_stream_close(&text);
 }
 
 static const char *advice_when_slow(const result *each)
 {
-    if (result_flag(each, "joint")) {
+    if (each->description->distributed) {
         return "A collective goes at the pace of its slowest link or rank, so see to those first.";
     }
-    if (member_string(json_object_get(each->description, "params"), "library")) {
+    if (property_string(&each->params, "library")) {
         return "Try another build of that library, or compare with `truepeak run gemm`, which "
                "takes the fastest one.";
     }
-    if (member_string(each->metrics, "library")) {
+    if (metric_string(each, METRIC_LIBRARY)) {
         return "That is the fastest library here, so look at memory speed, power limits and "
                "cooling.";
     }
-    if (json_object_get(each->description, "operations_a_cycle")) {
-        return result_flag(each, "virtual")
+    if (!isnan(each->description->operations_a_cycle)) {
+        return each->description->is_virtual
                    ? "That is less than half a core for each CPU. Ask the provider for another "
                      "host."
                    : "The cores do too little in each cycle. Look for a firmware setting that "
                      "narrows or throttles the vector units, and for work on the cores' other "
                      "threads.";
     }
-    return member_is(each->description, "workload", "memory")
+    return each->traits.roofline == ROOFLINE_BANDWIDTH
                ? "Check that every memory channel is filled and runs at its rated speed, and the "
                  "NUMA settings in the firmware."
                : "Check the frequency governor, power limits and cooling.";
 }
 
-static void explain_miss(run *whole, result *each, verdict found)
+static void report_miss(const result *each, verdict found, check_output *out)
 {
-    char *evidence = describe_evidence(each);
-    if (result_flag(each, "advisory")) {
-        const bool blas = member_string(each->metrics, "library_path") != NULL;
-        each->warning = blas ? "slow-blas" : "below-floor";
-        add_finding(whole, result_device(each), each->warning, EFFECT_WARN, "%s. %s", evidence,
-                    blas ? "Programs that use this BLAS will not get the machine's speed. Install "
-                           "a recent OpenBLAS, and choose "
-                           "it with update-alternatives."
-                         : advice_when_slow(each));
+    const finding_subject subject = on_device(each->device);
+    const bool by_round = result_has_round_peaks(each);
+    char *figure = describe_figure(each);
+    if (each->description->advisory && metric_string(each, METRIC_LIBRARY_PATH)) {
+        mark_warning(out, each, FINDING_SLOW_BLAS);
+        add_finding(out, FINDING_SLOW_BLAS, subject,
+                    "%s. Programs that use this BLAS will not get the machine's speed. Install a "
+                    "recent OpenBLAS, and choose it with update-alternatives.",
+                    figure);
+    } else if (each->description->advisory) {
+        mark_warning(out, each, FINDING_BELOW_FLOOR);
+        add_finding_as(out, FINDING_BELOW_FLOOR, SEVERITY_WARN, subject, "%s. %s", figure,
+                       advice_when_slow(each));
     } else if (found == VERDICT_FAIL) {
-        add_finding(whole, result_device(each), "below-floor", EFFECT_FAIL, "%s. %s", evidence,
-                    advice_when_slow(each));
-    } else if (result_has_round_peaks(each) && isnan(each->peak)) {
-        add_finding(whole, result_device(each), "no-ceiling", EFFECT_NO_VERDICT,
-                    "%s, but its ceiling was not measured, so it cannot be judged.", evidence);
-    } else if (isnan(result_has_round_peaks(each) ? each->share.low : each->figure.low)) {
-        add_finding(whole, result_device(each), "too-few-rounds", EFFECT_NO_VERDICT,
+        add_finding(out, FINDING_BELOW_FLOOR, subject, "%s. %s", figure, advice_when_slow(each));
+    } else if (by_round && isnan(each->peak.value)) {
+        add_finding(out, FINDING_NO_CEILING, subject,
+                    "%s, but its ceiling was not measured, so it cannot be judged.", figure);
+    } else if (isnan(by_round ? each->peak.share.low : each->figure.low)) {
+        add_finding(out, FINDING_TOO_FEW_ROUNDS, subject,
                     "%s, but a verdict needs six rounds. Allow more with --rounds or --budget.",
-                    evidence);
+                    figure);
     } else {
-        add_finding(whole, result_device(each), "too-close", EFFECT_NO_VERDICT,
+        add_finding(out, FINDING_TOO_CLOSE, subject,
                     "%s, and its rounds fall on both sides of the floor. Run again on a quieter "
                     "machine, or with more --rounds.",
-                    evidence);
+                    figure);
     }
-    free(evidence);
+    free(figure);
 }
 
-bool judge_floor(run *whole, result *each)
+static void report_peak(const result *each, bool contended, check_output *out)
 {
-    const double share = member_figure(each->description, "floor_share");
-    const verdict found = floor_verdict(whole, each);
-    const bool advisory = result_flag(each, "advisory");
-    each->floor = isnan(share) ? member_figure(each->description, "floor") : share * each->peak;
-    if (each->ceiling != NO_RESULT && each->share.low > 1.05 &&
-        !json_object_get(each->description, "operations") &&
-        !json_object_get(each->description, "peak_reference") && !is_contended(whole, each)) {
-        add_finding(whole, result_device(each), "over-peak", EFFECT_NOTE,
+    const case_description *described = each->description;
+    if (described->ceiling != NO_INDEX && each->peak.share.low > 1.05 &&
+        isnan(described->operations) && !described->peak_reference && !contended) {
+        add_finding(out, FINDING_OVER_PEAK, on_device(each->device),
                     "%s reaches %.0f%% of the ceiling, so its library uses instructions that "
-                    "`peak` did not: a matrix unit, "
-                    "or a set that --isa cannot cap. The share says little here.",
-                    each->label, 100 * each->share.value);
+                    "`peak` did not: a matrix unit, or a set that --isa cannot cap. The share says "
+                    "little here.",
+                    each->label, 100 * each->peak.share.value);
     }
-    if (result_flag(each, "lacks_peak") && result_measured(each) && !advisory) {
-        each->verdict = VERDICT_INCONCLUSIVE;
-        add_finding(whole, result_device(each), "no-ceiling", EFFECT_NO_VERDICT,
+    if (described->lacks_peak && result_measured(each) && !described->advisory) {
+        mark_verdict(out, each, VERDICT_INCONCLUSIVE);
+        add_finding(out, FINDING_NO_CEILING, on_device(each->device),
                     "%s has a floor in %%, but its peak is unknown. Give the case a peak, or name "
                     "the product with --as.",
                     each->label);
     }
-    if (found == VERDICT_NONE || is_contended(whole, each)) {
-        return found != VERDICT_NONE && !advisory;
-    }
-    each->verdict = advisory && found != VERDICT_PASS ? VERDICT_NONE : found;
-    if (found == VERDICT_FAIL && run_card(whole, result_device(each))) {
-        /* explain_slow_cards() speaks of all a card's misses together. */
-        each->warning = advisory ? "below-floor" : NULL;
-    } else if (found == VERDICT_FAIL || (found == VERDICT_INCONCLUSIVE && !advisory)) {
-        explain_miss(whole, each, found);
-    }
-    return !advisory;
 }
+
+static void check_floor(const evidence *known, const result *each, check_output *out)
+{
+    const result_evidence *own = evidence_on(known, each);
+    const verdict found = own->by_floor;
+    const bool advisory = each->description->advisory;
+    if (result_is_link(each)) {
+        return;
+    }
+    report_peak(each, own->contended, out);
+    out->speed_judged |= found != VERDICT_NONE && !advisory;
+    if (own->contended) {
+        return;
+    }
+    mark_verdict(out, each, advisory && found != VERDICT_PASS ? VERDICT_NONE : found);
+    if (found == VERDICT_FAIL && run_gpu(known->whole, each->device)) {
+        /* gpu_speed.c reports all of a GPU's misses together. */
+        if (advisory) {
+            mark_warning(out, each, FINDING_BELOW_FLOOR);
+        }
+    } else if (found == VERDICT_FAIL || (found == VERDICT_INCONCLUSIVE && !advisory)) {
+        report_miss(each, found, out);
+    }
+}
+
+const check floor_check = {.of_result = check_floor, .needs = NEEDS_ROUNDS};

@@ -1,233 +1,180 @@
-#include "checks/gpu_speed.h"
-
-#include "checks/contention.h"
-#include "checks/findings.h"
-#include "checks/floors.h"
-#include "checks/readings.h"
-#include "checks/siblings.h"
-#include "checks/summary.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Reports slow GPUs and slow links of GPUs, with the likely cause. A GPU gets one finding for each
+ * of its components and each kind of slowness. */
+#include "checks/check.h"
+#include "checks/gpu_facts.h"
+#include "checks/vendor_table.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct {
-    size_t size; /* the result itself included */
-    double median;
-    double best_low;
-    bool lags;
-} standing;
+typedef enum {
+    UNDER_FLOOR,
+    UNDER_ADVISORY_FLOOR,
+    BEHIND_SIBLINGS,
+    BEHIND_ONLY_PEER,
+    SLOWNESS_KINDS
+} slowness;
 
-typedef enum { NOT_SLOW, UNDER_FLOOR, UNDER_WARNING, BEHIND_GROUP, BEHIND_TWIN } slowness;
-typedef enum { OF_CARD, OF_HOST_LINK, OF_PEER_LINK, PART_KINDS } part_kind;
+typedef enum { GPU_ITSELF, HOST_LINK, PEER_LINK, GPU_COMPONENTS } gpu_component;
 
-static standing stand_in_group(const run *whole, const result *each)
+static gpu_component component_of(const result *each)
 {
-    const char *group = member_string(each->description, "group");
-    standing found = {0};
-    if (!group || !whole->judges_speed || !result_measured(each) || is_contended(whole, each)) {
-        return found;
+    if (each->description->peer) {
+        return PEER_LINK;
     }
-    const estimate own = result_estimate(each, REPORTED_CONFIDENCE);
-    double *values = allocate(whole->result_count, sizeof *values);
-    for (const result *peer = whole->results; peer < whole->results + whole->result_count; peer++) {
-        if (member_is(peer->description, "group", group) && result_measured(peer) &&
-            !isnan(own.low) && !is_contended(whole, peer)) {
-            const estimate figure = result_estimate(peer, REPORTED_CONFIDENCE);
-            values[found.size++] = figure.value;
-            found.best_low = fmax(found.best_low, figure.low);
-        }
-    }
-    found.median = percentile(values, found.size, 0.5);
-    found.lags = lags_peers(own, values, found.size);
-    free(values);
-    return found;
+    return each->description->wiring != WIRING_NONE ? HOST_LINK : GPU_ITSELF;
 }
 
-bool lags_its_group(const run *whole, const result *each)
+static bool is_slow(const evidence *known, const result *each, slowness kind)
 {
-    return stand_in_group(whole, each).lags;
+    const result_evidence *own = evidence_on(known, each);
+    if (kind >= BEHIND_SIBLINGS) {
+        return kind == BEHIND_SIBLINGS ? own->among_gpus.lags : own->among_gpus.behind_only_peer;
+    }
+    return own->by_floor == VERDICT_FAIL && !own->contended &&
+           each->description->advisory == (kind == UNDER_ADVISORY_FLOOR) &&
+           run_gpu(known->whole, each->device);
 }
 
-bool judge_group(run *whole, result *each)
+static double shortfall(const evidence *known, const result *each, slowness kind)
 {
-    const standing found = stand_in_group(whole, each);
-    if (found.size < LEAST_PEERS) {
-        return false;
-    }
-    worsen(&each->verdict, found.lags ? VERDICT_FAIL : VERDICT_PASS);
-    json_object_set_new(each->metrics, "siblings_median", json_figure(found.median));
-    add_scope(whole->judged, json_object_get(each->description, "link")
-                                 ? "each link against its siblings"
-                                 : "each GPU against its siblings");
-    return true;
+    const double median = evidence_on(known, each)->among_gpus.spread.reference;
+    return 1 - each->figure.value / (kind >= BEHIND_SIBLINGS ? median : each->floor);
 }
 
-static part_kind part_of(const result *each)
+static void print_figure(FILE *stream, const evidence *known, const result *worst, slowness kind)
 {
-    if (json_object_get(each->description, "peer")) {
-        return OF_PEER_LINK;
-    }
-    return json_object_get(each->description, "link") ? OF_HOST_LINK : OF_CARD;
-}
-
-typedef struct {
-    slowness kinds[2]; /* by its floor, and by its group */
-    standing in_group;
-    const char *blamed;
-} suspect;
-
-static suspect examine(const run *whole, const result *each)
-{
-    suspect found = {.in_group = stand_in_group(whole, each), .blamed = result_device(each)};
-    if (run_card(whole, found.blamed) && !is_contended(whole, each) &&
-        floor_verdict(whole, each) == VERDICT_FAIL) {
-        found.kinds[0] = result_flag(each, "advisory") ? UNDER_WARNING : UNDER_FLOOR;
-    }
-    if (found.in_group.lags) {
-        found.kinds[1] = BEHIND_GROUP;
-    } else if (found.in_group.size == 2 &&
-               each->figure.high < UNEVEN_SHARE * found.in_group.best_low) {
-        found.kinds[1] = BEHIND_TWIN;
-    }
-    return found;
-}
-
-static char *cause_in_card(const run *whole, const json_t *card, const result *worst)
-{
-    const char *device = member_text(card, "device");
-    const double clock = sample_during(whole, worst, "clock");
-    const double power = sample_during(whole, worst, "power");
-    if (throttled_share(whole, device, HARDWARE_THERMAL | SOFTWARE_THERMAL) > 0) {
-        return format_string("The likely cause is heat: the card was throttled for it.");
-    }
-    if (throttled_share(whole, device, HARDWARE_SLOWDOWN | POWER_BRAKE) > 0) {
-        return format_string("The likely cause is its power supply: its hardware slowed it down.");
-    }
-    if (member_figure(card, "power_limit_watts") <
-        0.99 * member_figure(card, "default_power_limit_watts")) {
-        return format_string("The likely cause is its power limit, which is under the default.");
-    }
-    char *text = isnan(clock + power)
-                     ? allocate(1, 1)
-                     : format_string("It ran at %.0f MHz and %.0f W. ", clock, power);
-    append_string(&text,
-                  "Look for locked clocks (`nvidia-smi -rgc -rmc` frees them); if there are none, "
-                  "the card itself is likely to be weak.");
-    return text;
-}
-
-static char *likely_cause(const run *whole, const json_t *card, const result *worst)
-{
-    if (part_of(worst) == OF_CARD) {
-        return cause_in_card(whole, card, worst);
-    }
-    if (member_is(worst->description, "link", "nvlink")) {
-        const json_t *after =
-            json_object_get(card_readings(whole, member_text(card, "device")), "after");
-        return format_string(
-            nvlinks_up(after) < nvlinks_of_siblings(whole, card)
-                ? "The likely cause is that some of its NVLinks are down."
-                : "Look at `nvidia-smi nvlink -e` for errors, and at the fabric manager's log.");
-    }
-    char *degraded = describe_degraded_pcie(whole, card);
-    char *text =
-        degraded ? format_string("The likely cause is its link, which is %s.", degraded)
-                 : format_string("Look at the PCIe switches and risers on its way, at IOMMU and "
-                                 "ACS settings, and at the host's memory.");
-    free(degraded);
-    return text;
-}
-
-static double shortfall(const result *each, const suspect *found, slowness kind)
-{
-    return 1 - each->figure.value / (kind <= UNDER_WARNING ? each->floor : found->in_group.median);
-}
-
-static char *describe_evidence(const result *worst, const suspect *found, slowness kind)
-{
-    const char *source = member_string(worst->description, "floor_source");
-    char *text =
-        format_string("%s gives %s %s", worst->label, figure_label(worst->figure.value).text,
-                      member_text(worst->description, "unit"));
-    if (kind == BEHIND_GROUP) {
-        append_string(&text, ", %.0f%% under the median of its %zu siblings (%s)",
-                      100 * shortfall(worst, found, kind), found->in_group.size - 1,
-                      figure_label(found->in_group.median).text);
-    } else if (kind == BEHIND_TWIN) {
-        append_string(&text, ", and its one sibling %s; two cannot outvote each other",
-                      figure_label(2 * found->in_group.median - worst->figure.value).text);
+    const peer_spread *siblings = &evidence_on(known, worst)->among_gpus.spread;
+    fprintf(stream, "%s gives %s %s", worst->label, figure_label(worst->figure.value).text,
+            worst->unit);
+    if (kind == BEHIND_SIBLINGS) {
+        fprintf(stream, ", %.0f%% under the median of its %zu siblings (%s)",
+                100 * shortfall(known, worst, kind), siblings->count - 1,
+                figure_label(siblings->reference).text);
+    } else if (kind == BEHIND_ONLY_PEER) {
+        fprintf(stream, ", and its one sibling %s; two cannot outvote each other",
+                figure_label(2 * siblings->reference - worst->figure.value).text);
     } else {
-        append_string(&text, ", against a floor of %s", figure_label(worst->floor).text);
-        if (source) {
-            append_string(&text, " (%.0f%% of the peak%s)", 100 * worst->floor / worst->peak,
-                          kind == UNDER_WARNING ? "; it is inferred, so it only warns" : "");
+        fprintf(stream, ", against a floor of %s", figure_label(worst->floor).text);
+        if (worst->floor_source) {
+            fprintf(stream, " (%.0f%% of the peak%s)", 100 * worst->floor / worst->peak.value,
+                    kind == UNDER_ADVISORY_FLOOR ? "; it is inferred, so it only warns" : "");
         }
     }
-    return text;
 }
 
-static void explain(run *whole, const suspect *suspects, const json_t *card, slowness kind,
-                    part_kind part)
+static void print_cause_in_gpu(FILE *stream, const gpu_info *gpu, const gpu_history *history,
+                               const result *worst)
+{
+    const double clock_mhz = sample_during(history, worst, GPU_CLOCK);
+    const double watts = sample_during(history, worst, GPU_POWER);
+    if (throttled_share(history, THROTTLE_THERMAL) > 0) {
+        fputs("The likely cause is heat: the card was throttled for it.", stream);
+    } else if (throttled_share(history, THROTTLE_HARDWARE_SLOWDOWN | THROTTLE_POWER_BRAKE) > 0) {
+        fputs("The likely cause is its power supply: its hardware slowed it down.", stream);
+    } else if (gpu_power_is_limited(gpu)) {
+        fputs("The likely cause is its power limit, which is under the default.", stream);
+    } else {
+        if (!isnan(clock_mhz + watts)) {
+            fprintf(stream, "It ran at %.0f MHz and %.0f W. ", clock_mhz, watts);
+        }
+        fputs(gpu_advice.locked_clocks, stream);
+    }
+}
+
+static void print_cause(FILE *stream, const run *whole, const gpu_info *gpu, const result *worst)
+{
+    const gpu_history *history = run_gpu_history(whole, or_empty(gpu->device));
+    char *degraded = describe_degraded_pcie(gpu, history);
+    if (component_of(worst) == GPU_ITSELF) {
+        print_cause_in_gpu(stream, gpu, history, worst);
+    } else if (worst->description->wiring == WIRING_DIRECT) {
+        const bool some_down = direct_links_up(&health_after(history)->direct_links) <
+                               direct_links_of_siblings(run_gpus(whole), gpu);
+        fputs(some_down ? gpu_advice.direct_links_down : gpu_advice.direct_link_errors, stream);
+    } else if (degraded) {
+        fprintf(stream, "The likely cause is its link, which is %s.", degraded);
+    } else {
+        fputs("Look at the PCIe switches and risers on its way, at IOMMU and ACS settings, and at "
+              "the host's memory.",
+              stream);
+    }
+    free(degraded);
+}
+
+/* `blamed` has the results that are put down to the GPU. */
+static void report_slowness(const evidence *known, const gpu_info *gpu, const index_list *blamed,
+                            gpu_component component, slowness kind, check_output *out)
 {
     static const char *const subjects[] = {"", "The host link of ",
                                            "The links between other cards and "};
-    const char *device = member_text(card, "device");
-    size_t worst = NO_RESULT;
+    const result *worst = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        const result *each = &whole->results[i];
-        if (suspects[i].kinds[kind > UNDER_WARNING] == kind && part_of(each) == part &&
-            strcmp(suspects[i].blamed, device) == 0 &&
-            (count++ == 0 || shortfall(each, &suspects[i], kind) >
-                                 shortfall(&whole->results[worst], &suspects[worst], kind))) {
-            worst = i;
+    FOR_EACH (index, blamed) {
+        const result *each = &known->whole->results.items[*index];
+        if (component_of(each) == component && is_slow(known, each, kind)) {
+            count++;
+            worst = !worst || shortfall(known, each, kind) > shortfall(known, worst, kind) ? each
+                                                                                           : worst;
         }
     }
-    if (count == 0) {
+    if (!worst) {
         return;
     }
-    const char *const codes[] = {NULL, "below-floor", "below-floor",
-                                 part == OF_CARD ? "slow-gpu" : "slow-link", "uneven-pair"};
-    char *named = device_label(whole, device);
-    char *evidence = describe_evidence(&whole->results[worst], &suspects[worst], kind);
-    char *cause = likely_cause(whole, card, &whole->results[worst]);
-    add_finding(whole, device, codes[kind],
-                kind == UNDER_FLOOR || kind == BEHIND_GROUP ? EFFECT_FAIL : EFFECT_WARN,
-                "%s%s %s slow in %zu case%s%s. %s", subjects[part], named,
-                part == OF_PEER_LINK ? "are" : "is", count, count == 1 ? ": " : "s. At worst, ",
-                evidence, cause);
-    free(cause);
-    free(evidence);
+    const finding_id types[] = {FINDING_BELOW_FLOOR, FINDING_BELOW_FLOOR,
+                                component == GPU_ITSELF ? FINDING_SLOW_GPU : FINDING_SLOW_LINK,
+                                FINDING_UNEVEN_PAIR};
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    print_figure(stream, known, worst, kind);
+    fputs(". ", stream);
+    print_cause(stream, known->whole, gpu, worst);
+    char *details = text_stream_close(&text);
+    char *named = gpu_label(gpu);
+    add_finding_as(out, types[kind],
+                   kind == UNDER_FLOOR || kind == BEHIND_SIBLINGS ? SEVERITY_FAIL : SEVERITY_WARN,
+                   on_device(gpu->device), "%s%s %s slow in %zu case%s%s", subjects[component],
+                   named, component == PEER_LINK ? "are" : "is", count,
+                   count == 1 ? ": " : "s. At worst, ", details);
     free(named);
+    free(details);
 }
 
-void explain_slow_cards(run *whole)
+/* A slow link between two GPUs is put down to the one that has more slow links. */
+static index_groups group_by_blamed_device(const evidence *known)
 {
-    const json_t *cards = run_cards(whole);
-    suspect *suspects = allocate(whole->result_count, sizeof *suspects);
-    bool *slow_links = allocate(whole->result_count, sizeof *slow_links);
-    for (size_t i = 0; i < whole->result_count; i++) {
-        suspects[i] = examine(whole, &whole->results[i]);
-        slow_links[i] = (suspects[i].kinds[0] || suspects[i].kinds[1]) &&
-                        part_of(&whole->results[i]) == OF_PEER_LINK;
-    }
-    for (size_t i = 0; i < whole->result_count; i++) {
-        if (slow_links[i]) {
-            suspects[i].blamed = card_to_blame(whole, &whole->results[i], slow_links);
+    const result_list *results = &known->whole->results;
+    bool *slow_links = allocate(results->count, sizeof *slow_links);
+    for (size_t i = 0; i < results->count; i++) {
+        for (slowness kind = 0; kind < SLOWNESS_KINDS; kind++) {
+            slow_links[i] |= component_of(&results->items[i]) == PEER_LINK &&
+                             is_slow(known, &results->items[i], kind);
         }
     }
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        for (part_kind part = OF_CARD; part < PART_KINDS; part++) {
-            for (slowness kind = UNDER_FLOOR; kind <= BEHIND_TWIN; kind++) {
-                explain(whole, suspects, json_array_get(cards, i), kind, part);
+    const char **blamed = blame_devices(known->whole, &known->parts, slow_links);
+    index_groups devices = {0};
+    for (size_t i = 0; i < results->count; i++) {
+        groups_add(&devices, blamed[i], i);
+    }
+    free((void *)blamed);
+    free(slow_links);
+    return devices;
+}
+
+static void check_slow_gpus(const evidence *known, check_output *out)
+{
+    index_groups devices = group_by_blamed_device(known);
+    FOR_EACH (gpu, run_gpus(known->whole)) {
+        const index_group *blamed = groups_find(&devices, or_empty(gpu->device));
+        for (gpu_component component = 0; blamed && component < GPU_COMPONENTS; component++) {
+            for (slowness kind = 0; kind < SLOWNESS_KINDS; kind++) {
+                report_slowness(known, gpu, &blamed->members, component, kind, out);
             }
         }
     }
-    free(slow_links);
-    free(suspects);
+    groups_free(&devices);
 }
+
+const check slow_gpu_check = {.of_run = check_slow_gpus, .needs = NEEDS_ROUNDS};

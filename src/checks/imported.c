@@ -1,141 +1,129 @@
-#include "checks/imported.h"
+/* Judges another tool's log as `check` would, as far as single samples allow. */
+#include "checks/judge.h"
+#include "checks/vendor_table.h"
+#include "util/text.h"
 
-#include "checks/findings.h"
-#include "checks/imported_links.h"
-#include "checks/records.h"
-#include "importers/nccl_rows.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
-
+#include <math.h>
 #include <stdlib.h>
 
-static estimate estimate_rounds(const json_t *row, const char *key)
+/* `offset` is that of a double in round_record. */
+static estimate median_of_rounds(const result *of, size_t offset)
 {
-    size_t count = 0;
-    double *values = round_figures(row, key, &count);
-    const estimate found = estimate_median(values, count, REPORTED_CONFIDENCE);
-    free(values);
-    return found;
+    number_list values = {0};
+    FOR_EACH (round, &of->rounds) {
+        *LIST_ADD(&values) = *(const double *)((const char *)round + offset);
+    }
+    return take_median(values, REPORTED_CONFIDENCE);
 }
 
-static void add_figures(json_t *row)
+static void set_figures(result *each)
 {
-    const estimate found = estimate_rounds(row, "value");
-    json_t *peak = json_object_get(row, "peak");
-    json_t *metrics = json_object_get(row, "metrics");
-    const double most = member_figure(peak, "value");
-    json_object_update_new(row, json_pack("{so so so so}", "value", json_figure(found.value), "low",
-                                          json_figure(found.low), "high", json_figure(found.high),
-                                          "seconds",
-                                          json_figure(estimate_rounds(row, "seconds").value)));
-    json_object_update_new(peak, json_pack("{so so so}", "share", json_figure(found.value / most),
-                                           "share_low", json_figure(found.low / most), "share_high",
-                                           json_figure(found.high / most)));
-    json_object_set_new(metrics, "algorithm_bandwidth",
-                        json_real(estimate_rounds(row, "algorithm_bandwidth").value));
-    json_object_set_new(metrics, "rounds_share_a_launch", json_true());
+    const estimate figure = median_of_rounds(each, offsetof(round_record, value));
+    const double peak = each->peak.value;
+    const double bandwidth =
+        median_of_rounds(each, offsetof(round_record, algorithm_bandwidth)).value;
+    each->figure = figure;
+    each->seconds = median_of_rounds(each, offsetof(round_record, seconds)).value;
+    each->peak.share = (estimate){figure.value / peak, figure.low / peak, figure.high / peak};
+    if (isfinite(bandwidth)) {
+        property_set(&each->metrics, "algorithm_bandwidth", scalar_real(bandwidth));
+    }
+    property_set(&each->metrics, "rounds_share_a_launch", scalar_flag(true));
 }
 
-static void judge_source(run *judged, const json_t *source, bool any_wrong_row)
+void judge_imported(run *imported)
 {
-    const char *host = member_text(source, "host");
-    const char *test =
-        member_string(source, "test") ? member_text(source, "test") : member_text(source, "tool");
-    char *name = format_string("%s in %s", test, member_text(source, "file"));
-    const long long rows = member_integer(source, "rows");
-    if (member_string(source, "failure")) {
-        add_host_finding(judged, host, "all", "crashed", EFFECT_FAIL,
-                         "%s failed after %lld rows: %s. Run it again, with NCCL_DEBUG=WARN for "
-                         "nccl-tests, and read the kernel's log on its hosts.",
-                         name, rows, member_text(source, "failure"));
-    } else if (json_is_true(json_object_get(source, "cut_off"))) {
-        add_host_finding(
-            judged, host, "all", "cut-off", EFFECT_FAIL,
-            "%s is cut off after %lld rows. It hung or was killed, unless only part of "
-            "the log was copied.",
-            name, rows);
+    FOR_EACH_MUTABLE (each, &imported->results) {
+        set_figures(each);
     }
-    if (member_figure(source, "wrong_total") > 0 && !any_wrong_row) {
-        add_host_finding(judged, host, "all", "wrong-answer", EFFECT_FAIL,
-                         "%s counts %g wrong answers in its footer.", name,
-                         member_figure(source, "wrong_total"));
+    judge(imported, NEEDS_LOGS);
+    worsen(&imported->verdict, imported->judged.count > 0 ? VERDICT_PASS : VERDICT_NONE);
+}
+
+static void judge_answers(const evidence *known, check_output *out)
+{
+    const result_list *results = &known->whole->results;
+    index_groups wrong_by_host = {0};
+    size_t unchecked = 0;
+    FOR_EACH (each, results) {
+        if (each->status == STATUS_WRONG) {
+            mark_verdict(out, each, VERDICT_FAIL);
+            groups_add(&wrong_by_host, each->host, result_index(known->whole, each));
+        } else {
+            unchecked += !each->verified;
+        }
     }
-    if (member_is(source, "op", UNKNOWN_OP)) {
-        add_host_finding(judged, host, "all", "op-inferred", EFFECT_WARN,
-                         "%s does not name its collective, and its columns do not tell. Give --op.",
-                         name);
-    } else if (json_object_get(source, "inferred")) {
-        add_host_finding(
-            judged, host, "all", "op-inferred", EFFECT_NOTE,
-            "%s does not name its collective. That it is %s was inferred from its columns "
-            "and its bus factor; --op overrides that.",
-            name, member_text(source, "op"));
+    FOR_EACH (wrong, &wrong_by_host) {
+        const result *first = &results->items[wrong->members.items[0]];
+        char *name = result_label(first);
+        add_finding(out, FINDING_WRONG_ANSWER, on_host_device(first->host, first->device),
+                    "%zu of the results are wrong. The first is %s: %s. Run it on fewer GPUs to "
+                    "find the one that corrupts data.",
+                    wrong->members.count, name, first->reason);
+        free(name);
     }
-    if (json_is_true(json_object_get(source, "lacks_ranks"))) {
-        add_host_finding(
-            judged, host, "all", "ranks-unknown", EFFECT_NOTE,
-            "%s does not say how many ranks ran, so its figures are times. With --ranks "
-            "they are bus bandwidths.",
-            name);
+    if (unchecked < results->count) {
+        add_judged(out, "the answers that the tool checked");
+    }
+    if (unchecked > 0) {
+        add_finding(out, FINDING_UNCHECKED, on_host(ALL_HOSTS),
+                    "The log shows no check of the answer for %zu of the %zu results, so those "
+                    "are not verified.",
+                    unchecked, results->count);
+    }
+    groups_free(&wrong_by_host);
+}
+
+const check imported_answers_check = {.of_run = judge_answers, .needs = NEEDS_LOGS};
+
+static void judge_source(const log_source *source, bool any_wrong_row, check_output *out)
+{
+    const finding_subject host = on_host(source->host);
+    char *name =
+        format_string("%s in %s", source->test ? source->test : source->tool, source->file);
+    if (source->failure) {
+        add_finding(out, FINDING_CRASHED, host,
+                    "%s failed after %zu rows: %s. Run it again, %s, and read the kernel's log on "
+                    "its hosts.",
+                    name, source->rows, source->failure, gpu_advice.debug_logging);
+    } else if (source->cut_off) {
+        add_finding(out, FINDING_CUT_OFF, host,
+                    "%s is cut off after %zu rows. It hung or was killed, unless only part of "
+                    "the log was copied.",
+                    name, source->rows);
+    }
+    if (source->wrong_total > 0 && !any_wrong_row) {
+        add_finding(out, FINDING_WRONG_ANSWER, host, "%s counts %g wrong answers in its footer.",
+                    name, source->wrong_total);
+    }
+    if (text_is(source->op, UNKNOWN_OP)) {
+        add_finding_as(out, FINDING_OP_INFERRED, SEVERITY_WARN, host,
+                       "%s does not name its collective, and its columns do not tell. Give --op.",
+                       name);
+    } else if (source->op_inferred) {
+        add_finding_as(out, FINDING_OP_INFERRED, SEVERITY_INFO, host,
+                       "%s does not name its collective. That it is %s was inferred from its "
+                       "columns and its bus factor; --op overrides that.",
+                       name, source->op);
+    }
+    if (source->lacks_ranks) {
+        add_finding(out, FINDING_RANKS_UNKNOWN, host,
+                    "%s does not say how many ranks ran, so its figures are times. With --ranks "
+                    "they are bus bandwidths.",
+                    name);
     }
     free(name);
 }
 
-/* Returns whether any is wrong. */
-static bool judge_answers(run *judged, const json_t *rows)
+static void judge_sources(const evidence *known, check_output *out)
 {
-    json_t *wrong_by_host = json_object();
-    size_t unchecked = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        if (member_is(row, "status", "wrong")) {
-            json_object_set_new(row, "verdict", json_string("fail"));
-            json_append_under(wrong_by_host, member_text(row, "host"), json_incref(row));
-        } else {
-            unchecked += !json_is_true(json_object_get(row, "verified"));
-        }
+    bool any_wrong_row = false;
+    FOR_EACH (each, &known->whole->results) {
+        any_wrong_row = any_wrong_row || each->status == STATUS_WRONG;
     }
-    const char *host = NULL;
-    json_t *wrong = NULL;
-    json_object_foreach (wrong_by_host, host, wrong) {
-        const json_t *first = json_array_get(wrong, 0);
-        char *name = row_label(first);
-        add_host_finding(
-            judged, host, member_text(first, "device"), "wrong-answer", EFFECT_FAIL,
-            "%zu of the results are wrong. The first is %s: %s. Run it on fewer GPUs to "
-            "find the one that corrupts data.",
-            json_array_size(wrong), name, member_text(first, "reason"));
-        free(name);
+    FOR_EACH (source, &known->whole->manifest.sources) {
+        judge_source(source, any_wrong_row, out);
     }
-    if (unchecked < json_array_size(rows)) {
-        add_scope(judged->judged, "the answers that the tool checked");
-    }
-    if (unchecked > 0) {
-        add_host_finding(
-            judged, ALL_HOSTS, "all", "unchecked", EFFECT_NOTE,
-            "The log shows no check of the answer for %zu of the %zu results, so those "
-            "are not verified.",
-            unchecked, json_array_size(rows));
-    }
-    const bool any = json_object_size(wrong_by_host) > 0;
-    json_decref(wrong_by_host);
-    return any;
 }
 
-void judge_imported(json_t *record)
-{
-    const json_t *rows = json_object_get(record, "results");
-    const json_t *sources = json_object_get(json_object_get(record, "manifest"), "sources");
-    run judged = {.findings = json_array(), .judged = json_object_get(record, "judged")};
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        add_figures(json_array_get(rows, i));
-    }
-    const bool any_wrong = judge_answers(&judged, rows);
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        judge_source(&judged, json_array_get(sources, i), any_wrong);
-    }
-    judge_imported_links(&judged, rows);
-    worsen(&judged.verdict, json_array_size(judged.judged) > 0 ? VERDICT_PASS : VERDICT_NONE);
-    take_findings(record, &judged);
-}
+const check imported_sources_check = {.of_run = judge_sources, .needs = NEEDS_LOGS};

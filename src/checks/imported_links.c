@@ -1,213 +1,200 @@
-#include "checks/imported_links.h"
-
-#include "checks/findings.h"
-#include "checks/records.h"
-#include "checks/siblings.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Judges the links in imported results: against their siblings, and against their GPU's peak. */
+#include "checks/check.h"
+#include "checks/vendor_table.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A log has no interval, so the margin is three times that of `check`. It is taken from the upper
- * quartile, which still stands where half of the links are slow. */
-static const double lagging_share = 0.85;
-static const double healthy_quantile = 0.75;
-/* From this size on, a collective is bound by its links, and should get half of their rate. */
+/* From this size on, a collective is limited by its links, and should reach half of their rate. */
 static const double large_bytes = 0x1p28;
 static const double least_collective_share = 0.5;
 
-static const json_t *params_of(const json_t *row)
+static bool is_between_gpus(const result *of)
 {
-    return json_object_get(row, "params");
+    return strncmp(property_text(&of->params, "direction"), "peer", 4) == 0;
 }
 
-static bool is_between_cards(const json_t *row)
+static bool is_large(const result *of)
 {
-    return strncmp(member_text(params_of(row), "direction"), "peer", 4) == 0;
+    return property_number(&of->params, "size") >= large_bytes;
 }
 
-/* Rows with one key are alike. NULL for one that says little about a single link. */
-static char *sibling_key(const json_t *row)
+static bool spans_hosts(const result *of)
 {
-    const json_t *params = params_of(row);
-    const bool is_copy =
-        member_string(params, "direction") && member_is(params, "engine", "copy") &&
-        !member_is(params, "direction", "d2d") && !member_is(params, "direction", "peer-both");
-    if (!is_copy &&
-        !(member_figure(params, "size") >= large_bytes && member_is(row, "unit", "GB/s"))) {
+    return strchr(of->host, ',');
+}
+
+/* NULL for a result that says little about a single link. The caller frees it. */
+static char *peer_group_of(const result *of)
+{
+    const properties *params = &of->params;
+    const char *gpu = or_empty(metric_string(of, METRIC_GPU));
+    if (property_string(params, "direction") && property_is(params, "engine", "copy") &&
+        !property_is(params, "direction", "d2d") &&
+        !property_is(params, "direction", "peer-both")) {
+        return format_string("%s %s %s", of->host, property_text(params, "test"), gpu);
+    }
+    if (!is_large(of) || !text_is(of->unit, "GB/s")) {
         return NULL;
     }
-    char *what = is_copy
-                     ? format_string("%s %s", member_text(row, "host"), member_text(params, "test"))
-                     : row_label(row);
-    append_string(&what, " %zu %s",
-                  is_copy ? 0 : (size_t)(strchr(member_text(row, "host"), ',') != NULL),
-                  member_text(json_object_get(row, "metrics"), "gpu"));
-    return what;
+    char *name = result_label(of);
+    char *key = format_string("%s %d %s", name, spans_hosts(of), gpu);
+    free(name);
+    return key;
 }
 
-static double upper_quartile(const json_t *siblings)
+typedef struct {
+    const result *measured;
+    const char *blamed; /* a device, or NULL where neither end of the link is to blame */
+    double share;       /* of its peer group's reference */
+} slow_link;
+
+/* The slowest link for each device that is to blame. */
+typedef struct {
+    LIST(slow_link) links;
+    name_set places;
+} slowest_links;
+
+static void keep_if_slowest(slowest_links *slowest, slow_link link)
 {
-    double *values = allocate(json_array_size(siblings), sizeof *values);
-    for (size_t i = 0; i < json_array_size(siblings); i++) {
-        values[i] = member_figure(json_array_get(siblings, i), "value");
+    char *place = format_string("%s %s %d", link.measured->host, or_empty(link.blamed),
+                                is_between_gpus(link.measured));
+    const size_t index = name_set_add(&slowest->places, place);
+    if (index == slowest->links.count) {
+        *LIST_ADD(&slowest->links) = link;
+    } else if (link.share <= slowest->links.items[index].share) {
+        slowest->links.items[index] = link;
     }
-    const double found = percentile(values, json_array_size(siblings), healthy_quantile);
-    free(values);
-    return found;
+    free(place);
 }
 
-/* Pairs of cards differ by design, so only a card whose every link, one way, lags is to blame. */
-static const char *end_to_blame(const json_t *row, const json_t *siblings, double least)
+static void judge_group(const evidence *known, const peer_set *peers, const index_list *members,
+                        slowest_links *slowest, check_output *out)
 {
-    static const char *const sides[] = {"from", "to"};
-    for (size_t side = 0; side < COUNT_OF(sides); side++) {
-        const char *end = member_text(params_of(row), sides[side]);
-        bool all_lag = true;
-        for (size_t i = 0; i < json_array_size(siblings); i++) {
-            const json_t *other = json_array_get(siblings, i);
-            all_lag = all_lag && (!member_is(params_of(other), sides[side], end) ||
-                                  member_figure(other, "value") < least);
-        }
-        if (all_lag) {
-            return end;
-        }
+    const result *results = known->whole->results.items;
+    link_blame *links = allocate(members->count, sizeof *links);
+    for (size_t i = 0; i < members->count; i++) {
+        const peer *each = &peers->items[members->items[i]];
+        links[i] =
+            link_to_blame(part_of_result(known, &results[each->item]), each->figure, each->lags);
     }
-    return NULL;
-}
-
-static double share_of_siblings(const json_t *row)
-{
-    return member_figure(row, "value") /
-           member_figure(json_object_get(row, "metrics"), "siblings_quartile");
-}
-
-/* Keeps the worst row for each place that is to blame. */
-static void find_laggards(const json_t *siblings, json_t *worst)
-{
-    const double healthy = upper_quartile(siblings);
-    for (size_t i = 0; i < json_array_size(siblings); i++) {
-        json_t *row = json_array_get(siblings, i);
-        json_t *metrics = json_object_get(row, "metrics");
-        json_object_set_new(metrics, "siblings_quartile", json_figure(healthy));
-        if (!(share_of_siblings(row) < lagging_share)) {
+    blame_link_ends(links, members->count, BLAME_ALL_LINKS_FAULTY);
+    for (size_t i = 0; i < members->count; i++) {
+        const peer *each = &peers->items[members->items[i]];
+        const result *measured = &results[each->item];
+        mark_metric(out, measured, "siblings_quartile", scalar_real(each->spread.reference));
+        if (!each->lags) {
             continue;
         }
-        const char *blamed = is_between_cards(row)
-                                 ? end_to_blame(row, siblings, lagging_share * healthy)
-                                 : member_text(row, "device");
-        json_object_set_new(row, blamed ? "verdict" : "warning",
-                            json_string(blamed ? "fail" : "slow-link"));
-        json_object_set_new(metrics, "blamed", json_string(blamed));
-        char *place = format_string("%s %s %d", member_text(row, "host"), blamed ? blamed : "",
-                                    is_between_cards(row));
-        if (!(share_of_siblings(json_object_get(worst, place)) < share_of_siblings(row))) {
-            json_object_set(worst, place, row);
+        const part *end = blamed_end(&links[i]);
+        const char *blamed = !is_between_gpus(measured) ? measured->device : end ? end->name : NULL;
+        if (blamed) {
+            mark_verdict(out, measured, VERDICT_FAIL);
+            mark_metric(out, measured, "blamed", scalar_text(blamed));
+        } else {
+            mark_warning(out, measured, FINDING_SLOW_LINK);
         }
-        free(place);
+        keep_if_slowest(slowest,
+                        (slow_link){measured, blamed, each->figure.value / each->spread.reference});
     }
+    free(links);
 }
 
-static void name_laggard(run *judged, const json_t *row)
+static void report_slow_link(const slow_link *link, check_output *out)
 {
-    const json_t *params = params_of(row);
-    const char *blamed = member_string(json_object_get(row, "metrics"), "blamed");
-    const char *host = member_text(row, "host");
-    char *name = member_string(params, "test")
-                     ? format_string("%s from %s to %s", member_text(params, "test"),
-                                     member_text(params, "from"), member_text(params, "to"))
-                     : row_label(row);
-    char *evidence = format_string("%s gives %s GB/s, %.0f%% under its faster siblings", name,
-                                   figure_label(member_figure(row, "value")).text,
-                                   100 - 100 * share_of_siblings(row));
-    if (member_is(row, "workload", "collective")) {
-        add_host_finding(judged, host, "all", "slow-path", EFFECT_FAIL,
-                         "%s is slow: %s. Look at the links of those hosts.", host, evidence);
-    } else if (blamed) {
-        add_host_finding(judged, host, blamed, "slow-link", EFFECT_FAIL,
-                         "The %s %s %s slow: %s. Look at its seating, riser and switch, and at "
-                         "which NUMA node it is on.",
-                         is_between_cards(row) ? "links between other cards and" : "host link of",
-                         blamed, is_between_cards(row) ? "are" : "is", evidence);
+    const result *of = link->measured;
+    const properties *params = &of->params;
+    char *name = property_string(params, "test")
+                     ? format_string("%s from %s to %s", property_text(params, "test"),
+                                     property_text(params, "from"), property_text(params, "to"))
+                     : result_label(of);
+    char *figures = format_string("%s gives %s GB/s, %.0f%% under its faster siblings", name,
+                                  figure_label(of->figure.value).text, 100 - 100 * link->share);
+    if (of->traits.topology == TOPOLOGY_ALL_RANKS) {
+        add_finding(out, FINDING_SLOW_PATH, on_host(of->host),
+                    "%s is slow: %s. Look at the links of those hosts.", of->host, figures);
+    } else if (link->blamed) {
+        add_finding(out, FINDING_SLOW_LINK, on_host_device(of->host, link->blamed),
+                    "The %s %s %s slow: %s. Look at its seating, riser and switch, and at "
+                    "which NUMA node it is on.",
+                    is_between_gpus(of) ? "links between other cards and" : "host link of",
+                    link->blamed, is_between_gpus(of) ? "are" : "is", figures);
     } else {
-        add_host_finding(judged, host, member_text(row, "device"), "slow-link", EFFECT_WARN,
-                         "Some links between cards are slow. At worst, %s. `nvidia-smi topo -m` "
-                         "shows whether that is by design.",
-                         evidence);
+        add_finding_as(out, FINDING_SLOW_LINK, SEVERITY_WARN, on_host_device(of->host, of->device),
+                       "Some links between cards are slow. At worst, %s. `%s` shows whether that "
+                       "is by design.",
+                       figures, gpu_advice.topology_command);
     }
-    free(evidence);
+    free(figures);
     free(name);
 }
 
-static void judge_siblings_of(run *judged, const json_t *rows)
+static void judge_among_siblings(const evidence *known, check_output *out)
 {
-    json_t *groups = json_object();
-    json_t *worst = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        char *key = sibling_key(json_array_get(rows, i));
-        if (key) {
-            json_append_under(groups, key, json_incref(json_array_get(rows, i)));
+    peer_set peers = {0};
+    slowest_links slowest = {0};
+    FOR_EACH (each, &known->whole->results) {
+        char *group = peer_group_of(each);
+        if (group) {
+            peers_add(&peers, group, result_index(known->whole, each), each->figure);
         }
-        free(key);
+        free(group);
     }
-    const char *key = NULL;
-    json_t *each = NULL;
-    json_object_foreach (groups, key, each) {
-        if (json_array_size(each) >= LEAST_PEERS) {
-            add_scope(judged->judged, "each link against its siblings");
-            find_laggards(each, worst);
+    if (peers.count == 0) {
+        return;
+    }
+    find_outliers(&peers, &imported_outliers);
+    FOR_EACH (group, &peers.groups) {
+        if (group->members.count >= LEAST_PEERS) {
+            add_judged(out, "each link against its siblings");
+            judge_group(known, &peers, &group->members, &slowest, out);
         }
     }
-    json_object_foreach (worst, key, each) {
-        name_laggard(judged, each);
+    FOR_EACH (link, &slowest.links) {
+        report_slow_link(link, out);
     }
-    json_decref(worst);
-    json_decref(groups);
+    free(slowest.links.items);
+    name_set_free(&slowest.places);
+    peers_free(&peers);
 }
 
-static bool is_under_expectation(const json_t *row)
+static bool is_under_expectation(const result *of)
 {
-    const json_t *peak = json_object_get(row, "peak");
-    const bool on_nvlink =
-        member_is(peak, "source", "datasheet") && !strchr(member_text(row, "host"), ',');
-    return member_figure(row, "value") < member_figure(row, "floor") ||
-           (on_nvlink && member_is(params_of(row), "op", "all-reduce") &&
-            member_figure(params_of(row), "size") >= large_bytes &&
-            member_figure(peak, "share") < least_collective_share);
+    const bool on_direct_links = of->peak.source == PEAK_DATASHEET && !spans_hosts(of);
+    return of->figure.value < of->floor ||
+           (on_direct_links && property_is(&of->params, "op", "all-reduce") && is_large(of) &&
+            of->peak.share.value < least_collective_share);
 }
 
-/* A log does not say which slot a card is in, or what else ran, so this only warns. */
-static void judge_expectations(run *judged, const json_t *rows)
+/* This only warns, because a log does not say which slot a GPU is in, or what else ran. */
+static void judge_expectations(const evidence *known, check_output *out)
 {
-    json_t *by_host = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        if (is_under_expectation(row)) {
-            json_object_set_new(row, "warning", json_string("below-floor"));
-            json_append_under(by_host, member_text(row, "host"), json_incref(row));
+    index_groups by_host = {0};
+    FOR_EACH (each, &known->whole->results) {
+        if (is_under_expectation(each)) {
+            mark_warning(out, each, FINDING_BELOW_FLOOR);
+            groups_add(&by_host, each->host, result_index(known->whole, each));
         }
     }
-    const char *host = NULL;
-    json_t *under = NULL;
-    json_object_foreach (by_host, host, under) {
-        const json_t *first = json_array_get(under, 0);
-        const json_t *peak = json_object_get(first, "peak");
-        add_host_finding(
-            judged, host, "all", "below-floor", EFFECT_WARN,
+    FOR_EACH (under, &by_host) {
+        const result *first = &known->whole->results.items[under->members.items[0]];
+        add_finding_as(
+            out, FINDING_BELOW_FLOOR, SEVERITY_WARN, on_host(first->host),
             "%zu of the results are under what a healthy %s gives. The first has %s GB/s, "
             "which is %.0f%% of %s. `truepeak check` on that host would say why.",
-            json_array_size(under), member_text(json_object_get(first, "metrics"), "gpu"),
-            figure_label(member_figure(first, "value")).text, 100 * member_figure(peak, "share"),
-            member_text(peak, "reference"));
+            under->members.count, or_empty(metric_string(first, METRIC_GPU)),
+            figure_label(first->figure.value).text, 100 * first->peak.share.value,
+            or_empty(first->peak.reference));
     }
-    json_decref(by_host);
+    groups_free(&by_host);
 }
 
-void judge_imported_links(run *judged, const json_t *rows)
+static void judge_links(const evidence *known, check_output *out)
 {
-    judge_siblings_of(judged, rows);
-    judge_expectations(judged, rows);
+    judge_among_siblings(known, out);
+    judge_expectations(known, out);
 }
+
+const check imported_links_check = {.of_run = judge_links, .needs = NEEDS_LOGS};

@@ -1,97 +1,122 @@
-#include "checks/inventory.h"
-
-#include "checks/findings.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Checks that a run covered the devices and hosts that it should have. */
+#include "checks/check.h"
+#include "checks/vendor_table.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static void judge_count(run *whole, const char *key, const char *what, double found,
-                        const char *advice)
+/* `advice` is for a count that is too low, and may be NULL. */
+static void check_count(finding_subject subject, const char *what, double expected, double found,
+                        const char *advice, check_output *out)
 {
-    const double expected = member_figure(json_object_get(whole->census, "expected"), key);
     if (isnan(expected)) {
         return;
     }
     char *scope = format_string("the number of %s", what);
-    add_scope(whole->judged, scope);
+    add_judged(out, scope);
     free(scope);
     if (found < expected) {
-        add_finding(whole, "all", "too-few-devices", EFFECT_FAIL,
-                    "--expect asks for %.0f %s, and the count is %.0f. %s", expected, what, found,
-                    advice);
+        add_finding(out, FINDING_TOO_FEW_DEVICES, subject,
+                    "--expect asks for %.0f %s, and the count is %.0f.%s%s", expected, what, found,
+                    advice ? " " : "", or_empty(advice));
     } else if (found > expected) {
-        add_finding(whole, "all", "too-many-devices", EFFECT_WARN,
+        add_finding(out, FINDING_TOO_MANY_DEVICES, subject,
                     "--expect asks for %.0f %s, and the count is %.0f.", expected, what, found);
     }
 }
 
-static void note_unknown_products(run *whole)
+static void report_unknown_products(const run *whole, check_output *out)
 {
-    const json_t *cards = run_cards(whole);
-    json_t *noted = json_object();
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        const json_t *card = json_array_get(cards, i);
-        const char *name = member_text(card, "name");
-        if (json_is_object(json_object_get(card, "product")) || json_object_get(noted, name)) {
+    string_list reported = {0};
+    FOR_EACH (gpu, run_gpus(whole)) {
+        const char *name = or_empty(gpu->name);
+        if (gpu->product || string_list_has(&reported, name)) {
             continue;
         }
-        json_object_set_new(noted, name, json_null());
-        add_finding(
-            whole, member_text(card, "device"), "peak-unknown", EFFECT_NOTE,
-            "The peak of %s with %s is unknown%s, so only its siblings can show that it is slow. "
-            "Name a product with --as, or add one to a profile.",
-            name, bytes_label(member_figure(card, "memory_bytes")).text,
-            json_is_true(json_object_get(card, "mig")) ? ", as it is a MIG slice" : "");
+        string_list_add(&reported, name);
+        add_finding(out, FINDING_PEAK_UNKNOWN, on_device(gpu->device),
+                    "The peak of %s with %s is unknown%s, so only its siblings can show that it is "
+                    "slow. Name a product with --as, or add one to a profile.",
+                    name, bytes_label(gpu->memory_bytes).text,
+                    gpu->is_slice ? ", as it is a MIG slice" : "");
     }
-    json_decref(noted);
+    string_list_free(&reported);
 }
 
-static void judge_binding(run *whole)
+static void report_binding(const run *whole, check_output *out)
 {
-    const json_t *from = json_object_get(whole->census, "launcher");
-    const json_t *cpu =
-        json_object_get(json_array_get(json_object_get(whole->manifest, "hosts"), 0), "cpu");
-    const double tested = member_figure(cpu, "threads");
-    const double cores = member_figure(cpu, "cores");
-    if (from && 2 * tested <= cores && !(member_figure(cpu, "quota_cores") < tested + 1)) {
-        add_finding(whole, "cpu", "cores-untested", EFFECT_WARN,
+    const launcher_hint *launcher = &whole->session->inventory.launcher;
+    const cpu_info *cpu = whole->manifest.hosts.count ? whole->manifest.hosts.items[0].cpu : NULL;
+    if (launcher->name && cpu && 2 * cpu->threads <= cpu->cores &&
+        !(cpu->quota_cores < cpu->threads + 1)) {
+        add_finding(out, FINDING_CORES_UNTESTED, on_device("cpu"),
                     "%s bound this host's ranks to %.0f of its %.0f cores, and the rest were not "
                     "tested. Give it %s.",
-                    member_text(from, "name"), tested, cores, member_text(from, "unbinding"));
+                    launcher->name, cpu->threads, cpu->cores, or_empty(launcher->unbinding));
     }
 }
 
-void judge_census(run *whole)
+static void check_inventory(const evidence *known, check_output *out)
 {
-    for (size_t i = 0; i < json_array_size(whole->untested); i++) {
-        const json_t *each = json_array_get(whole->untested, i);
-        add_host_finding(whole,
-                         member_string(each, "host") ? member_text(each, "host") : run_host(whole),
-                         member_text(each, "device"), "device-untested", EFFECT_NO_VERDICT, "%s",
-                         member_text(each, "reason"));
+    const run *whole = known->whole;
+    const device_inventory *inventory = &whole->session->inventory;
+    FOR_EACH (each, &whole->session->untested) {
+        add_finding(out, FINDING_DEVICE_UNTESTED, on_host_device(each->host, each->device), "%s",
+                    or_empty(each->reason));
     }
-    if (json_object_get(whole->manifest, "cluster")) {
+    /* In a launch, each node's own run has the rest. */
+    if (whole->manifest.cluster) {
         return;
     }
-    judge_binding(whole);
-    if (json_is_true(json_object_get(whole->census, "none"))) {
-        add_finding(whole, "cpu", "no-gpu", EFFECT_NOTE,
+    report_binding(whole, out);
+    if (inventory->none) {
+        add_finding(out, FINDING_NO_GPU, on_device("cpu"),
                     "No GPU was found, so only the CPU was tested.");
     }
-    if (member_string(whole->census, "hidden")) {
-        add_finding(whole, "all", "gpus-hidden", EFFECT_WARN,
+    if (inventory->hidden) {
+        add_finding(out, FINDING_GPUS_HIDDEN, on_device("all"),
                     "%s The verdict does not cover those; give --expect gpus=N to make a missing "
                     "card fail.",
-                    member_text(whole->census, "hidden"));
+                    inventory->hidden);
     }
-    judge_count(
-        whole, "gpus", "GPUs", member_figure(whole->census, "shown"),
-        "Compare lspci with `nvidia-smi -L`, and look for NVRM and Xid in the kernel's log.");
-    judge_count(whole, "nodes", "nodes",
-                (double)json_array_size(json_object_get(whole->manifest, "hosts")),
-                "Start a rank on each, with --hosts, mpirun or srun.");
-    note_unknown_products(whole);
+    check_count(on_device("all"), "GPUs", inventory->expected.gpus, inventory->shown,
+                gpu_advice.missing_gpus, out);
+    check_count(on_device("all"), "nodes", inventory->expected.nodes,
+                (double)whole->manifest.hosts.count,
+                "Start a rank on each, with --hosts, mpirun or srun.", out);
+    report_unknown_products(whole, out);
 }
+
+/* The name without its domain. An IP address stays whole. */
+static char *short_name(const char *name)
+{
+    const bool is_address = !name[strspn(name, "0123456789.")];
+    return format_string("%.*s", (int)(is_address ? strlen(name) : strcspn(name, ".")), name);
+}
+
+static void check_host_count(const evidence *known, check_output *out)
+{
+    const expected_hosts *expected = &known->expected;
+    check_count(on_host(ALL_HOSTS), "nodes", expected->count, (double)known->parts.host_count, NULL,
+                out);
+    name_set present = {0};
+    for (size_t i = 0; i < known->parts.host_count; i++) {
+        char *name = short_name(known->parts.all.items[i]->name);
+        name_set_add(&present, name);
+        free(name);
+    }
+    for (size_t i = 0; expected->names && i < expected->names->count; i++) {
+        char *name = short_name(expected->names->items[i]);
+        if (!name_set_has(&present, name)) {
+            add_finding(out, FINDING_HOST_MISSING, on_host(expected->names->items[i]), "It %s.",
+                        expected->if_missing);
+        }
+        free(name);
+    }
+    name_set_free(&present);
+}
+
+const check inventory_check = {.of_run = check_inventory, .needs = NEEDS_ROUNDS};
+const check host_count_check = {.of_run = check_host_count, .needs = NEEDS_HOST_COUNT};

@@ -1,117 +1,157 @@
 #include "checks/judge.h"
 
-#include "checks/contention.h"
-#include "checks/cpu_speed.h"
-#include "checks/findings.h"
-#include "checks/floors.h"
-#include "checks/gpu_speed.h"
-#include "checks/health.h"
-#include "checks/inventory.h"
-#include "checks/launch.h"
-#include "checks/links.h"
-#include "checks/siblings.h"
-#include "checks/statuses.h"
+#include "checks/check_table.h"
 #include "checks/summary.h"
-#include "commands/soak/checks.h"
-#include "commands/versus/checks.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/hostlist.h"
+#include "util/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static void note_scope(run *whole, const result *each, bool by_siblings)
+typedef LIST(const check *) check_rows;
+
+static void append_if_due(check_rows *due, const check *row, unsigned has)
 {
-    if (!result_measured(each) || result_flag(each, "helper")) {
-        return;
+    if ((row->needs & has) == row->needs) {
+        *LIST_ADD(due) = row;
     }
-    const json_t *params = json_object_get(each->description, "params");
-    const bool on_gpu = strcmp(result_device(each), "cpu") != 0;
-    const char *type =
-        member_string(params, json_object_get(params, "direction") ? "direction" : "dtype");
-    type = on_gpu && !type ? member_string(params, "op") : type;
-    const bool advisory = result_flag(each, "advisory");
-    char *name =
-        format_string("%s%s%s%s", on_gpu ? "GPU " : "", member_text(each->description, "workload"),
-                      type ? " " : "", type ? type : "");
-    if (floor_verdict(whole, each) != VERDICT_NONE) {
-        const char *library = member_string(params, "library");
-        append_string(&name, "%s%s against its floor%s", library ? " library=" : "",
-                      library ? library : "", advisory ? " (to warn only)" : "");
-        add_scope(whole->judged, name);
-    } else if (!by_siblings && !run_is_soak(whole)) {
-        add_scope(whole->measured_only, name);
-    }
-    free(name);
 }
 
-/* Marks the cases that the run never came to, and returns how many of those were asked for. */
-static size_t skip_unreached(run *whole)
+static void append_place(check_rows *due, const check *const *built_in, check_list added,
+                         check_place place, unsigned has)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        result *each = &whole->results[i];
-        if (each->status == STATUS_OK && each->round_count == 0) {
+    for (const check *const *row = built_in; *row; row++) {
+        append_if_due(due, *row, has);
+    }
+    for (size_t i = 0; i < added.count; i++) {
+        if (added.items[i]->place == place) {
+            append_if_due(due, added.items[i], has);
+        }
+    }
+}
+
+static bool run_together(const check *first, const check *next)
+{
+    return (first->of_result && next->of_result) ||
+           (first->of_part && next->of_part && first->kind == next->kind);
+}
+
+/* The rows all run together. */
+static void run_rows(const check *const *rows, size_t count, const evidence *known,
+                     check_output *out)
+{
+    if (rows[0]->of_run) {
+        rows[0]->of_run(known, out);
+    }
+    for (size_t i = 0; rows[0]->of_result && i < known->whole->results.count; i++) {
+        for (size_t row = 0; row < count; row++) {
+            rows[row]->of_result(known, &known->whole->results.items[i], out);
+        }
+    }
+    for (size_t i = 0; rows[0]->of_part && i < known->parts.all.count; i++) {
+        const part *each = known->parts.all.items[i];
+        const bool applies =
+            each->kind == rows[0]->kind && (each->kind != PART_GPU || each->history);
+        for (size_t row = 0; applies && row < count; row++) {
+            rows[row]->of_part(known, each, out);
+        }
+    }
+}
+
+/* Frees the evidence. */
+static void run_checks(run *whole, evidence *known, unsigned has, check_list added)
+{
+    check_rows due = {0};
+    append_place(&due, speed_checks, added, PLACE_AFTER_SPEED, has);
+    append_place(&due, later_checks, added, PLACE_LAST, has);
+    check_output out = output_open(whole);
+    for (size_t first = 0, end = 1; first < due.count; first = end++) {
+        while (end < due.count && run_together(due.items[first], due.items[end])) {
+            end++;
+        }
+        run_rows(due.items + first, end - first, known, &out);
+    }
+    free((void *)due.items);
+    evidence_free(known);
+    output_apply(&out, whole);
+}
+
+static bool failure_is_claimed(check_list added, const result *each)
+{
+    for (size_t i = 0; i < added.count; i++) {
+        if (added.items[i]->reports_failure_of && added.items[i]->reports_failure_of(each)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void judge_run(run *whole, check_list added)
+{
+    const unsigned has = NEEDS_ROUNDS | NEEDS_FACTS;
+    evidence known = evidence_gather(whole, has);
+    whole->verdict = known.judges_speed ? VERDICT_PASS : VERDICT_NONE;
+    for (size_t i = 0; i < whole->results.count; i++) {
+        result *each = &whole->results.items[i];
+        known.results[i].failure_claimed = failure_is_claimed(added, each);
+        if (known.results[i].unreached) {
             each->status = STATUS_SKIPPED;
-            each->reason =
-                format_string(whole->complete ? "the budget ran out before its first round"
-                                              : "the run ended before its first round");
-            count += !result_flag(each, "helper");
+            replace_string(&each->reason, whole->incomplete
+                                              ? "the run ended before its first round"
+                                              : "the budget ran out before its first round");
         }
-    }
-    return count;
-}
-
-static void judge_ending(run *whole, size_t unreached, bool any_floor)
-{
-    if (!whole->complete) {
-        add_finding(
-            whole, "cpu", "incomplete", EFFECT_NO_VERDICT,
-            "The run was stopped early. The figures come from the rounds that had finished.");
-    } else if (unreached > 0) {
-        add_finding(whole, "cpu", "out-of-time", EFFECT_NO_VERDICT,
-                    "The budget ran out before %zu of the cases had a round. Raise --budget, or "
-                    "measure fewer cases.",
-                    unreached);
-    } else if (whole->judges_speed && !any_floor && whole->verdict < VERDICT_INCONCLUSIVE) {
-        add_finding(whole, "cpu", "nothing-judged", EFFECT_NO_VERDICT,
-                    "No case that ran has a floor, so nothing says that this machine is fast "
-                    "enough. Add a gemm case or a floor to the profile, or name the GPU's product "
-                    "with --as.");
-    }
-}
-
-void judge_run(run *whole)
-{
-    whole->findings = json_array();
-    whole->judged = json_array();
-    whole->measured_only = json_array();
-    whole->verdict = whole->judges_speed ? VERDICT_PASS : VERDICT_NONE;
-    judge_statuses(whole);
-    const size_t unreached = skip_unreached(whole);
-    /* In a launch, each node's own run answers for its floors. A baseline serves as one, and so
-     * does the start of a soak. */
-    bool any_floor = json_object_get(whole->census, "nodes_tested") == json_true() ||
-                     json_object_get(whole->manifest, "baseline") || run_is_soak(whole);
-    for (size_t i = 0; i < whole->result_count; i++) {
-        result *each = &whole->results[i];
         summarise(whole, each);
-        if (result_is_link(each)) {
-            continue;
-        }
-        any_floor = judge_floor(whole, each) || any_floor;
-        note_scope(whole, each,
-                   !run_is_race(whole) &&
-                       (judge_siblings(whole, each) || judge_group(whole, each)));
     }
-    any_floor = judge_cpu_speed(whole) || any_floor;
-    any_floor = judge_links(whole) || any_floor;
-    judge_soak(whole);
-    judge_launch(whole);
-    explain_slow_cards(whole);
-    judge_health(whole);
-    judge_contention(whole);
-    judge_census(whole);
-    judge_ending(whole, unreached, any_floor);
-    judge_race(whole);
+    run_checks(whole, &known, has, added);
+}
+
+void judge(run *whole, unsigned has)
+{
+    evidence known = evidence_gather(whole, has);
+    run_checks(whole, &known, has, (check_list){0});
+}
+
+void judge_fleet(run *whole)
+{
+    judge(whole, NEEDS_FLEET);
+}
+
+static void list_excluded_hosts(run *whole)
+{
+    name_set failed = {0};
+    FOR_EACH (each, &whole->findings) {
+        if (each->severity == SEVERITY_FAIL && *or_empty(each->host) &&
+            !text_is(each->host, ALL_HOSTS)) {
+            name_set_add(&failed, each->host);
+        }
+    }
+    free((void *)whole->exclude);
+    whole->exclude = hostlist_write(&failed.names, SIZE_MAX);
+    name_set_free(&failed);
+}
+
+void judge_host_count(run *whole, expected_hosts expected)
+{
+    evidence known = evidence_gather(whole, NEEDS_HOST_COUNT);
+    known.expected = expected;
+    run_checks(whole, &known, NEEDS_HOST_COUNT, (check_list){0});
+    list_excluded_hosts(whole);
+}
+
+void judge_unreadable_run(run *whole, const char *host, const char *reason)
+{
+    run_add_finding(whole, FINDING_UNREADABLE_RUN, on_host(host),
+                    "A run could not be read, and is left out: %s. Copy it again, or repeat it.",
+                    reason);
+}
+
+void judge_early_end(run *whole)
+{
+    bool explained = !whole->incomplete;
+    FOR_EACH (each, &whole->findings) {
+        explained = explained || text_is(each->code, finding_types[FINDING_RANK_LOST].code);
+    }
+    if (!explained) {
+        run_add_finding(whole, FINDING_RANK_LOST, on_host(""), "The run ended because a rank %s.",
+                        UNSEEN_DEATH);
+    }
 }

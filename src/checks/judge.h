@@ -1,7 +1,49 @@
-/* From a run's rounds to its figures, findings and verdict. Nothing here reads or writes a file. */
+/* Judging a run: from its rounds and facts to its figures, findings and verdict. Nothing here reads
+ * or writes a file. */
 #pragma once
 
-#include "model/run.h"
+#include "checks/check.h"
 
-/* Fills in what run.h marks as the judge's. Call it once, when no more events will come. */
-void judge_run(run *whole);
+/* The checks that commands add. It may be zeroed. */
+typedef struct {
+    const check *const *items;
+    size_t count;
+} check_list;
+
+/* Summarises and judges a measured run, and leaves it ready for run_seal(). Call it once, when no
+ * more events will come. Pass the checks of every command, since any command may replay a journal;
+ * each check tests whether the run is its own. */
+void judge_run(run *whole, check_list added);
+
+/* The rest take a sealed run. None of them adds a finding that the run has already. */
+
+/* Runs the checks whose needs are all among `has`, such as NEEDS_LOGS or NEEDS_COMPARISON. */
+void judge(run *whole, unsigned has);
+
+/* Gives each result of an imported run its figures, and the run its findings and verdict. */
+void judge_imported(run *imported);
+
+/* Compares the hosts, whether they were measured in one launch or in many. It fails a result that
+ * lags the same case on like hardware, unless its retest (METRIC_RETEST) clears it. It also names
+ * the hosts whose versions or ports differ from the rest, and sets the run's `fleet`. */
+void judge_fleet(run *whole);
+
+/* Fails a run that has too few hosts or lacks a named one. Then sets the run's `exclude` to every
+ * host that has a failure. */
+void judge_host_count(run *whole, expected_hosts expected);
+
+/* Keeps a run from passing when another that belongs in it could not be read. `host` may be
+ * ALL_HOSTS. */
+void judge_unreadable_run(run *whole, const char *host, const char *reason);
+
+/* The reason for a lost rank that no other rank saw. */
+#define UNSEEN_DEATH                                                                               \
+    "died, and the launcher ended the rest before they could say which; its own message may"
+
+/* For a launch that the user did not interrupt. If it ended early then a rank was lost, even where
+ * rank 0 was waiting inside MPI and saw only the launcher's signal. */
+void judge_early_end(run *whole);
+
+/* Adds a finding that no check can derive from the run, with its usual severity and verdict. */
+__attribute__((format(printf, 4, 5))) void
+run_add_finding(run *whole, finding_id type, finding_subject subject, const char *format, ...);

@@ -1,7 +1,7 @@
-/* A noisy device drifts between runs, and takes most of its cases with it. */
+/* Recognises drift: between two runs, most cases of a noisy device move together. */
 #pragma once
 
-#include <jansson.h>
+#include "model/comparison.h"
 
-/* Makes a slower or faster case of a comparison inconclusive where such drift could explain it. */
-void doubt_shared_changes(const json_t *cases);
+/* Makes a slower or faster case inconclusive where such drift could explain it. */
+void doubt_shared_changes(compared_case_list *cases);

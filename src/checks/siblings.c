@@ -1,148 +1,100 @@
-#include "checks/siblings.h"
-
-#include "checks/contention.h"
-#include "checks/findings.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Judges cores, NUMA nodes, GPUs and their links against their siblings. */
+#include "checks/check.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+/* An item of the metric "cores" or "numa_nodes". */
 typedef struct {
     const char *name;
-    int64_t group;
-    estimate figure;
-    size_t peers; /* in its group, itself included */
-    double peer_median;
-    double best_peer_low;
-    bool lags;
-} part;
+    double value, low, high;
+} part_figure;
 
-peer_spread spread_of(const double *values, size_t count)
+PRIVATE_SCHEMA(part_figure, FIELD(part_figure, name, "name", FIELD_ALWAYS),
+               FIELD(part_figure, value, "value", FIELD_ALWAYS),
+               FIELD(part_figure, low, "low", FIELD_ALWAYS),
+               FIELD(part_figure, high, "high", FIELD_ALWAYS));
+
+static const char *name_of(const result *each, const peer *member)
 {
-    return (peer_spread){count, percentile(values, count, 0.5), robust_sigma(values, count)};
+    return or_empty(each->description->cpu_parts.items[member->item].name);
 }
 
-bool lags_spread(estimate own, peer_spread peers)
+static void list_figures(const result *each, const peer_set *parts, const char *metric,
+                         check_output *out)
 {
-    return peers.count >= LEAST_PEERS && own.value < LAGGING_SHARE * peers.median &&
-           own.high < peers.median && peers.median - own.value > 3.5 * peers.sigma;
-}
-
-bool lags_peers(estimate own, const double *peer_values, size_t count)
-{
-    return lags_spread(own, spread_of(peer_values, count));
-}
-
-static estimate estimate_part(const result *each, const json_t *lanes)
-{
-    double *values = allocate(each->round_count, sizeof *values);
-    for (size_t i = 0; i < each->round_count; i++) {
-        const json_t *rates = json_object_get(each->rounds[i].event, "lanes");
-        for (size_t j = 0; j < json_array_size(lanes); j++) {
-            const json_t *rate =
-                json_array_get(rates, (size_t)json_integer_value(json_array_get(lanes, j)));
-            values[i] += rate && json_is_number(rate) ? json_number_value(rate) : NAN;
-        }
+    LIST(part_figure) figures = {0};
+    FOR_EACH (member, parts) {
+        *LIST_ADD(&figures) = (part_figure){name_of(each, member), member->figure.value,
+                                            member->figure.low, member->figure.high};
     }
-    const estimate found = estimate_median(values, each->round_count, REPORTED_CONFIDENCE);
-    free(values);
-    return found;
+    property_encode_list(&marks_on(out, each)->metrics, metric, &part_figure_schema, 0, &figures);
+    free(figures.items);
 }
 
-static part *compare_parts(const result *each, size_t *count)
+static void report_cpu_part(const result *each, const peer *member, bool is_core, check_output *out)
 {
-    const json_t *listed = json_object_get(each->description, "parts");
-    *count = result_measured(each) ? json_array_size(listed) : 0;
-    part *parts = allocate(*count, sizeof *parts);
-    double *peer_values = allocate(*count, sizeof *peer_values);
-    for (size_t i = 0; i < *count; i++) {
-        const json_t *entry = json_array_get(listed, i);
-        parts[i] = (part){.name = member_text(entry, "name"),
-                          .group = member_integer(entry, "group"),
-                          .figure = estimate_part(each, json_object_get(entry, "lanes"))};
-    }
-    for (part *own = parts; own < parts + *count; own++) {
-        for (const part *peer = parts; peer < parts + *count; peer++) {
-            if (peer->group == own->group) {
-                peer_values[own->peers++] = peer->figure.value;
-                own->best_peer_low = fmax(own->best_peer_low, peer->figure.low);
-            }
-        }
-        own->peer_median = percentile(peer_values, own->peers, 0.5);
-        own->lags = lags_peers(own->figure, peer_values, own->peers);
-    }
-    free(peer_values);
-    return parts;
-}
-
-bool has_suspect_part(const result *each)
-{
-    size_t count = 0;
-    part *parts = compare_parts(each, &count);
-    bool suspect = false;
-    for (size_t i = 0; i < count; i++) {
-        suspect = suspect || parts[i].lags;
-    }
-    free(parts);
-    return suspect;
-}
-
-static void judge_part(run *whole, result *each, const part *own, bool is_core)
-{
-    const char *unit = member_text(each->description, "unit");
+    const double value = member->figure.value;
+    const double median = member->spread.reference;
     const char *advice = is_core
                              ? "Look at that core's clock, temperature and interrupts, and on a "
                                "virtual machine ask what shares it."
                              : "Look for a missing, failed or slower memory module on that node.";
-    if (own->lags) {
-        each->verdict = VERDICT_FAIL;
-        add_finding(whole, "cpu", is_core ? "slow-core" : "slow-numa-node", EFFECT_FAIL,
+    if (member->lags) {
+        mark_verdict(out, each, VERDICT_FAIL);
+        add_finding(out, is_core ? FINDING_SLOW_CORE : FINDING_SLOW_NUMA_NODE, on_device("cpu"),
                     "%s gives %s %s in %s, %.0f%% under the median of its %zu siblings (%s). %s",
-                    own->name, figure_label(own->figure.value).text, unit, each->label,
-                    100 * (1 - own->figure.value / own->peer_median), own->peers - 1,
-                    figure_label(own->peer_median).text, advice);
-    } else if (own->peers == 2 && own->figure.high < UNEVEN_SHARE * own->best_peer_low) {
-        add_finding(whole, "cpu", "uneven-pair", EFFECT_WARN,
+                    name_of(each, member), figure_label(value).text, each->unit, each->label,
+                    100 * (1 - value / median), member->spread.count - 1, figure_label(median).text,
+                    advice);
+    } else if (member->behind_only_peer) {
+        add_finding(out, FINDING_UNEVEN_PAIR, on_device("cpu"),
                     "%s gives %s %s in %s, and its one sibling %s. Two cannot outvote each other, "
                     "so this fails nothing. %s",
-                    own->name, figure_label(own->figure.value).text, unit, each->label,
-                    figure_label(2 * own->peer_median - own->figure.value).text, advice);
+                    name_of(each, member), figure_label(value).text, each->unit, each->label,
+                    figure_label(2 * median - value).text, advice);
     }
 }
 
-bool judge_siblings(run *whole, result *each)
+static void check_cpu_siblings(const evidence *known, const result *each, check_output *out)
 {
-    const bool is_core = member_is(each->description, "part_kind", "core");
-    const bool may_judge = whole->judges_speed && !is_contended(whole, each);
-    size_t count = 0;
-    part *parts = compare_parts(each, &count);
-    json_t *listed = json_array();
-    bool judged = false;
-    for (const part *own = parts; own < parts + count; own++) {
-        json_array_append_new(listed, json_pack("{ss so so so}", "name", own->name, "value",
-                                                json_figure(own->figure.value), "low",
-                                                json_figure(own->figure.low), "high",
-                                                json_figure(own->figure.high)));
-        if (may_judge && !isnan(own->figure.low)) {
-            judge_part(whole, each, own, is_core);
-            judged = judged || own->peers >= LEAST_PEERS;
-        }
+    const result_evidence *own = evidence_on(known, each);
+    const bool is_core = each->description->siblings == SIBLINGS_CORES;
+    if (own->cpu_parts.count == 0 || known->has_matchups) {
+        return;
     }
-    if (count > 0) {
-        json_object_set(each->metrics, is_core ? "cores" : "numa_nodes", listed);
+    list_figures(each, &own->cpu_parts, is_core ? "cores" : "numa_nodes", out);
+    if (!known->judges_speed || own->contended) {
+        return;
     }
-    if (judged) {
-        worsen(&each->verdict, VERDICT_PASS);
-        add_scope(whole->judged, is_core ? "each core against its siblings"
-                                         : "each NUMA node against its siblings");
-    } else if (count > 0 && may_judge && !isnan(each->figure.low)) {
-        add_scope(whole->measured_only, is_core ? "each core (too few alike to compare)"
-                                                : "each NUMA node (too few alike to compare)");
+    FOR_EACH (member, &own->cpu_parts) {
+        report_cpu_part(each, member, is_core, out);
     }
-    json_decref(listed);
-    free(parts);
-    return judged;
+    if (own->has_siblings) {
+        mark_verdict(out, each, VERDICT_PASS);
+        add_judged(out, is_core ? "each core against its siblings"
+                                : "each NUMA node against its siblings");
+    } else if (!isnan(each->figure.low)) {
+        add_measured_only(out, is_core ? "each core (too few alike to compare)"
+                                       : "each NUMA node (too few alike to compare)");
+    }
 }
+
+/* gpu_speed.c adds the findings. */
+static void check_gpu_siblings(const evidence *known, const result *each, check_output *out)
+{
+    const peer *member = &evidence_on(known, each)->among_gpus;
+    if (member->spread.count < LEAST_PEERS || known->has_matchups) {
+        return;
+    }
+    mark_verdict(out, each, member->lags ? VERDICT_FAIL : VERDICT_PASS);
+    mark_metric(out, each, metric_name(METRIC_SIBLINGS_MEDIAN),
+                scalar_real(member->spread.reference));
+    add_judged(out, each->description->wiring != WIRING_NONE ? "each link against its siblings"
+                                                             : "each GPU against its siblings");
+}
+
+const check cpu_sibling_check = {.of_result = check_cpu_siblings, .needs = NEEDS_ROUNDS};
+const check gpu_sibling_check = {.of_result = check_gpu_siblings, .needs = NEEDS_ROUNDS};

@@ -1,167 +1,163 @@
-#include "checks/statuses.h"
-
-#include "checks/findings.h"
-#include "checks/readings.h"
-#include "commands/versus/checks.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Reports the cases that failed, were skipped or fell back. GPU cases and distributed cases that
+ * ended in the same way share one finding. */
+#include "checks/check.h"
+#include "checks/vendor_table.h"
 #include "util/names.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-static void report_breakage(run *whole, const char *device, const char *label, result_status status,
-                            const char *reason)
+static void report_failure(check_output *out, const char *device, const char *label,
+                           result_status status, const char *reason)
 {
-    static const struct {
-        const char *code;
-        const char *what;
-        const char *advice;
-        const char *gpu_advice;
+    const struct {
+        finding_id type;
+        const char *what, *on_gpu, *on_cpu;
     } by_status[] = {
         [STATUS_WRONG] =
-            {"wrong-answer", "gave a wrong answer",
+            {FINDING_WRONG_ANSWER, "gave a wrong answer",
+             "If other cards are right, this one corrupts data: take it out of service.",
              "If one library alone is wrong, replace it. Otherwise suspect the CPU or "
-             "memory, and read the kernel's log for machine checks.",
-             "If other cards are right, this one corrupts data: take it out of service."},
-        [STATUS_ERROR] =
-            {"crashed", "did not finish",
-             "Run that case alone with `truepeak run`, and read the kernel's log.",
-             "Look for Xid in the kernel's log, and run that case alone with `truepeak run`."},
-        [STATUS_TIMEOUT] = {"timed-out", "timed out",
-                            "If it is slow and not hung, raise --timeout.",
-                            "A card that hangs needs `nvidia-smi -r` or a restart. If it is only "
-                            "slow, raise --timeout."},
+             "memory, and read the kernel's log for machine checks."},
+        [STATUS_ERROR] = {FINDING_CRASHED, "did not finish", gpu_advice.after_crash,
+                          "Run that case alone with `truepeak run`, and read the kernel's log."},
+        [STATUS_TIMEOUT] = {FINDING_TIMED_OUT, "timed out", gpu_advice.after_hang,
+                            "If it is slow and not hung, raise --timeout."},
     };
-    const bool on_gpu = run_card(whole, device) != NULL;
-    char *card = device_label(whole, device);
-    add_finding(whole, device, by_status[status].code, EFFECT_FAIL, "%s%s%s %s: %s. %s",
-                on_gpu ? card : "", on_gpu ? " failed: " : "", label, by_status[status].what,
-                reason, on_gpu ? by_status[status].gpu_advice : by_status[status].advice);
-    free(card);
+    const gpu_info *gpu = run_gpu(out->whole, device);
+    char *named = gpu ? gpu_label(gpu) : NULL;
+    add_finding(out, by_status[status].type, on_device(device), "%s%s%s %s: %s. %s",
+                or_empty(named), gpu ? " failed: " : "", label, by_status[status].what,
+                or_empty(reason), gpu ? by_status[status].on_gpu : by_status[status].on_cpu);
+    free(named);
 }
 
-/* A library that broke during the race lost it, but users' programs may well be using it. */
-static void judge_losing_libraries(run *whole, const result *each)
+/* A library that failed in tuning was not measured, but users' programs may be using it. */
+static void report_failed_libraries(const result *each, check_output *out)
 {
-    const char *library = NULL;
-    json_t *outcome = NULL;
-    json_object_foreach (json_object_get(each->metrics, "libraries"), library, outcome) {
-        const int status = name_index(status_names, member_text(outcome, "status"));
+    library_trial_list trials = {0};
+    property_decode_list(&each->metrics, metric_name(METRIC_LIBRARIES), &library_trial_schema,
+                         FIELD_KEYED, &trials);
+    FOR_EACH (trial, &trials) {
+        const int status = name_index(status_names, or_empty(trial->status));
         if (status > STATUS_OK && status != STATUS_SKIPPED) {
-            char *label = format_string("%s library=%s", each->label, library);
-            report_breakage(whole, "cpu", label, (result_status)status,
-                            member_text(outcome, "reason"));
+            char *label = format_string("%s library=%s", each->label, or_empty(trial->name));
+            report_failure(out, "cpu", label, (result_status)status, trial->reason);
             free(label);
         }
     }
+    SCHEMA_FREE_LIST(library_trial, &trials);
 }
 
-/* Cards that are wired together and still cannot reach each other are not in order. */
-static bool may_not_be_skipped(const result *each)
+/* A case that was never reached is reported by the check of the run's ending. */
+static result_status status_when_measured(const evidence *known, const result *each)
 {
-    return !each->abandoned &&
-           (result_flag(each, "required") || member_is(each->description, "link", "nvlink"));
+    return evidence_on(known, each)->unreached ? STATUS_OK : each->status;
 }
 
-/* What results have in common if one finding is to speak for them all; NULL where none is due. */
-static char *shared_story(const run *whole, size_t index, const bool *broken)
+static bool is_lost(const run *whole, const char *device)
 {
-    const result *each = &whole->results[index];
-    const char *fallback = member_string(each->metrics, "fallback");
-    if (each->status == STATUS_OK) {
+    const gpu_history *history = run_gpu_history(whole, device);
+    return history && history->lost;
+}
+
+/* Results with the same key share a finding. NULL where no finding is due. */
+static char *group_key(const evidence *known, const result *each, const char *blamed)
+{
+    const run *whole = known->whole;
+    const char *fallback = metric_string(each, METRIC_FALLBACK);
+    const char *reason = or_empty(each->reason);
+    if (status_when_measured(known, each) == STATUS_OK) {
         return fallback ? format_string("fallback %s", fallback) : NULL;
     }
-    if (result_is_rival(each)) {
+    if (evidence_on(known, each)->failure_claimed) {
         return NULL;
     }
-    if (json_object_get(each->description, "heat") && each->status == STATUS_SKIPPED) {
-        return format_string("race %s %s", result_device(each), each->reason);
+    if (each->description->matchup != NO_INDEX && each->status == STATUS_SKIPPED) {
+        return format_string("matchup %s %s", each->device, reason);
     }
-    if (result_flag(each, "joint")) {
-        return format_string("joint %d %d %s", (int)each->status, may_not_be_skipped(each),
-                             each->reason);
+    if (each->description->distributed) {
+        return format_string("distributed %d %d %s", (int)each->status, may_not_be_skipped(each),
+                             reason);
     }
-    if (!run_card(whole, result_device(each))) {
-        return format_string("%zu", index);
+    if (!run_gpu(whole, each->device)) {
+        return format_string("%zu", result_index(whole, each));
     }
-    /* That the card was lost says it all. */
-    if (card_is_lost(whole, result_device(each)) ||
-        card_is_lost(whole, member_text(each->description, "peer"))) {
+    /* The finding about a lost GPU explains its failures. */
+    if (is_lost(whole, each->device) || is_lost(whole, each->description->peer)) {
         return NULL;
     }
     return each->status == STATUS_SKIPPED
-               ? format_string("skipped %d %s", may_not_be_skipped(each), each->reason)
-               : format_string("%s %d %s", card_to_blame(whole, each, broken), (int)each->status,
-                               each->reason);
+               ? format_string("skipped %d %s", may_not_be_skipped(each), reason)
+               : format_string("%s %d %s", blamed, (int)each->status, reason);
 }
 
-static void tell_story(run *whole, const result *each, const bool *broken, json_int_t count)
+static void report_group(const evidence *known, const result *first, size_t count,
+                         const char *device, check_output *out)
 {
-    const char *device =
-        broken[each - whole->results] ? card_to_blame(whole, each, broken) : result_device(each);
-    char *label = format_string("%s", each->label);
-    if (count > 1) {
-        append_string(&label, ", like %lld more,", (long long)count - 1);
-    }
-    if (each->status == STATUS_OK) {
-        add_finding(whole, device, "engine-fallback", EFFECT_WARN,
+    const result_status status = status_when_measured(known, first);
+    const char *reason = or_empty(first->reason);
+    char *label = count > 1 ? format_string("%s, like %zu more,", first->label, count - 1)
+                            : copy_string(first->label);
+    if (status == STATUS_OK) {
+        add_finding(out, FINDING_ENGINE_FALLBACK, on_device(device),
                     "%s fell back to the built-in copy engine: %s.", label,
-                    member_text(each->metrics, "fallback"));
-    } else if (each->status == STATUS_WRONG && json_object_get(each->metrics, "wrong_elements")) {
-        add_finding(whole, device, "wrong-answer", EFFECT_FAIL,
+                    metric_string(first, METRIC_FALLBACK));
+    } else if (status == STATUS_WRONG && has_metric(first, METRIC_WRONG_ELEMENTS)) {
+        add_finding(out, FINDING_WRONG_ANSWER, on_device(device),
                     "%s gave a wrong answer: %s. A rank receives what others sent, so run it on "
                     "fewer hosts to find the one that corrupts data.",
-                    label, each->reason);
-    } else if (each->status != STATUS_SKIPPED) {
-        report_breakage(whole, device, label, each->status, each->reason);
-    } else if (may_not_be_skipped(each)) {
-        add_finding(whole, device, "could-not-run", EFFECT_NO_VERDICT, "%s could not run: %s.",
-                    label, each->reason);
+                    label, reason);
+    } else if (status != STATUS_SKIPPED) {
+        report_failure(out, device, label, status, reason);
+    } else if (may_not_be_skipped(first)) {
+        add_finding(out, FINDING_COULD_NOT_RUN, on_device(device), "%s could not run: %s.", label,
+                    reason);
     } else {
-        add_finding(whole, device, "skipped", EFFECT_NOTE, "%s was skipped: %s.", label,
-                    each->reason);
+        add_finding(out, FINDING_SKIPPED, on_device(device), "%s was skipped: %s.", label, reason);
     }
     free(label);
 }
 
-void judge_statuses(run *whole)
+static void report_result(const evidence *known, const result *each, check_output *out)
 {
-    json_t *stories = json_object();
-    bool *broken = allocate(whole->result_count, sizeof *broken);
-    for (size_t i = 0; i < whole->result_count; i++) {
-        broken[i] = whole->results[i].status != STATUS_OK &&
-                    whole->results[i].status != STATUS_SKIPPED &&
-                    !result_is_rival(&whole->results[i]);
+    report_failed_libraries(each, out);
+    if (metric_string(each, METRIC_OUTPUT_UNSAVED)) {
+        add_finding(out, FINDING_OUTPUT_UNSAVED, on_device(each->device),
+                    "The output of %s was not saved: %s.", each->label,
+                    metric_string(each, METRIC_OUTPUT_UNSAVED));
     }
-    for (size_t i = 0; i < whole->result_count; i++) {
-        result *each = &whole->results[i];
-        char *story = shared_story(whole, i, broken);
-        if (story) {
-            json_append_under(stories, story, json_integer((json_int_t)i));
-        }
-        free(story);
-        judge_losing_libraries(whole, each);
-        if (member_string(each->metrics, "output_unsaved")) {
-            add_finding(whole, result_device(each), "output-unsaved", EFFECT_NO_VERDICT,
-                        "The output of %s was not saved: %s.", each->label,
-                        member_text(each->metrics, "output_unsaved"));
-        }
-        if (each->status == STATUS_SKIPPED) {
-            each->verdict = may_not_be_skipped(each) ? VERDICT_INCONCLUSIVE : VERDICT_NONE;
-        } else if (each->status != STATUS_OK) {
-            each->verdict = VERDICT_FAIL;
-        }
-        if ((result_measured(each) && !json_object_get(each->metrics, "self_timed")) ||
-            each->status == STATUS_WRONG) {
-            add_scope(whole->judged, "every answer");
-        }
+    mark_verdict(out, each, evidence_on(known, each)->by_status);
+    if (each->verified || each->status == STATUS_WRONG) {
+        add_judged(out, "every answer");
     }
-    const char *story = NULL;
-    json_t *indices = NULL;
-    json_object_foreach (stories, story, indices) {
-        tell_story(whole, &whole->results[json_integer_value(json_array_get(indices, 0))], broken,
-                   (json_int_t)json_array_size(indices));
-    }
-    free(broken);
-    json_decref(stories);
 }
+
+static void check_statuses(const evidence *known, check_output *out)
+{
+    const result_list *results = &known->whole->results;
+    bool *failed = allocate(results->count, sizeof *failed);
+    for (size_t i = 0; i < results->count; i++) {
+        failed[i] =
+            known->results[i].by_status == VERDICT_FAIL && !known->results[i].failure_claimed;
+    }
+    const char **blamed = blame_devices(known->whole, &known->parts, failed);
+    index_groups groups = {0};
+    for (size_t i = 0; i < results->count; i++) {
+        char *key = group_key(known, &results->items[i], blamed[i]);
+        if (key) {
+            groups_add(&groups, key, i);
+        }
+        free(key);
+        report_result(known, &results->items[i], out);
+    }
+    FOR_EACH (group, &groups) {
+        const size_t first = group->members.items[0];
+        report_group(known, &results->items[first], group->members.count, blamed[first], out);
+    }
+    groups_free(&groups);
+    free((void *)blamed);
+    free(failed);
+}
+
+const check status_check = {.of_run = check_statuses, .needs = NEEDS_ROUNDS};

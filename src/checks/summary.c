@@ -1,22 +1,12 @@
 #include "checks/summary.h"
 
-#include "checks/readings.h"
+#include "checks/gpu_facts.h"
 #include "model/round_peak.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 typedef double round_figure(const run *whole, const result *of, const round_record *round);
-
-static double value_in_round(const run *whole, const result *of, const round_record *round)
-{
-    (void)whole;
-    (void)of;
-    return round->value;
-}
 
 static double share_in_round(const run *whole, const result *of, const round_record *round)
 {
@@ -26,19 +16,16 @@ static double share_in_round(const run *whole, const result *of, const round_rec
 static estimate over_rounds(const run *whole, const result *of, round_figure *wanted,
                             double confidence)
 {
-    const size_t count = result_measured(of) ? of->round_count : 0;
-    double *values = allocate(count, sizeof *values);
-    for (size_t i = 0; i < count; i++) {
-        values[i] = wanted(whole, of, &of->rounds[i]);
+    number_list values = {0};
+    for (size_t i = 0; result_measured(of) && i < of->rounds.count; i++) {
+        *LIST_ADD(&values) = wanted(whole, of, &of->rounds.items[i]);
     }
-    const estimate found = estimate_median(values, count, confidence);
-    free(values);
-    return found;
+    return take_median(values, confidence);
 }
 
 estimate result_estimate(const result *of, double confidence)
 {
-    return over_rounds(NULL, of, value_in_round, confidence);
+    return take_median(result_measured(of) ? result_values(of, 0) : (number_list){0}, confidence);
 }
 
 estimate result_share_of_ceiling(const run *whole, const result *of, double confidence)
@@ -46,152 +33,198 @@ estimate result_share_of_ceiling(const run *whole, const result *of, double conf
     return over_rounds(whole, of, share_in_round, confidence);
 }
 
-estimate result_reading_estimate(const result *of, const char *name, double confidence)
+estimate result_signal(const result *of, cpu_signal signal, double confidence)
 {
-    double *values = allocate(of->round_count, sizeof *values);
-    for (size_t i = 0; i < of->round_count; i++) {
-        values[i] = member_figure(json_object_get(of->rounds[i].event, "telemetry"), name);
+    number_list values = {0};
+    FOR_EACH (round, &of->rounds) {
+        *LIST_ADD(&values) = round->measured->telemetry.signals[signal];
     }
-    const estimate found = estimate_median(values, of->round_count, confidence);
-    free(values);
-    return found;
+    return take_median(values, confidence);
 }
 
-double result_reading(const result *of, const char *name)
+double median_signal(const result *of, cpu_signal signal)
 {
-    return result_reading_estimate(of, name, REPORTED_CONFIDENCE).value;
+    return result_signal(of, signal, REPORTED_CONFIDENCE).value;
 }
 
-static void add_metrics(result *each)
+static void set_figure(result *each, const char *name, double value)
+{
+    property_set(&each->metrics, name, scalar_real(value));
+}
+
+static void add_call_metrics(result *each, const number_list *samples)
 {
     double peak_memory_bytes = NAN;
-    double *setups = allocate(each->round_count, sizeof *setups);
-    for (size_t i = 0; i < each->round_count; i++) {
-        setups[i] = member_figure(each->rounds[i].event, "setup_seconds");
-        peak_memory_bytes =
-            fmax(peak_memory_bytes, member_figure(each->rounds[i].event, "peak_memory_bytes"));
+    number_list setups = {0};
+    FOR_EACH (round, &each->rounds) {
+        *LIST_ADD(&setups) = round->measured->setup_seconds;
+        peak_memory_bytes = fmax(peak_memory_bytes, round->measured->peak_memory_bytes);
     }
-    const double operations = member_figure(each->description, "operations");
+    const double operations = each->description->operations;
     if (!isnan(operations)) {
-        json_object_set_new(each->metrics, "operations", json_real(operations));
-        json_object_set_new(each->metrics, "gflops",
-                            json_figure(each->figure.value * operations / each->work));
+        set_figure(each, "operations", operations);
+        set_figure(each, "gflops", each->figure.value * operations / each->description->work);
     }
-    if (!isnan(result_reading(each, "clock"))) {
-        json_object_set_new(each->metrics, "clock_mhz", json_real(result_reading(each, "clock")));
+    const double clock_mhz = median_signal(each, CPU_CLOCK);
+    if (!isnan(clock_mhz)) {
+        set_figure(each, "clock_mhz", clock_mhz);
     }
-    json_object_set_new(each->metrics, "samples", json_count((double)each->sample_count));
-    json_object_set_new(each->metrics, "peak_memory_bytes", json_count(peak_memory_bytes));
-    const struct {
-        const char *key;
-        double value;
-    } figures[] = {
-        {"setup_seconds", percentile(setups, each->round_count, 0.5)},
-        {"cv", coefficient_of_variation(each->samples, each->sample_count)},
-        {"p50_seconds", percentile(each->samples, each->sample_count, 0.50)},
-        {"p95_seconds", percentile(each->samples, each->sample_count, 0.95)},
-        {"p99_seconds", percentile(each->samples, each->sample_count, 0.99)},
-    };
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        json_object_set_new(each->metrics, figures[i].key, json_figure(figures[i].value));
-    }
-    free(setups);
+    property_set(&each->metrics, "samples", scalar_count((double)samples->count));
+    property_set(&each->metrics, "peak_memory_bytes", scalar_count(peak_memory_bytes));
+    set_figure(each, "setup_seconds", take_median(setups, REPORTED_CONFIDENCE).value);
+    set_figure(each, "cv", coefficient_of_variation(samples->items, samples->count));
+    set_figure(each, "p50_seconds", percentile(samples->items, samples->count, 0.50));
+    set_figure(each, "p95_seconds", percentile(samples->items, samples->count, 0.95));
+    set_figure(each, "p99_seconds", percentile(samples->items, samples->count, 0.99));
 }
 
-static void add_card_metrics(const run *whole, result *each)
+static void add_gpu_metrics(const run *whole, result *each)
 {
-    static const char *const keys[][2] = {
-        {"clock_mhz", "clock"}, {"power_watts", "power"}, {"temperature_celsius", "temperature"}};
-    for (size_t i = 0; card_readings(whole, result_device(each)) && i < COUNT_OF(keys); i++) {
-        json_object_set_new(each->metrics, keys[i][0],
-                            json_figure(sample_during(whole, each, keys[i][1])));
+    const gpu_history *history = run_gpu_history(whole, each->device);
+    if (history) {
+        set_figure(each, "clock_mhz", sample_during(history, each, GPU_CLOCK));
+        set_figure(each, "power_watts", sample_during(history, each, GPU_POWER));
+        set_figure(each, "temperature_celsius", sample_during(history, each, GPU_TEMPERATURE));
     }
-    json_object_set(each->metrics, "link", json_object_get(each->description, "link"));
+    if (each->description->wiring != WIRING_NONE) {
+        set_metric(each, METRIC_LINK, scalar_text(link_wiring_names[each->description->wiring]));
+    }
 }
 
-/* Each round of a pool has a round of one rank beside it, so their ratios are paired. */
+static void add_collective_metrics(result *each, const number_list *samples)
+{
+    set_figure(each, "algorithm_bandwidth", each->figure.value / each->description->bus_factor);
+    set_figure(each, "min_seconds", percentile(samples->items, samples->count, 0));
+    set_figure(each, "max_seconds", percentile(samples->items, samples->count, 1));
+}
+
+/* Each round of a pool also measures one rank alone, so the ratios are paired. */
 static void add_scaling(result *each)
 {
-    double *alone = allocate(each->round_count, sizeof *alone);
-    double *ratios = allocate(each->round_count, sizeof *ratios);
-    for (size_t i = 0; i < each->round_count; i++) {
-        alone[i] = member_figure(each->rounds[i].event, "alone");
-        ratios[i] = each->rounds[i].value / alone[i];
+    number_list alone = {0};
+    number_list ratios = {0};
+    FOR_EACH (round, &each->rounds) {
+        *LIST_ADD(&alone) = round->measured->one_rank;
+        *LIST_ADD(&ratios) = round->value / round->measured->one_rank;
     }
-    const estimate found = estimate_median(ratios, each->round_count, REPORTED_CONFIDENCE);
-    const double ranks = member_figure(json_object_get(each->description, "params"), "ranks");
-    json_object_update_new(
-        each->metrics,
-        json_pack("{so so so so so}", "one_rank",
-                  json_figure(percentile(alone, each->round_count, 0.5)), "speed_up",
-                  json_figure(found.value), "speed_up_low", json_figure(found.low), "speed_up_high",
-                  json_figure(found.high), "efficiency", json_figure(found.value / ranks)));
-    free(ratios);
-    free(alone);
+    const estimate found = take_median(ratios, REPORTED_CONFIDENCE);
+    set_figure(each, "one_rank", take_median(alone, REPORTED_CONFIDENCE).value);
+    set_figure(each, "speed_up", found.value);
+    set_figure(each, "speed_up_low", found.low);
+    set_figure(each, "speed_up_high", found.high);
+    set_figure(each, "efficiency", found.value / property_number(&each->params, "ranks"));
 }
 
-static void add_joint_metrics(result *each)
+/* Adds each phase of a codec's work that the rounds timed, with its spread. */
+static void add_codec_phases(result *each)
 {
-    const double factor = member_figure(each->description, "bus_factor");
-    if (!isnan(factor)) {
-        json_object_update_new(
-            each->metrics,
-            json_pack("{so so so}", "algorithm_bandwidth", json_figure(each->figure.value / factor),
-                      "min_seconds", json_figure(percentile(each->samples, each->sample_count, 0)),
-                      "max_seconds",
-                      json_figure(percentile(each->samples, each->sample_count, 1))));
+    static const char *const endings[] = {"", "_low", "_high", "_cv"};
+    const size_t count = each->rounds.count;
+    double *seconds = allocate(count, sizeof *seconds);
+    for (size_t phase = 0; phase < CODEC_PHASES; phase++) {
+        for (size_t i = 0; i < count; i++) {
+            seconds[i] = each->rounds.items[i].measured->phase_seconds[phase];
+        }
+        const estimate found = estimate_median(seconds, count, REPORTED_CONFIDENCE);
+        const double figures[] = {found.value, found.low, found.high,
+                                  coefficient_of_variation(seconds, count)};
+        for (size_t i = 0; !isnan(found.value) && i < COUNT_OF(endings); i++) {
+            char *name = format_string("%s%s", codec_phase_names[phase], endings[i]);
+            set_figure(each, name, figures[i]);
+            free(name);
+        }
     }
-    if (json_object_get(each->metrics, "scaling")) {
+    const char *choice = each->rounds.items[count - 1].measured->choice;
+    if (choice) {
+        property_set(&each->metrics, "choice", scalar_text(choice));
+    }
+    free(seconds);
+}
+
+static void add_metrics(const run *whole, result *each)
+{
+    number_list samples = {0};
+    FOR_EACH (round, &each->rounds) {
+        FOR_EACH (sample, &round->measured->samples) {
+            *LIST_ADD(&samples) = *sample;
+        }
+    }
+    add_call_metrics(each, &samples);
+    add_gpu_metrics(whole, each);
+    if (!isnan(each->description->bus_factor)) {
+        add_collective_metrics(each, &samples);
+    }
+    if (has_metric(each, METRIC_SCALING)) {
         add_scaling(each);
     }
+    add_codec_phases(each);
+    free(samples.items);
 }
 
-/* The parts of a codec's work that its rounds timed, each with its spread over the rounds. */
-static void add_parts(result *each)
+static peak_source source_of_peak(const case_description *described)
 {
-    static const char *const parts[] = {
-        "encode_seconds",       "wire_seconds",         "decode_seconds",   "add_seconds",
-        "alone_encode_seconds", "alone_decode_seconds", "alone_add_seconds"};
-    double *seconds = allocate(each->round_count, sizeof *seconds);
-    for (const char *const *part = parts; part < parts + COUNT_OF(parts); part++) {
-        for (size_t i = 0; i < each->round_count; i++) {
-            seconds[i] = member_figure(each->rounds[i].event, *part);
-        }
-        const estimate found = estimate_median(seconds, each->round_count, REPORTED_CONFIDENCE);
-        const double cv =
-            each->round_count > 1 ? coefficient_of_variation(seconds, each->round_count) : NAN;
-        const double figures[] = {found.value, found.low, found.high, cv};
-        const char *const endings[] = {"", "_low", "_high", "_cv"};
-        for (size_t i = 0; !isnan(found.value) && i < COUNT_OF(endings); i++) {
-            char *key = format_string("%s%s", *part, endings[i]);
-            json_object_set_new(each->metrics, key, json_figure(figures[i]));
-            free(key);
+    if (described->ceiling != NO_INDEX) {
+        return described->read_ceiling != NO_INDEX ? PEAK_ROOFLINE : PEAK_MEASURED;
+    }
+    return described->peak_source != PEAK_UNKNOWN ? described->peak_source : PEAK_PROFILE;
+}
+
+static double median_of(const run *whole, const result *each, round_figure *wanted)
+{
+    return over_rounds(whole, each, wanted, REPORTED_CONFIDENCE).value;
+}
+
+static void set_peak(const run *whole, result *each)
+{
+    const case_description *described = each->description;
+    const bool by_round = result_has_round_peaks(each);
+    const double value = by_round ? median_of(whole, each, peak_in_round) : described->peak;
+    if (isnan(value)) {
+        return;
+    }
+    result_peak *peak = &each->peak;
+    peak->value = value;
+    peak->source = source_of_peak(described);
+    replace_string(&peak->reference, described->peak_reference);
+    peak->share = by_round ? result_share_of_ceiling(whole, each, REPORTED_CONFIDENCE)
+                           : (estimate){each->figure.value / value, each->figure.low / value,
+                                        each->figure.high / value};
+    peak->operations_a_cycle = described->operations_a_cycle;
+    if (peak->source == PEAK_ROOFLINE) {
+        peak->arithmetic =
+            by_round ? median_of(whole, each, arithmetic_in_round) : described->arithmetic;
+        peak->bandwidth =
+            by_round ? median_of(whole, each, bandwidth_in_round) : described->bandwidth;
+        peak->operations_a_byte = described->operations_a_byte;
+    }
+}
+
+static void set_round_ceilings(const run *whole, result *each)
+{
+    FOR_EACH_MUTABLE (round, &each->rounds) {
+        round->ceiling = peak_in_round(whole, each, round);
+        if (isnan(round->ceiling)) {
+            schema_write_null(&round_record_schema, round, "ceiling");
         }
     }
-    json_object_set(each->metrics, "choice",
-                    json_object_get(each->rounds[each->round_count - 1].event, "choice"));
-    free(seconds);
 }
 
 void summarise(const run *whole, result *each)
 {
+    const case_description *described = each->description;
     each->figure = result_estimate(each, REPORTED_CONFIDENCE);
+    each->seconds = described->better == LOWER_IS_BETTER
+                        ? 1e-6 * each->figure.value
+                        : described->work / (1e9 * each->figure.value);
+    each->verified = result_measured(each) && !has_metric(each, METRIC_SELF_TIMED);
+    set_peak(whole, each);
+    each->floor = isnan(described->floor_share) ? described->floor
+                                                : described->floor_share * each->peak.value;
+    replace_string(&each->floor_source, described->floor_source);
     if (result_has_round_peaks(each)) {
-        each->peak = over_rounds(whole, each, peak_in_round, REPORTED_CONFIDENCE).value;
-        each->arithmetic = over_rounds(whole, each, arithmetic_in_round, REPORTED_CONFIDENCE).value;
-        each->bandwidth = over_rounds(whole, each, bandwidth_in_round, REPORTED_CONFIDENCE).value;
-        each->share = result_share_of_ceiling(whole, each, REPORTED_CONFIDENCE);
-    } else {
-        each->peak = member_figure(each->description, "peak");
-        each->arithmetic = member_figure(each->description, "arithmetic");
-        each->bandwidth = member_figure(each->description, "bandwidth");
-        each->share = (estimate){each->figure.value / each->peak, each->figure.low / each->peak,
-                                 each->figure.high / each->peak};
+        set_round_ceilings(whole, each);
     }
     if (result_measured(each)) {
-        add_metrics(each);
-        add_card_metrics(whole, each);
-        add_joint_metrics(each);
-        add_parts(each);
+        add_metrics(whole, each);
     }
 }

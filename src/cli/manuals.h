@@ -1,11 +1,10 @@
-/* The manual page and the shells' completions, made from the tables of commands, flags and
- * workloads. */
+/* Generates the manual page, the shells' completions and the page of findings from their tables. */
 #pragma once
 
-#include "util/error.h"
+#include "cli/command.h"
 
 /* The build gives this, then a kind and a path. */
 #define MANUAL_ARGUMENT "internal-manual"
 
-/* `kind` is man, bash or zsh. */
-bool write_manual(const char *kind, const char *path, error *problem);
+/* `kind` is man, bash, zsh or findings. The last of `commands` has no name. */
+bool write_manual(const command *commands, const char *kind, const char *path, error *problem);

@@ -6,7 +6,8 @@
 typedef enum {
     TAKES_NOTHING,
     TAKES_TEXT,
-    TAKES_TEXTS, /* it may be given again */
+    TAKES_TEXTS,  /* the flag may be given again */
+    TAKES_FOLDER, /* which must exist */
     TAKES_COUNT,
     TAKES_TIME,
     TAKES_SHARE,

@@ -2,7 +2,6 @@
 
 #include "cli/option_table.h"
 #include "stats/stats.h"
-#include "util/alloc.h"
 #include "util/names.h"
 #include "util/units.h"
 
@@ -12,57 +11,41 @@
 
 static bool store_value(const option *which, const char *text, options *parsed, error *problem)
 {
-    void *field = (char *)parsed + which->offset;
-    int index = 0;
+    void *place = (char *)parsed + which->offset;
     switch (which->kind) {
     case TAKES_NOTHING:
-        *(bool *)field = true;
+        *(bool *)place = true;
         return true;
     case TAKES_TEXT:
-        *(const char **)field = text;
+    case TAKES_FOLDER:
+        *(const char **)place = text;
         return true;
     case TAKES_TEXTS:
-        *(json_t **)field = *(json_t **)field ? *(json_t **)field : json_array();
-        return json_array_append_new(*(json_t **)field, json_string_nocheck(text)) == 0;
+        string_list_add(place, text);
+        return true;
     case TAKES_COUNT:
-        return parse_count(text, which->least, which->most, field, problem);
+        return parse_count(text, which->least, which->most, place, problem);
     case TAKES_TIME:
-        return parse_seconds(text, field, problem);
+        return parse_seconds(text, place, problem);
     case TAKES_SHARE:
-        return parse_share(text, field, problem) &&
-               (*(double *)field < 1 ||
+        return parse_share(text, place, problem) &&
+               (*(double *)place < 1 ||
                 FAIL(problem, ERROR_INPUT, "write a share under 1, such as 5%% or 0.05"));
     case TAKES_ISA:
-        return isa_parse(text, field, problem);
+        return isa_parse(text, place, problem);
     default:
-        if (!find_name("format", format_names, text, &index, problem)) {
-            return false;
-        }
-        *(output_format *)field = (output_format)index;
-        parsed->format_given = true;
-        return true;
+        return find_format(text, place, problem);
     }
 }
 
-static output_format format_of_file(const char *path)
-{
-    static const char *const endings[] = {[FORMAT_TABLE] = ".txt", [FORMAT_JSON] = ".json",
-                                          [FORMAT_CSV] = ".csv",   [FORMAT_MARKDOWN] = ".md",
-                                          [FORMAT_HTML] = ".html", [FORMAT_PROMETHEUS] = ".prom",
-                                          [FORMAT_JUNIT] = ".xml", NULL};
-    const char *ending = strrchr(path, '.');
-    const int index = ending ? name_index(endings, ending) : -1;
-    return index < 0 ? FORMAT_TABLE : (output_format)index;
-}
-
-static bool find_option(command_id command, const char *name, const option **found, error *problem)
+static bool find_option(command_id id, const char *name, const option **found, error *problem)
 {
     const char *names[MOST_OPTIONS] = {0};
     const option *rows[MOST_OPTIONS] = {0};
     size_t count = 0;
     bool elsewhere = false;
     for (const option *row = option_table; row->name; row++) {
-        if (row->commands & command) {
+        if (row->commands & id) {
             rows[count] = row;
             names[count++] = row->name;
         }
@@ -72,7 +55,8 @@ static bool find_option(command_id command, const char *name, const option **fou
         return FAIL(problem, ERROR_INPUT,
                     "%s does not apply to this command; --help lists the flags that do", name);
     }
-    if (name_index(format_names, name + strspn(name, "-")) >= 0) {
+    const output_format *format = NULL;
+    if (find_format(name + strspn(name, "-"), &format, problem)) {
         return FAIL(problem, ERROR_INPUT, "unknown flag '%s'; write --format %s", name,
                     name + strspn(name, "-"));
     }
@@ -85,13 +69,13 @@ static bool find_option(command_id command, const char *name, const option **fou
 }
 
 /* Reads the option at `**next`, and moves on to its value if that is the argument after it. */
-static bool read_option(command_id command, char *const **next, options *parsed, error *problem)
+static bool read_option(command_id id, char *const **next, options *parsed, error *problem)
 {
     const char *argument = **next;
     const char *equals = strchr(argument, '=');
     char *name = format_string("%.*s", (int)strcspn(argument, "="), argument);
     const option *which = NULL;
-    const bool known = find_option(command, name, &which, problem);
+    const bool known = find_option(id, name, &which, problem);
     free(name);
     if (!known) {
         return false;
@@ -111,9 +95,25 @@ static bool read_option(command_id command, char *const **next, options *parsed,
     return store_value(which, text, parsed, problem) || FAIL_WITHIN(problem, "%s", which->name);
 }
 
-bool options_parse(command_id command, char *const *arguments, options *parsed, error *problem)
+static bool check_folders(const options *parsed, error *problem)
+{
+    for (const option *row = option_table; row->name; row++) {
+        const void *value = (const char *)parsed + row->offset;
+        const char *path = row->kind == TAKES_FOLDER ? *(const char *const *)value : NULL;
+        struct stat status;
+        if (path && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))) {
+            return FAIL(problem, ERROR_INPUT, "%s: '%.300s' is not a folder", row->name, path);
+        }
+    }
+    return true;
+}
+
+bool options_parse(const command *chosen, const command_additions *additions,
+                   char *const *arguments, options *parsed, error *problem)
 {
     *parsed = (options){
+        .command = chosen,
+        .additions = additions,
         .arguments = arguments,
         .least_change = USUAL_LEAST_CHANGE,
         .measure = {.seed = 1, .cap = ISA_UNCAPPED, .warmup = AUTOMATIC, .iterations = AUTOMATIC}};
@@ -125,47 +125,41 @@ bool options_parse(command_id command, char *const *arguments, options *parsed, 
             parsed->operands = (const char **)grow((void *)parsed->operands, parsed->operand_count,
                                                    sizeof(char *));
             parsed->operands[parsed->operand_count++] = *next;
-        } else if (!read_option(command, &next, parsed, problem)) {
+        } else if (!read_option(chosen->id, &next, parsed, problem)) {
             return false;
         }
     }
-    if (parsed->output && !parsed->format_given) {
-        parsed->format = format_of_file(parsed->output);
+    if (!parsed->format) {
+        parsed->format = parsed->output ? format_of_file(parsed->output) : output_formats[0];
     }
-    if (parsed->format >= FORMAT_PROMETHEUS &&
-        (command == COMMAND_LIST || command == COMMAND_INFO || parsed->dry_run)) {
+    if (parsed->format->only_runs && (chosen->prints_no_run || parsed->dry_run)) {
         return FAIL(problem, ERROR_INPUT, "--format %s is for runs, and this is none",
-                    format_names[parsed->format]);
+                    parsed->format->name);
     }
-    struct stat status;
-    if (parsed->cuda_folder &&
-        (stat(parsed->cuda_folder, &status) != 0 || !S_ISDIR(status.st_mode))) {
-        return FAIL(problem, ERROR_INPUT, "--cuda-libs: '%.300s' is not a folder",
-                    parsed->cuda_folder);
-    }
-    return !(parsed->out && parsed->no_save) ||
-           FAIL(problem, ERROR_INPUT, "--out and --no-save contradict each other; give one");
+    return check_folders(parsed, problem) &&
+           (!(parsed->out && parsed->no_save) ||
+            FAIL(problem, ERROR_INPUT, "--out and --no-save contradict each other; give one"));
 }
 
 void options_free(options *parsed)
 {
     for (const option *row = option_table; row->name; row++) {
         if (row->kind == TAKES_TEXTS) {
-            json_decref(*(json_t **)((char *)parsed + row->offset));
+            string_list_free((void *)((char *)parsed + row->offset));
         }
     }
     free((void *)parsed->operands);
 }
 
-void options_describe(command_id command, page *out)
+void options_describe(command_id id, page *out)
 {
     static const column columns[] = {{"Flag", false}, {"Meaning", false}};
     page_table(out, columns, COUNT_OF(columns));
     for (const option *row = option_table; row->name; row++) {
-        if (row->commands & command) {
+        if (row->commands & id) {
             page_cell(out, TONE_PLAIN, "%s%s%s", row->name, *row->value_name ? " " : "",
                       row->value_name);
-            page_cell(out, TONE_PLAIN, "%s", row->help);
+            page_words(out, row->help);
         }
     }
 }

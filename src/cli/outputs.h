@@ -4,8 +4,8 @@
 
 #include "cli/options.h"
 
-/* Checks them against each other, and against all that the command line itself names. */
-bool check_outputs(command_id command, const options *given, error *problem);
+/* Checks the two against each other, and against every file that the command line names. */
+bool check_outputs(const options *given, error *problem);
 
-/* Checks them against an array of paths that planning has found, such as a profile's weights. */
-bool check_outputs_against(const json_t *inputs, const options *given, error *problem);
+/* Checks them against paths that planning has found, such as a profile's weights. */
+bool check_outputs_against(const string_list *inputs, const options *given, error *problem);

@@ -1,17 +1,17 @@
-/* What every command says to the user, and with which exit code. */
+#include "cli/present.h"
+
 #include "checks/beside.h"
-#include "commands/table.h"
-#include "model/run.h"
-#include "util/alloc.h"
+#include "cluster/launcher.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/paths.h"
 #include "util/secrets.h"
 #include "util/text.h"
 
+#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+enum { FORWARDING_MILLISECONDS = 250 };
 
 void tell(const char *format, ...)
 {
@@ -33,42 +33,61 @@ exit_code complain(const error *problem)
     return problem->kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_NO_VERDICT;
 }
 
-static bool write_output(const json_t *document, view *layout, const options *given, error *problem)
+static bool write_output(const document *shown, const options *given, error *problem)
 {
-    char *text = report_text(document, layout, given->format);
+    char *text = report_text(shown, given->format);
     const bool ok =
         file_write_output(given->output, &(struct iovec){text, strlen(text)}, 1, problem);
     free(text);
     return ok;
 }
 
-bool present(const json_t *document, view *layout, view *rows, const options *given)
+bool present(document shown, const options *given)
 {
-    view *chosen = given->format == FORMAT_CSV ? rows : layout;
     const bool to_file = given->output && !is_open_as(given->output, STDOUT_FILENO);
     error problem;
-    const bool written = to_file && write_output(document, chosen, given, &problem);
+    const bool written = to_file && write_output(&shown, given, &problem);
     if (to_file && !written) {
         tell("%s; it is on standard output instead", problem.message);
     }
-    const bool printed = report_print(document, written ? layout : chosen,
-                                      written ? FORMAT_TABLE : given->format, &problem);
+    const bool printed =
+        report_print(&shown, written ? output_formats[0] : given->format, &problem);
     if (!printed) {
         complain(&problem);
     }
     return printed && (written || !to_file);
 }
 
-exit_code present_record(json_t *record, const json_t *quoted, const options *given)
+exit_code present_run(run *sealed, const quoted_hardware *quoted, const options *given)
 {
     if (quoted) {
-        set_beside(record, quoted);
+        set_beside(sealed, quoted);
     }
-    const bool printed = present(record, run_view, run_rows, given);
-    const verdict reached = verdict_named(member_string(record, "verdict"));
-    if (reached == VERDICT_FAIL) {
+    const bool printed = present(run_document(sealed, given->additions->views), given);
+    if (sealed->verdict == VERDICT_FAIL) {
         return EXIT_FAIL;
     }
-    const bool cut_short = json_object_get(record, "complete") == json_false();
-    return reached == VERDICT_INCONCLUSIVE || cut_short || !printed ? EXIT_NO_VERDICT : EXIT_PASS;
+    return sealed->verdict == VERDICT_INCONCLUSIVE || sealed->incomplete || !printed
+               ? EXIT_NO_VERDICT
+               : EXIT_PASS;
+}
+
+exit_code present_saved_run(run *sealed, const quoted_hardware *quoted, const options *given,
+                            const char *folder, const char *unsaved)
+{
+    const exit_code code = present_run(sealed, quoted, given);
+    /* Open MPI 5 loses a part of standard output if standard error overtakes it. */
+    if (find_launcher().size > 1) {
+        poll(NULL, 0, FORWARDING_MILLISECONDS);
+    }
+    if (unsaved) {
+        tell("the run was not saved: %s. Its results are on standard output; use --out or "
+             "--no-save next time",
+             unsaved);
+        return code == EXIT_FAIL ? code : EXIT_NO_VERDICT;
+    }
+    if (folder && !given->quiet) {
+        tell("saved in %s", folder);
+    }
+    return code;
 }

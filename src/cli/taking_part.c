@@ -1,111 +1,115 @@
-/* `run` or `check` as one rank among several. Rank 0 plans what they do together, and prints. */
-#include "cli/job.h"
+/* A measuring command as one rank among several. Rank 0 plans what they do together, and prints. */
+#include "cli/job_state.h"
+#include "cluster/mpirun.h"
 #include "cluster/rank_table.h"
-#include "commands/soak/executor.h"
-#include "util/hostlist.h"
-#include "util/json.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Of a --budget. The rest is for the collectives and links. */
 static const double node_share_of_budget = 0.6;
 
+/* A host's own run. */
 typedef struct {
     job *work;
-    const supervisor *boss;
+    const supervisor_state *supervisor;
     plan cases;
-    driver_settings settings;
+    runner_settings settings;
     store saved;
-    driver *soaking; /* from the order that begins a soak to the one that ends it; else NULL */
+    runner *stepped; /* from NODE_BEGIN to NODE_END; otherwise NULL */
 } node_context;
 
-/* A case that nobody asked for is measured only as another's ceiling. */
-static void keep_only(plan *cases, const json_t *labels)
+/* Any other case is then measured only as the ceiling of one of these. */
+static void keep_only(plan *cases, const string_list *labels)
 {
     for (size_t i = 0; i < cases->count; i++) {
         cases->cases[i].helper = true;
     }
-    for (size_t i = 0; i < json_array_size(labels); i++) {
-        const json_t *index =
-            json_object_get(cases->by_identity, json_string_value(json_array_get(labels, i)));
-        if (index) {
-            cases->cases[json_integer_value(index)].helper = false;
+    for (size_t i = 0; i < labels->count; i++) {
+        const size_t index = plan_find_case(cases, labels->items[i]);
+        if (index != NO_INDEX) {
+            cases->cases[index].helper = false;
         }
     }
 }
 
-/* The host's first rank takes the cores of all its ranks. Its record also goes to the leader, so a
- * folder that cannot be written costs nothing yet. */
-static bool plan_node(node_context *self, const json_t *own, error *problem)
+/* The host's first rank takes the cores of all its ranks. Its run also goes to the leader, so a
+ * folder that cannot be written is no error. */
+static bool plan_node(node_context *self, const node_request *request, error *problem)
 {
     self->saved = store_none();
-    cpu_machine_move(&self->work->machine, json_object_get(own, "cpus"));
+    cpu_machine_move(&self->work->machine, &request->cpus);
     self->work->machine.memory = find_free_memory("");
     if (!job_plan(self->work, PLAN_NODE, NULL, &self->cases, &self->settings, problem)) {
         plan_free(&self->cases);
         return false;
     }
-    if (json_object_get(own, "only")) {
-        keep_only(&self->cases, json_object_get(own, "only"));
-    } else if (self->cases.soak_seconds == 0) {
-        add_gaps(&self->work->chosen, &self->cases);
+    if (request->only.items) {
+        keep_only(&self->cases, &request->only);
+    } else {
+        job_add_gaps(self->work, &self->cases);
     }
-    if (member_string(own, "folder")) {
-        store_open(&self->saved, member_text(own, "folder"), problem);
+    if (request->folder) {
+        store_open(&self->saved, request->folder, problem);
     }
-    json_object_del(json_object_get(self->settings.census, "expected"), "nodes");
+    self->settings.inventory.expected.nodes = NAN;
     self->settings.budget_seconds *= self->settings.strict_budget ? node_share_of_budget : 1;
     return true;
 }
 
-/* Takes the record. */
-static json_t *finish_node(node_context *self, json_t *record)
+/* Takes the run. */
+static task_reply *finish_node(node_context *self, run sealed)
 {
     store_close(&self->saved);
     plan_free(&self->cases);
-    self->soaking = NULL;
-    return json_pack("{ss so}", "status", "ok", "record", record);
+    self->stepped = NULL;
+    task_reply *reply = ok_reply();
+    reply->node = allocate(1, sizeof sealed);
+    *reply->node = sealed;
+    return reply;
 }
 
-static json_t *end_soak(node_context *self, bool abandoned)
+static task_reply *end_steps(node_context *self, bool abandoned)
 {
-    if (!self->soaking) {
+    if (!self->stepped) {
         return ok_reply();
     }
-    self->soaking->abandoned = abandoned;
-    soak_end(self->soaking);
-    return finish_node(self, driver_close(self->soaking, NULL));
+    self->stepped->abandoned = abandoned;
+    end_stage(self->stepped);
+    return finish_node(self, runner_close(self->stepped));
 }
 
-static json_t *test_node(void *context, const json_t *order)
+static task_reply *test_node(void *context, const node_request *request)
 {
     node_context *self = context;
+    pacing *begin_steps = self->work->kind->begin_steps;
     error problem;
-    if (member_is(order, "soak", "end")) {
-        return end_soak(self, false);
+    if (request->step == NODE_END) {
+        return end_steps(self, false);
     }
-    if (member_is(order, "soak", "advance")) {
-        if (self->soaking) {
-            soak_advance(self->soaking, member_figure(order, "stretch"), true);
+    if (request->step == NODE_CONTINUE) {
+        if (self->stepped) {
+            run_pass(self->stepped, request->seconds);
         }
         return ok_reply();
     }
-    if (!plan_node(self, json_object_get(order, "own"), &problem)) {
-        return failed_reply("error", problem.message);
+    if (!plan_node(self, request, &problem)) {
+        return failed_reply(REPLY_ERROR, problem.message);
     }
-    if (!member_is(order, "soak", "begin")) {
-        return finish_node(self, drive(self->boss, &self->cases, &self->settings, &self->saved));
+    if (request->step == NODE_TEST || !begin_steps) {
+        return finish_node(self, job_run(self->work, self->supervisor, &self->cases,
+                                         &self->settings, &self->saved));
     }
-    self->soaking = driver_open(self->boss, &self->cases, &self->settings, &self->saved);
-    soak_begin(self->soaking);
+    self->stepped = runner_open(self->supervisor, &self->cases, &self->settings, &self->saved);
+    begin_steps(self->stepped);
     return ok_reply();
 }
 
-/* The seconds that a node's own tests may take; 0 where the profile has none. */
+/* The time that a node's own tests may take; 0 where the profile has none. */
 static double node_budget_seconds(job *self)
 {
     plan cases;
-    driver_settings settings;
+    runner_settings settings;
     error problem;
     const bool ok = job_plan(self, PLAN_NODE, NULL, &cases, &settings, &problem);
     const bool any = !ok || cases.count > 0;
@@ -113,74 +117,80 @@ static double node_budget_seconds(job *self)
     return any ? settings.budget_seconds : 0;
 }
 
-static exit_code lead(job *self, const supervisor *boss, rank_state *rank)
+static exit_code lead(job *self, const supervisor_state *supervisor, rank_state *rank)
 {
-    const double node_seconds = self->judges_speed && !rank->unfit ? node_budget_seconds(self) : 0;
+    const bool judges_speed = self->kind->judges_speed;
+    const double node_seconds = judges_speed && !rank->unfit ? node_budget_seconds(self) : 0;
     plan cases = {0};
-    driver_settings settings;
+    runner_settings settings;
     error problem;
-    if (!muster(rank, &problem) || !job_plan(self, self->judges_speed ? PLAN_EXCHANGES : PLAN_POOL,
-                                             rank->roster, &cases, &settings, &problem)) {
+    if (!gather_ranks(rank, &problem) ||
+        !job_plan(self, judges_speed ? PLAN_EXCHANGES : PLAN_POOL, &rank->table.participants,
+                  &cases, &settings, &problem)) {
         plan_free(&cases);
         const exit_code code = job_refuse(self->given, &problem);
-        return code == EXIT_NO_VERDICT && !supervisor_interrupted(boss) ? EXIT_FAIL : code;
+        return code == EXIT_NO_VERDICT && !supervisor_interrupted(supervisor) ? EXIT_FAIL : code;
     }
-    const char *allocated = getenv("SLURM_JOB_NODELIST");
+    const size_t hosts = rank->table.hosts.count;
+    const char *allocation = getenv("SLURM_JOB_NODELIST");
+    const untested_list none = {0};
+    host_list allocated = {0};
+    if (allocation && (double)hosts < self->expected.nodes) {
+        hostlist_read(allocation, &allocated, &problem);
+    }
     settings.rank = rank;
     settings.node_budget_seconds = node_seconds;
-    settings.census = json_pack("{sb}", "nodes_tested", node_seconds > 0);
-    settings.untested =
-        node_seconds > 0 ? json_array() : json_copy(json_object_get(rank->roster, "untested"));
-    settings.expected_nodes = member_figure(self->expected, "nodes");
-    settings.expected_hosts = json_object();
-    if (allocated &&
-        (double)json_array_size(json_object_get(rank->roster, "hosts")) < settings.expected_nodes) {
-        hostlist_read(allocated, settings.expected_hosts, &problem);
-    }
+    settings.inventory = SCHEMA_BLANK(device_inventory);
+    settings.inventory.nodes_tested = node_seconds > 0;
+    settings.untested = node_seconds > 0 ? &none : &rank->table.untested;
+    settings.expected_nodes = self->expected.nodes;
+    settings.expected_hosts = &allocated.hosts.names;
     if (!self->given->quiet) {
-        const size_t hosts = json_array_size(json_object_get(rank->roster, "hosts"));
         tell("measuring with %zu ranks on %zu host%s", rank->team.size, hosts,
              hosts == 1 ? "" : "s");
     }
-    const exit_code code = job_measure(self, boss, &cases, &settings);
-    json_decref(settings.expected_hosts);
-    json_decref(settings.untested);
-    json_decref(settings.census);
+    const exit_code code = job_measure(self, supervisor, &cases, &settings);
+    hostlist_free(&allocated);
     plan_free(&cases);
     return code;
 }
 
-exit_code take_part(job *self, const supervisor *boss, const error *unfit)
+static exit_code follow(const options *given, group *team)
+{
+    error problem;
+    if (group_follow(team, &problem)) {
+        return EXIT_PASS;
+    }
+    if (given->has_front && group_leader_loss(team)) {
+        mpirun_report(&(launch_report){.leader_loss = group_leader_loss(team)});
+    } else {
+        tell("%s", problem.message);
+    }
+    return EXIT_FAIL;
+}
+
+exit_code take_part(job *self, const supervisor_state *supervisor, const error *unfit)
 {
     rank_state rank;
-    node_context node = {self, boss};
+    node_context own = {self, supervisor};
     error problem;
     exit_code code = EXIT_PASS;
-    if (!rank_open(&rank, boss, &self->machine, self->from, &problem)) {
+    if (!rank_open(&rank, supervisor, &self->machine, self->from, &problem)) {
         code = self->from.rank == 0 ? job_refuse(self->given, unfit ? unfit : &problem)
                                     : EXIT_BAD_INPUT;
         rank_close(&rank, (int)code);
         return code;
     }
     if (!unfit) {
-        job_survey(self, boss);
+        job_choose_gpus(self, supervisor);
     }
     rank.unfit = unfit;
-    rank.cards = self->chosen.cards;
-    rank.untested = self->chosen.untested;
+    rank.gpus = &self->chosen.gpus;
+    rank.untested = &self->chosen.untested;
     rank.test_node = test_node;
-    rank.node_context = &node;
-    if (rank.team.rank == 0) {
-        code = lead(self, boss, &rank);
-    } else if (!group_follow(&rank.team, &problem)) {
-        if (self->given->has_front && group_leaders_fate(&rank.team)) {
-            tell_front(json_pack("{ss}", "leader", group_leaders_fate(&rank.team)));
-        } else {
-            tell("%s", problem.message);
-        }
-        code = EXIT_FAIL;
-    }
-    json_decref(end_soak(&node, true));
+    rank.node_context = &own;
+    code = rank.team.rank == 0 ? lead(self, supervisor, &rank) : follow(self->given, &rank.team);
+    reply_free(end_steps(&own, true));
     /* Only an exit code that is not 0 makes a launcher end the ranks that are left. */
     if (code == EXIT_PASS && rank.team.rank == 0 && group_broken(&rank.team)) {
         code = EXIT_FAIL;

@@ -2,163 +2,153 @@
 
 #include "cluster/exchanges.h"
 #include "cluster/pool.h"
-#include "util/alloc.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 
-/* Seats leave their barrier a little apart, which a longer round makes small. */
+/* Participants leave their barrier a little apart, and a longer round makes that matter less. */
 static const double pooled_round_seconds = 0.2;
 
-static bool is_due(const driver *self, size_t index)
+static bool may_go_on(const execution *shared)
 {
-    return self->cases->cases[index].site.seats && self->states[index].in_pass &&
-           self->measured.results[index].status == STATUS_OK;
+    return !broken_off(shared) && !out_of_time(shared);
 }
 
-static bool may_go_on(const driver *self)
+/* Frees the reply. A rank that fell out of step cannot be brought back. */
+static void take_reply(rank_state *leader, execution *shared, size_t index, task_reply *reply)
 {
-    return !broken_off(self) && !out_of_time(self);
-}
-
-/* Takes the reply. A rank that fell out of step cannot be brought back. */
-static void take_joint_reply(driver *self, size_t index, json_t *reply)
-{
-    case_state *state = &self->states[index];
-    if (member_is(reply, "status", "lost") || member_is(reply, "status", "interrupted")) {
-        self->settings->rank->team.jammed = true;
+    if (reply->status == REPLY_LOST || reply->status == REPLY_INTERRUPTED) {
+        leader->team.barrier_failed = true;
     }
-    if (state->tuned) {
-        take_round(self, index, reply);
-    } else if (take_reply(self, index, reply)) {
-        state->tuned = json_incref(reply);
-        emit(self, "tuned", index, json_pack("{sO}", "metrics", json_object_get(reply, "metrics")));
+    if (tuning_of(shared, index)) {
+        report_round(shared, index, reply);
+    } else {
+        report_tuning(shared, index, reply);
     }
-    json_decref(reply);
+    reply_free(reply);
 }
 
-static void measure_pooled(driver *self, size_t index)
+static void measure_pool(rank_state *leader, execution *shared, size_t index)
 {
-    const planned_case *which = &self->cases->cases[index];
-    case_state *state = &self->states[index];
-    rank_state *rank = self->settings->rank;
+    const planned_case *which = &shared->plan->cases[index];
+    case_state *state = &shared->states[index];
     if (!state->tuned) {
-        take_joint_reply(self, index, tune_pool(rank, which));
+        take_reply(leader, shared, index, tune_pool(leader, which));
     }
-    if (state->tuned && may_go_on(self)) {
-        const double began_seconds = elapsed_seconds(self);
-        take_joint_reply(
-            self, index,
-            time_pool(rank, which, state->tuned, round_seconds_of(which, pooled_round_seconds)));
-        state->worker_seconds = elapsed_seconds(self) - began_seconds;
+    if (state->tuned && may_go_on(shared)) {
+        const double began_seconds = elapsed_seconds(shared);
+        const double seconds = round_seconds_of(which, pooled_round_seconds);
+        take_reply(leader, shared, index, time_pool(leader, which, state->tuned, seconds));
+        state->worker_seconds = elapsed_seconds(shared) - began_seconds;
     }
 }
 
-/* First tunes those of the cases that need it, then times those that are tuned. */
-static void measure_exchanges(driver *self, const size_t *indices, size_t count, double seconds)
+/* First tunes the cases that need it, and then times those that are tuned. */
+static void measure_exchanges(rank_state *leader, execution *shared, const index_list *cases,
+                              double seconds)
 {
-    exchange_task *tasks = allocate(count, sizeof *tasks);
-    for (int timing = 0; timing < 2 && may_go_on(self); timing++) {
-        const double began_seconds = elapsed_seconds(self);
+    exchange_task *tasks = allocate(cases->count, sizeof *tasks);
+    for (int timing = 0; timing < 2 && may_go_on(shared); timing++) {
+        const double began_seconds = elapsed_seconds(shared);
         size_t due = 0;
-        for (size_t i = 0; i < count; i++) {
-            const json_t *tuned = self->states[indices[i]].tuned;
-            if (is_due(self, indices[i]) && (tuned != NULL) == timing) {
-                tasks[due++] = (exchange_task){&self->cases->cases[indices[i]], tuned};
+        FOR_EACH (index, cases) {
+            const task_reply *tuned = shared->states[*index].tuned;
+            if (case_is_ok(shared, *index) && (tuned != NULL) == timing) {
+                tasks[due++] = (exchange_task){&shared->plan->cases[*index], tuned};
             }
         }
-        if (due > 0) {
-            run_exchanges(self->settings->rank, tasks, due, seconds);
+        if (due == 0) {
+            continue;
         }
-        const double each_seconds = due ? (elapsed_seconds(self) - began_seconds) / (double)due : 0;
+        run_exchanges(leader, tasks, due, seconds);
+        const double each_seconds = (elapsed_seconds(shared) - began_seconds) / (double)due;
         for (size_t i = 0; i < due; i++) {
-            const size_t index = (size_t)(tasks[i].of - self->cases->cases);
-            self->states[index].worker_seconds = each_seconds;
-            take_joint_reply(self, index, tasks[i].reply);
+            const size_t index = (size_t)(tasks[i].of - shared->plan->cases);
+            shared->states[index].worker_seconds = each_seconds;
+            take_reply(leader, shared, index, tasks[i].reply);
         }
     }
     free(tasks);
 }
 
-static bool shares_cores(const driver *self, const json_t *seat)
-{
-    const json_t *cluster = json_object_get(self->settings->rank->roster, "cluster");
-    const json_t *place =
-        json_array_get(json_object_get(cluster, "placement"), (size_t)member_integer(seat, "rank"));
-    return json_object_get(place, "shares_cores") == json_true();
-}
-
 /* Claims both ends of a link, unless one is busy. Hosts that share cores, as containers may, count
- * as one: at once, their links would show the crowding and not the network. */
-static bool claim_ends(const driver *self, const planned_case *link, json_t *busy)
+ * as one host: measured at once, their links would show the crowding and not the network. */
+static bool claim_ends(const rank_state *leader, const planned_case *link, name_set *busy)
 {
     const char *ends[2];
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        const json_t *seat = json_array_get(link->site.seats, i);
-        ends[i] = shares_cores(self, seat) ? "" : member_text(seat, "host");
-        if (json_object_get(busy, ends[i])) {
+        const participant *end = &link->participants.items[i];
+        ends[i] = leader->table.cluster.placement.items[end->rank].shares_cores ? "" : end->host;
+        if (name_set_has(busy, ends[i])) {
             return false;
         }
     }
-    json_object_set_new(busy, ends[0], json_null());
-    json_object_set_new(busy, ends[1], json_null());
+    name_set_add(busy, ends[0]);
+    name_set_add(busy, ends[1]);
     return true;
 }
 
-/* Moves to `batch` the first of the waiting links, and every later one of its kind that is free. */
-static size_t take_batch(const driver *self, size_t *waiting, size_t *waiting_count, size_t *batch)
+/* Takes the first of the waiting links, and every later one of its kind whose ends are free. */
+static index_list take_batch(const rank_state *leader, const plan *cases, index_list *waiting)
 {
-    const bool on_gpu = self->cases->cases[waiting[0]].site.card != NULL;
-    json_t *busy = json_object();
-    size_t count = 0;
+    const bool on_gpu = cases->cases[waiting->items[0]].site.gpu != NULL;
+    name_set busy = {0};
+    index_list batch = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < *waiting_count; i++) {
-        const planned_case *each = &self->cases->cases[waiting[i]];
-        if ((each->site.card != NULL) == on_gpu && claim_ends(self, each, busy)) {
-            batch[count++] = waiting[i];
+    FOR_EACH (index, waiting) {
+        const planned_case *each = &cases->cases[*index];
+        if ((each->site.gpu != NULL) == on_gpu && claim_ends(leader, each, &busy)) {
+            *LIST_ADD(&batch) = *index;
         } else {
-            waiting[kept++] = waiting[i];
+            waiting->items[kept++] = *index;
         }
     }
-    *waiting_count = kept;
-    json_decref(busy);
-    return count;
+    waiting->count = kept;
+    name_set_free(&busy);
+    return batch;
 }
 
-static void measure_links(driver *self, double seconds)
+/* Links are measured in the plan's order, which lists them in batches that share no host. */
+static void measure_links(rank_state *leader, execution *shared, const bool *due, double seconds)
 {
-    size_t *waiting = allocate(self->cases->count, sizeof *waiting);
-    size_t *batch = allocate(self->cases->count, sizeof *batch);
-    size_t waiting_count = 0;
-    for (size_t i = 0; i < self->cases->count; i++) {
-        if (is_due(self, i) && self->cases->cases[i].workload == &link_workload) {
-            waiting[waiting_count++] = i;
+    index_list waiting = {0};
+    for (size_t i = 0; i < shared->plan->count; i++) {
+        if (due[i]) {
+            *LIST_ADD(&waiting) = i;
         }
     }
-    while (waiting_count > 0 && may_go_on(self)) {
-        const size_t count = take_batch(self, waiting, &waiting_count, batch);
-        show_progress(self, batch[0]);
-        self->begun_in_pass += count;
-        measure_exchanges(self, batch, count, seconds);
+    while (waiting.count > 0 && may_go_on(shared)) {
+        const size_t first = waiting.items[0];
+        const index_list batch = take_batch(leader, shared->plan, &waiting);
+        report_progress(shared, first, batch.count);
+        measure_exchanges(leader, shared, &batch, seconds);
+        free(batch.items);
     }
-    free(batch);
-    free(waiting);
+    free(waiting.items);
 }
 
-void run_joint_pass(driver *self, const size_t *order, double seconds)
+static void run_rounds(void *self, execution *shared, const index_list *cases, double seconds)
 {
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const workload *work = self->cases->cases[order[i]].workload;
-        if (!is_due(self, order[i]) || work == &link_workload || !may_go_on(self)) {
+    bool *links = allocate(shared->plan->count, sizeof *links);
+    for (size_t i = 0; i < cases->count && may_go_on(shared); i++) {
+        const size_t index = cases->items[i];
+        const workload *work = shared->plan->cases[index].workload;
+        if (work->traits.topology == TOPOLOGY_PAIR) {
+            links[index] = true;
             continue;
         }
-        show_progress(self, order[i]);
-        self->begun_in_pass++;
+        report_progress(shared, index, 1);
         if (work->sharing == SHARING_EXCHANGE) {
-            measure_exchanges(self, &order[i], 1, seconds);
+            measure_exchanges(self, shared, &(index_list){&cases->items[i], 1}, seconds);
         } else {
-            measure_pooled(self, order[i]);
+            measure_pool(self, shared, index);
         }
     }
-    measure_links(self, seconds);
+    measure_links(self, shared, links, seconds);
+    free(links);
+}
+
+executor distributed_executor(rank_state *leader)
+{
+    return (executor){
+        .self = leader, .takes = case_is_distributed, .run_rounds = run_rounds, .batches = true};
 }

@@ -1,8 +1,9 @@
-/* The part of a pass that ranks or GPUs perform together. */
+/* Runs the cases that several ranks or GPUs perform together: pools, exchanges and links. Links go
+ * last, and those that share no host run at once. */
 #pragma once
 
-#include "runner/state.h"
+#include "cluster/rank.h"
+#include "exec/executor.h"
 
-/* Runs a round of each joint case that is in the pass, after tuning those that need it. Links go
- * last, as many at once as share no host. */
-void run_joint_pass(driver *self, const size_t *order, double seconds);
+/* `leader` may be NULL for a plan with no distributed case. */
+executor distributed_executor(rank_state *leader);

@@ -1,120 +1,155 @@
-#include "cluster/exchange_replies.h"
-
-#include "cluster/rank.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* Combines the ranks' answers to an exchange into one reply. */
+#include "cluster/exchanges.h"
+#include "util/text.h"
+#include "workloads/codec_axes.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MOST_NAMED = 4 };
 
-static const json_t *answer_of(const json_t *answers, const json_t *seat)
+static const task_reply *reply_of(const answer_list *answers, const participant *who)
 {
-    return json_array_get(answers, (size_t)member_integer(seat, "rank"));
+    return &answers->items[who->rank].reply;
 }
 
-/* Those that only timed out were probably waiting for one that failed. */
-json_t *first_failure(const json_t *answers, const json_t *seats)
+/* Any other failure comes before a timeout, since a rank that timed out was probably waiting. */
+task_reply *first_failure(const answer_list *answers, const participant_list *participants)
 {
-    const json_t *culprit = NULL;
-    for (size_t i = 0; i < json_array_size(seats); i++) {
-        const json_t *answer = answer_of(answers, json_array_get(seats, i));
-        if (!member_is(answer, "status", "ok") &&
-            (!culprit || (member_is(answer_of(answers, culprit), "status", "timeout") &&
-                          !member_is(answer, "status", "timeout")))) {
-            culprit = json_array_get(seats, i);
+    const participant *culprit = NULL;
+    FOR_EACH (each, participants) {
+        const reply_status status = reply_of(answers, each)->status;
+        if (status != REPLY_OK &&
+            (!culprit ||
+             (reply_of(answers, culprit)->status == REPLY_TIMEOUT && status != REPLY_TIMEOUT))) {
+            culprit = each;
         }
     }
-    json_t *failure = culprit ? blame_seat(answer_of(answers, culprit), culprit) : NULL;
-    json_object_set_new(failure, "broke", json_true());
-    return failure;
+    return culprit ? blame_participant(reply_of(answers, culprit), culprit) : NULL;
 }
 
-/* A rank lists its counts by its own seats, which are numbered in a row. For a link only one of
- * them takes part. */
-static int64_t wrong_at(const json_t *answers, const json_t *seats, size_t index, bool is_link)
+/* A rank gives a count for each of its participants. In a link only one of them takes part, so the
+ * sum is that one's count. */
+static size_t wrong_at(const answer_list *answers, const participant_list *all, size_t index,
+                       bool is_link)
 {
-    const json_t *seat = json_array_get(seats, index);
-    const json_t *counts = json_object_get(answer_of(answers, seat), "wrong");
-    size_t place = 0;
-    while (place < index && member_integer(json_array_get(seats, index - place - 1), "rank") ==
-                                member_integer(seat, "rank")) {
-        place++;
-    }
-    int64_t wrong = 0;
-    for (size_t i = 0; i < json_array_size(counts); i++) {
-        wrong += is_link || i == place ? json_integer_value(json_array_get(counts, i)) : 0;
+    const index_list *counts = &reply_of(answers, &all->items[index])->collective.wrong;
+    const size_t place = place_on_rank(all, index);
+    size_t wrong = 0;
+    for (size_t i = 0; i < counts->count; i++) {
+        wrong += is_link || i == place ? counts->items[i] : 0;
     }
     return wrong;
 }
 
-static json_t *explain_wrong(const json_t *answers, const json_t *seats, bool is_link)
+/* NULL where every element was right. */
+static task_reply *explain_wrong(const answer_list *answers, const participant_list *all,
+                                 bool is_link)
 {
-    char *reason = NULL;
+    text_stream reason;
+    FILE *stream = text_stream_open(&reason);
     size_t named = 0;
-    json_int_t total = 0;
-    for (size_t i = 0; i < json_array_size(seats); i++) {
-        const int64_t wrong = wrong_at(answers, seats, i, is_link);
+    size_t total = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const size_t wrong = wrong_at(answers, all, i, is_link);
         total += wrong;
         if (wrong > 0 && named++ < MOST_NAMED) {
-            char *who = seat_label(json_array_get(seats, i));
-            append_string(&reason, "%s%s received %lld wrong element%s", reason ? ", " : "", who,
-                          (long long)wrong, wrong == 1 ? "" : "s");
+            char *who = participant_label(&all->items[i]);
+            fprintf(stream, "%s%s received %zu wrong element%s", named > 1 ? ", " : "", who, wrong,
+                    wrong == 1 ? "" : "s");
             free(who);
         }
     }
     if (named > MOST_NAMED) {
-        append_string(&reason, ", and so did %zu more", named - MOST_NAMED);
+        fprintf(stream, ", and so did %zu more", named - MOST_NAMED);
     }
-    json_t *reply = reason ? failed_reply("wrong", reason) : NULL;
-    json_object_set_new(reply, "metrics", json_pack("{sI}", "wrong_elements", total));
-    free(reason);
+    char *text = text_stream_close(&reason);
+    task_reply *reply = named > 0 ? failed_reply(REPLY_WRONG, text) : NULL;
+    if (reply) {
+        property_set(&reply->metrics, metric_name(METRIC_WRONG_ELEMENTS),
+                     scalar_integer((int64_t)total));
+    }
+    free(text);
     return reply;
 }
 
-/* The library's own messages go over TCP too, but they are few beside the payload. */
-static const char *name_transport(const json_t *seats, double payload_bytes, double socket_bytes)
+/* It is TCP where sockets carried at least half the payload. With other transports they carry only
+ * the library's few control messages. */
+static const char *name_transport(const participant_list *all, double payload_bytes,
+                                  double socket_bytes)
 {
-    bool one_host = true;
-    for (size_t i = 1; i < json_array_size(seats); i++) {
-        one_host = one_host && member_is(json_array_get(seats, i), "host",
-                                         member_text(json_array_get(seats, 0), "host"));
-    }
     if (socket_bytes >= payload_bytes / 2) {
         return "tcp";
     }
-    return one_host ? "local" : "native";
+    FOR_EACH (each, all) {
+        if (!text_is(each->host, all->items[0].host)) {
+            return "native";
+        }
+    }
+    return "local";
 }
 
-json_t *combine_exchange(const json_t *answers, const planned_case *of, const exchange *what)
+static double seconds_alone(const codec_report *codec)
 {
-    const json_t *seats = of->site.seats;
-    json_t *failure = first_failure(answers, seats);
-    failure = failure ? failure : explain_wrong(answers, seats, what->op == OP_ONE_WAY);
-    if (failure) {
-        return failure;
+    return codec->phases.phase_seconds[PHASE_ALONE_ENCODE] +
+           codec->phases.phase_seconds[PHASE_ALONE_DECODE];
+}
+
+/* The figures are those of the rank whose codec is slowest, since it sets the pace. */
+static void add_codec_figures(const answer_list *answers, const properties *params,
+                              task_reply *reply)
+{
+    const codec_report *slowest = &answers->items[0].codec;
+    FOR_EACH (each, answers) {
+        slowest = seconds_alone(&each->codec) > seconds_alone(slowest) ? &each->codec : slowest;
+    }
+    memcpy(reply->measured.phase_seconds, slowest->phases.phase_seconds,
+           sizeof slowest->phases.phase_seconds);
+    if (!isnan(slowest->accumulated_error)) {
+        property_set(&reply->metrics, "accumulated_error", scalar_real(slowest->accumulated_error));
+    }
+    if (slowest->used.count > 0) {
+        const truepeak_settings used = codec_settings(&slowest->used, ISA_UNCAPPED, 0);
+        reply->measured.choice = level_name(&used);
+    } else if (!isnan(slowest->payload_bytes)) {
+        describe_payload(codec_count(params), slowest->payload_bytes, &reply->metrics);
+    }
+}
+
+task_reply *combine_exchange(const answer_list *answers, const planned_case *of,
+                             const exchange *what)
+{
+    task_reply *reply = explain_wrong(answers, &of->participants, what->op == OP_ONE_WAY);
+    if (reply) {
+        return reply;
     }
     double samples[MOST_EXCHANGE_SAMPLES] = {0};
     size_t sample_count = 0;
     double seconds = 1e-9;
     double socket_bytes = 0;
-    for (size_t i = 0; i < json_array_size(seats); i++) {
-        const json_t *answer = answer_of(answers, json_array_get(seats, i));
-        const json_t *own = json_object_get(answer, "samples");
-        seconds = fmax(seconds, member_figure(answer, "seconds"));
-        socket_bytes += member_figure(answer, "socket_bytes");
-        for (size_t j = 0; j < json_array_size(own) && j < MOST_EXCHANGE_SAMPLES; j++) {
-            samples[j] = fmax(samples[j], json_number_value(json_array_get(own, j)));
-            sample_count = j + 1;
+    FOR_EACH (each, &of->participants) {
+        const collective_reply *own = &reply_of(answers, each)->collective;
+        seconds = fmax(seconds, own->seconds);
+        socket_bytes += own->socket_bytes;
+        for (size_t i = 0; i < own->samples.count && i < MOST_EXCHANGE_SAMPLES; i++) {
+            samples[i] = fmax(samples[i], own->samples.items[i]);
+            sample_count = i + 1;
         }
     }
-    const double call_seconds = seconds / (double)what->calls;
-    const double call_bytes = fmin((double)exchange_measure(what).block_bytes,
-                                   member_figure(json_array_get(answers, 0), "payload_bytes"));
-    return json_pack(
-        "{ss sf sf sI so ss}", "status", "ok", "seconds", seconds, "value",
-        of->cost.work / call_seconds / 1e9, "calls", (json_int_t)what->calls, "samples",
-        sample_count ? json_figures(samples, sample_count) : json_figures(&call_seconds, 1),
-        "transport", name_transport(seats, call_bytes * (double)what->calls, socket_bytes));
+    const double calls = (double)what->calls;
+    const double call_seconds = seconds / calls;
+    const double call_bytes =
+        fmin((double)exchange_measure(what).block_bytes, answers->items[0].codec.payload_bytes);
+    reply = ok_reply();
+    reply->collective.seconds = seconds;
+    reply->measured.value = of->cost.work / call_seconds / 1e9;
+    reply->measured.calls = calls;
+    reply->measured.samples =
+        sample_count ? number_list_of(samples, sample_count) : number_list_of(&call_seconds, 1);
+    property_set(&reply->metrics, metric_name(METRIC_TRANSPORT),
+                 scalar_text(name_transport(&of->participants, call_bytes * calls, socket_bytes)));
+    if (of->workload->exchanges_gradients) {
+        add_codec_figures(answers, &of->params, reply);
+    }
+    return reply;
 }

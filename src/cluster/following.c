@@ -1,72 +1,78 @@
-/* The other ranks' side of a group: waiting for orders, and watching the leader. */
-#include "cluster/messages.h"
-#include "cluster/process_identity.h"
+/* The other ranks' side of a group: waits for requests, and watches the leader. */
+#include "cluster/messaging.h"
 #include "util/clock.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <poll.h>
+#include <string.h>
 
-/* `excused_seconds` is for how long the leader may be unable to answer. */
-static json_t *await_order(group *self, double excused_seconds)
+/* False where the launch broke off first. The leader may be unable to answer a ping for the first
+ * `excused_seconds`. */
+static bool await_request(group *self, double excused_seconds, rank_request *request)
 {
-    const double patience = patience_seconds(self);
+    const double timeout_seconds = silence_timeout_seconds(self);
     const double began_seconds = clock_seconds();
-    double next_ping_seconds = began_seconds + patience / 4;
-    while (json_array_size(self->letters) == 0 && json_object_size(self->losses) == 0 &&
-           self->mpi.state == HELPER_READY && !supervisor_interrupted(self->mpi.boss)) {
-        if (attend(self, SLICE_SECONDS, clock_seconds() - began_seconds) ||
+    double next_ping_seconds = began_seconds + timeout_seconds / 4;
+    while (self->pending.count == 0 && self->losses.count == 0 && self->mpi.state == HELPER_READY &&
+           !supervisor_interrupted(self->mpi.supervisor)) {
+        if (receive_message(self, SLICE_SECONDS, clock_seconds() - began_seconds) ||
             clock_seconds() < next_ping_seconds) {
             continue;
         }
         if (clock_seconds() >
-            fmax(self->heard_seconds[0], began_seconds + excused_seconds) + patience) {
-            lose(self, 0, STOPPED_ANSWERING);
+            fmax(self->heard_seconds[0], began_seconds + excused_seconds) + timeout_seconds) {
+            record_loss(self, 0, STOPPED_ANSWERING);
         }
         ping(self, 0);
-        next_ping_seconds = clock_seconds() + patience / 4;
+        next_ping_seconds = clock_seconds() + timeout_seconds / 4;
     }
-    json_t *order = json_incref(json_array_get(self->letters, 0));
-    json_array_remove(self->letters, 0);
-    return order;
+    if (self->pending.count == 0) {
+        return false;
+    }
+    *request = self->pending.items[0];
+    memmove(self->pending.items, self->pending.items + 1, --self->pending.count * sizeof *request);
+    return true;
 }
 
-/* A rank that is stuck in MPI is most likely waiting for another, which the leader will name. */
+const char *group_leader_loss(const group *self)
+{
+    return loss_reason(self, 0);
+}
+
 static bool break_off(group *self, error *problem)
 {
+    /* A rank that is stuck in MPI is most likely waiting for another. It gives the leader time to
+     * name that one. */
     if (self->mpi.state == HELPER_STUCK) {
-        poll(&(struct pollfd){.fd = self->mpi.boss->signals, .events = POLLIN}, 1,
-             (int)(1000 * fmin(3600, 2 * patience_seconds(self))));
+        poll(&(struct pollfd){.fd = self->mpi.supervisor->signals, .events = POLLIN}, 1,
+             (int)(1000 * fmin(3600, 2 * silence_timeout_seconds(self))));
     }
-    while (!is_lost(self, 0) && attend(self, 0, 0)) {
+    while (!group_leader_loss(self) && receive_message(self, 0, 0)) {
     }
-    if (supervisor_interrupted(self->mpi.boss) && !is_lost(self, 0)) {
+    if (group_leader_loss(self)) {
+        return FAIL(problem, ERROR_SYSTEM, "rank 0 %s", group_leader_loss(self));
+    }
+    if (supervisor_interrupted(self->mpi.supervisor)) {
         poll(NULL, 0, LINGER_MILLISECONDS);
         return true;
     }
-    if (!is_lost(self, 0)) {
-        return FAIL(problem, ERROR_SYSTEM, "rank %zu: truepeak-mpi %s", self->rank,
-                    self->mpi.state == HELPER_STUCK ? "is stuck" : "has ended");
-    }
-    return FAIL(problem, ERROR_SYSTEM, "rank 0 %s", group_leaders_fate(self));
+    return FAIL(problem, ERROR_SYSTEM, "rank %zu: truepeak-mpi %s", self->rank,
+                self->mpi.state == HELPER_STUCK ? "is stuck" : "has ended");
 }
 
 bool group_follow(group *self, error *problem)
 {
-    double excused_seconds = 0;
-    for (json_t *order = await_order(self, 0); order; order = await_order(self, excused_seconds)) {
-        if (member_is(order, "do", "leave")) {
-            json_decref(order);
+    rank_request request;
+    for (double excused_seconds = 0; await_request(self, excused_seconds, &request);) {
+        if (request.kind == REQUEST_LEAVE) {
+            SCHEMA_FREE(rank_request, &request);
             return true;
         }
-        json_t *letter = json_pack("{sO so}", "serial", json_object_get(order, "serial"), "answer",
-                                   self->perform(self->context, order));
-        send_letter(self, 0, letter);
-        excused_seconds = json_object_get(order, "inside_mpi") == json_true()
-                              ? member_figure(order, "seconds")
-                              : 0;
-        json_decref(letter);
-        json_decref(order);
+        rank_answer answer = answer_request(self, &request);
+        send_message(self, 0, (rank_message){.answer = &answer, .serial = request.serial});
+        excused_seconds = request.inside_mpi ? request.seconds : 0;
+        SCHEMA_FREE(rank_answer, &answer);
+        SCHEMA_FREE(rank_request, &request);
     }
     return break_off(self, problem);
 }

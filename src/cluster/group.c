@@ -1,37 +1,31 @@
 #include "cluster/group.h"
 
-#include "cluster/messages.h"
-#include "util/alloc.h"
+#include "cluster/messaging.h"
 #include "util/clock.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 
-bool group_open(group *self, const supervisor *boss, launcher from, error *problem)
+bool group_open(group *self, const supervisor_state *supervisor, launcher from, error *problem)
 {
-    *self = (group){.rank = from.rank,
-                    .size = from.size,
-                    .losses = json_object(),
-                    .letters = json_array(),
-                    .heard_seconds = allocate(from.size, sizeof(double))};
+    *self = (group){.size = from.size, .heard_seconds = allocate(from.size, sizeof(double))};
     if (from.size > 1) {
         expect_missed_signal();
-        /* That is how MPICH's launcher says that another rank has died. */
+        /* MPICH's launcher sends SIGUSR1 when another rank has died. */
         signal(SIGUSR1, SIG_IGN);
     }
-    const bool ok = helper_open(&self->mpi, boss, from, problem);
-    self->rank = ok ? (size_t)member_integer(self->mpi.facts, "rank") : from.rank;
+    const bool ok = helper_open(&self->mpi, supervisor, from, problem);
+    self->rank = ok ? self->mpi.started.rank : from.rank;
     self->mpi.state = ok ? HELPER_READY : HELPER_DEAD;
     return ok;
 }
 
 bool group_broken(const group *self)
 {
-    return json_object_size(self->losses) > 0 || self->jammed || self->mpi.state != HELPER_READY ||
-           supervisor_interrupted(self->mpi.boss);
+    return self->losses.count > 0 || self->barrier_failed || self->mpi.state != HELPER_READY ||
+           supervisor_interrupted(self->mpi.supervisor);
 }
 
 double group_meet(group *self, double seconds)
@@ -40,37 +34,33 @@ double group_meet(group *self, double seconds)
         return clock_seconds();
     }
     for (const double end_seconds = clock_seconds() + seconds;
-         !group_broken(self) && clock_seconds() < end_seconds; attend(self, 0, 0)) {
-        json_t *reply = helper_call(&self->mpi, patience_seconds(self), "meet %.3f", SLICE_SECONDS);
-        const double met_seconds = member_figure(reply, "met");
-        json_decref(reply);
-        if (!isnan(met_seconds)) {
-            return met_seconds;
+         !group_broken(self) && clock_seconds() < end_seconds; receive_message(self, 0, 0)) {
+        helper_call(&self->mpi, silence_timeout_seconds(self), "meet %.3f", SLICE_SECONDS);
+        if (!isnan(self->mpi.last.met_seconds)) {
+            return self->mpi.last.met_seconds;
         }
     }
-    self->jammed = true;
+    self->barrier_failed = true;
     return NAN;
 }
 
 void group_close(group *self, int exit_code)
 {
     if (!group_broken(self)) {
-        json_t *order = json_pack("{ss}", "do", "leave");
         for (size_t rank = 1; self->rank == 0 && rank < self->size; rank++) {
-            send_letter(self, rank, order);
+            send_message(self, rank, (rank_message){&(rank_request){.kind = REQUEST_LEAVE}});
         }
-        json_decref(order);
-        json_decref(helper_call(&self->mpi, patience_seconds(self), "leave"));
+        helper_call(&self->mpi, silence_timeout_seconds(self), "leave");
     } else if (self->mpi.state == HELPER_READY && self->size > 1 &&
-               (self->rank == 0 || !supervisor_interrupted(self->mpi.boss))) {
-        json_decref(helper_call(&self->mpi, LINGER_MILLISECONDS / 1000.0, "abort %d", exit_code));
+               (self->rank == 0 || !supervisor_interrupted(self->mpi.supervisor))) {
+        helper_call(&self->mpi, LINGER_MILLISECONDS / 1000.0, "abort %d", exit_code);
         if (self->rank > 0) {
             poll(NULL, 0, LINGER_MILLISECONDS);
         }
     }
     helper_close(&self->mpi);
-    json_decref(self->greetings);
-    json_decref(self->losses);
-    json_decref(self->letters);
+    SCHEMA_FREE_LIST(process_identity, &self->identities);
+    SCHEMA_FREE_LIST(lost_rank, &self->losses);
+    SCHEMA_FREE_LIST(rank_request, &self->pending);
     free(self->heard_seconds);
 }

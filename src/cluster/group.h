@@ -1,53 +1,57 @@
-/* The ranks of a launch. Rank 0 leads: each step is an order to all, itself included, and an answer
- * from all. No wait is without end, since any rank may die or stop. One rank alone is a group too,
- * and needs no MPI. */
+/* The ranks of a launch. Rank 0 leads: in each step it sends a request to every rank, itself
+ * included, and collects the answers. Every wait has a deadline, since any rank may die or stop.
+ * One rank alone is a group too, and needs no MPI. */
 #pragma once
 
 #include "cluster/helper.h"
 
-/* Carries out an order on this rank. Returns the answer, which has a "status". */
-typedef json_t *duty(void *context, const json_t *order);
+/* Carries out a request on this rank. `answer` starts with the status ok, and is otherwise blank.
+ */
+typedef void request_handler(void *context, const rank_request *request, rank_answer *answer);
 
 typedef struct {
     mpi_helper mpi;
     size_t rank, size;
-    duty *perform;
+    request_handler *handle;
     void *context;
-    json_t *greetings;     /* for the leader: where each rank is (see whereabouts.h), once known */
-    json_t *losses;        /* reasons by rank, under its number as text, or "unknown" */
-    int64_t serial;        /* of the order in hand */
-    json_t *letters;       /* for the leader, its answers; for the others, orders not yet begun */
-    double *heard_seconds; /* from each rank, by clock_seconds() */
-    bool missed;           /* the leader was found stopped, and no order has gone through since */
-    bool jammed;           /* a barrier was not passed */
+    lost_rank_list losses;
+    double *heard_seconds;      /* from each rank, by clock_seconds() */
+    LIST(rank_request) pending; /* on the other ranks: requests that have not begun */
+
+    /* On the leader. */
+    LIST(process_identity) identities; /* by rank, after the handshake; blank for a silent rank */
+    answer_list answers;               /* by rank, to the current request */
+    int64_t serial;                    /* of the current request */
+    bool was_stopped; /* the leader was found stopped, and no request has succeeded since */
+
+    bool barrier_failed; /* the ranks are out of step */
 } group;
 
-/* It must be closed even if this fails. */
-bool group_open(group *self, const supervisor *boss, launcher from, error *problem);
+/* The group must be closed even if this fails. */
+bool group_open(group *self, const supervisor_state *supervisor, launcher from, error *problem);
 
-/* The leader ends the launch. A group that is broken is ended by force, with that exit code. */
+/* On the leader, this ends the launch. A broken group is aborted, with that exit code. */
 void group_close(group *self, int exit_code);
 
-/* Whether a rank is lost, or the run was interrupted. No more orders can then be given. */
+/* Whether a rank is lost, or the run was interrupted. No more requests can then be made. */
 bool group_broken(const group *self);
 
-typedef struct {
-    double seconds;  /* within which every rank must answer */
-    bool inside_mpi; /* meanwhile a rank may be unable to show that it is alive */
-} order_terms;
+/* A shallow copy of `request` for each rank, to which the caller adds each rank's own part. */
+rank_request *group_requests(const group *self, rank_request request);
 
-/* For the leader. Each rank gets `order`, with its entry of `parts` as "own". Takes both; `parts`
- * may be NULL. Returns an answer for each rank; one that gave none has the status "lost". */
-json_t *group_order(group *self, json_t *order, json_t *parts, order_terms terms);
+/* For the leader: sends each rank its request, and frees the array. Returns the answers by rank,
+ * which the caller frees. A rank that gave none has the status REPLY_LOST. */
+answer_list group_ask(group *self, rank_request *requests);
 
-/* For the others: carries out orders until the launch ends. Fails where it broke off. */
+/* For the other ranks: carries out requests until the launch ends. Fails where it broke off. */
 bool group_follow(group *self, error *problem);
 
-/* Within an order: waits for all ranks. Returns the time at which they met, or NAN. */
+/* A barrier, within a request. Returns the time at which the ranks met, or NAN. */
 double group_meet(group *self, double seconds);
 
-/* For the others, at the end: what became of the leader, or NULL. */
-const char *group_leaders_fate(const group *self);
+/* For the other ranks, at the end: why the leader was lost, or NULL. */
+const char *group_leader_loss(const group *self);
 
-/* For the leader, at the end: {"rank" (or null), "reason"} for each rank that was lost. */
-json_t *group_losses(group *self);
+/* For the leader, at the end: the ranks that were lost. The list is never unknown, and lasts until
+ * the group is closed. */
+lost_rank_list group_losses(group *self);

@@ -1,15 +1,13 @@
 #include "cluster/helper.h"
 
 #include "comm/mpi_protocol.h"
-#include "util/alloc.h"
+#include "exec/asking.h"
 #include "util/clock.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static const double grace_seconds = 0.4;
@@ -18,22 +16,17 @@ static const double start_seconds = 180;
 
 bool helper_out_of_grace(mpi_helper *self)
 {
-    if (self->give_up_seconds == 0 && supervisor_interrupted(self->boss)) {
+    if (self->give_up_seconds == 0 && supervisor_interrupted(self->supervisor)) {
         self->give_up_seconds = clock_seconds() + grace_seconds;
     }
     return self->give_up_seconds > 0 && clock_seconds() >= self->give_up_seconds;
 }
 
-static child_outcome await_reply(mpi_helper *self, double deadline_seconds)
+static double remaining_grace_seconds(void *context)
 {
-    const child_outcome outcome =
-        child_listen(self->process, deadline_seconds, self->boss->signals);
-    if (outcome.ending != CHILD_CANCELLED) {
-        return outcome;
-    }
+    mpi_helper *self = context;
     helper_out_of_grace(self);
-    return child_listen(self->process,
-                        fmax(last_call_seconds, self->give_up_seconds - clock_seconds()), -1);
+    return fmax(last_call_seconds, self->give_up_seconds - clock_seconds());
 }
 
 /* On a fatal error Open MPI and MPICH exit, and UCX calls abort(). */
@@ -47,62 +40,79 @@ static helper_state state_after(const child_outcome *outcome)
     return aborted ? HELPER_ABORTED : HELPER_DEAD;
 }
 
-json_t *helper_call(mpi_helper *self, double deadline_seconds, const char *format, ...)
+static task_reply *no_answer(void)
 {
-    if (!self->process || self->state != HELPER_READY) {
+    return failed_reply(REPLY_LOST, "MPI did not return");
+}
+
+static task_reply *read_output(void *context, child_outcome *outcome)
+{
+    mpi_helper *self = context;
+    /* UCX prints its warnings as it loads, before truepeak-mpi can redirect standard output. */
+    if (!self->started.status && outcome->ending == CHILD_ANSWERED && *outcome->output != '{') {
+        fputs(outcome->output, stderr);
         return NULL;
+    }
+    error ignored;
+    if (!outcome->output || !SCHEMA_READ(mpi_output, outcome->output, &self->last, &ignored)) {
+        self->state = state_after(outcome);
+        return no_answer();
+    }
+    task_reply *reply = SCHEMA_NEW(task_reply);
+    reply->status = self->last.status ? self->last.status : REPLY_ERROR;
+    reply->reason = copy_string(self->last.reason);
+    reply->collective = SCHEMA_COPY(collective_reply, &self->last.collective);
+    return reply;
+}
+
+const task_reply *helper_call(mpi_helper *self, double deadline_seconds, const char *format, ...)
+{
+    SCHEMA_FREE(mpi_output, &self->last);
+    reply_free(self->reply);
+    if (!self->process || self->state != HELPER_READY) {
+        return self->reply = no_answer();
     }
     va_list arguments;
     va_start(arguments, format);
-    char *line = format_list(format, arguments);
+    char *command = format_list(format, arguments);
     va_end(arguments);
-    line[strcspn(line, "\n")] = '\0';
-    append_string(&line, "\n");
-    child_ask(self->process, line, deadline_seconds);
-    child_outcome outcome = await_reply(self, deadline_seconds);
-    /* UCX prints its warnings as it loads, before truepeak-mpi can move standard output aside. */
-    while (!self->facts && outcome.ending == CHILD_ANSWERED && *outcome.output != '{') {
-        fputs(outcome.output, stderr);
-        free(outcome.output);
-        outcome = await_reply(self, deadline_seconds);
-    }
-    json_t *reply = outcome.output ? json_loads(outcome.output, 0, NULL) : NULL;
-    if (!reply) {
-        self->state = state_after(&outcome);
-    }
-    free(outcome.output);
+    char *line = format_string("%.*s\n", (int)strcspn(command, "\n"), command);
+    self->reply = ask_child(self->process, line,
+                            &(reply_terms){self->supervisor, MPI_PROGRAM, deadline_seconds,
+                                           read_output, self, remaining_grace_seconds});
     free(line);
-    return reply;
+    free(command);
+    return self->reply;
 }
 
 static bool check_start(const mpi_helper *self, launcher from, error *problem)
 {
-    const char *mend = strcmp(from.name, "srun") == 0
-                           ? "Give srun the interface that this MPI was built for: --mpi=pmix for "
-                             "Open MPI, or --mpi=pmi2 for MPICH"
-                           : "Use the mpirun of the MPI that truepeak-mpi was built with, or build "
-                             "it for this one with `make mpi MPICC=...`";
-    if (!member_is(self->facts, "status", "ok")) {
+    const mpi_output *started = &self->started;
+    const char *fix = text_is(from.name, "srun")
+                          ? "Give srun the interface that this MPI was built for: --mpi=pmix for "
+                            "Open MPI, or --mpi=pmi2 for MPICH"
+                          : "Use the mpirun of the MPI that truepeak-mpi was built with, or build "
+                            "it for this one with `make mpi MPICC=...`";
+    if (started->status != REPLY_OK) {
         return FAIL(problem, ERROR_INPUT,
                     "%s started %zu ranks, but MPI %s. %s. For this machine alone, give --ranks 1",
                     from.name, from.size,
-                    self->state == HELPER_STUCK ? "did not start in time" : "could not start",
-                    mend);
+                    self->state == HELPER_STUCK ? "did not start in time" : "could not start", fix);
     }
-    if (member_integer(self->facts, "protocol") != MPI_PROTOCOL) {
+    if (started->protocol != MPI_PROTOCOL) {
         return FAIL(problem, ERROR_INPUT,
                     "truepeak-mpi is from another version of truepeak; build it again");
     }
-    return (size_t)member_integer(self->facts, "size") == from.size ||
+    return started->size == from.size ||
            FAIL(problem, ERROR_INPUT,
-                "%s started %zu ranks, but %s counts %lld, so each would measure alone. %s",
-                from.name, from.size, member_text(self->facts, "library"),
-                (long long)member_integer(self->facts, "size"), mend);
+                "%s started %zu ranks, but %s counts %zu, so each would measure alone. %s",
+                from.name, from.size, or_empty(started->library), started->size, fix);
 }
 
-bool helper_open(mpi_helper *self, const supervisor *boss, launcher from, error *problem)
+bool helper_open(mpi_helper *self, const supervisor_state *supervisor, launcher from,
+                 error *problem)
 {
-    *self = (mpi_helper){boss};
+    *self = (mpi_helper){supervisor};
     if (from.size == 1) {
         return true;
     }
@@ -117,13 +127,16 @@ bool helper_open(mpi_helper *self, const supervisor *boss, launcher from, error 
                                                  .trusted = true},
                                 problem);
     free(path);
-    self->facts = helper_call(self, start_seconds, "start");
+    helper_call(self, start_seconds, "start");
+    self->started = SCHEMA_COPY(mpi_output, &self->last);
     return self->process && check_start(self, from, problem);
 }
 
 void helper_close(mpi_helper *self)
 {
     child_signal(self->process, SIGKILL);
-    child_dismiss(&self->process, 1);
-    json_decref(self->facts);
+    child_stop(&self->process, 1);
+    reply_free(self->reply);
+    SCHEMA_FREE(mpi_output, &self->started);
+    SCHEMA_FREE(mpi_output, &self->last);
 }

@@ -1,8 +1,25 @@
-/* The supervisor's end of truepeak-mpi, whose commands are in src/mpi/main.c. */
+/* The supervisor's end of truepeak-mpi, whose commands are in mpi/main.c. */
 #pragma once
 
 #include "cluster/launcher.h"
+#include "cluster/messages.h"
 #include "exec/supervisor.h"
+
+/* A line from truepeak-mpi. Sites build that program separately, so its keys must not change. */
+typedef struct {
+    const char *reason;
+    const char *library;
+    int64_t protocol, pid;
+    size_t rank, size;
+    size_t from;           /* the sender of `message` */
+    rank_message *message; /* NULL where none was received */
+    double met_seconds;    /* when the barrier was passed, by clock_seconds() */
+    collective_reply collective;
+    codec_report codec;
+    reply_status status;
+} mpi_output;
+
+extern const schema mpi_output_schema;
 
 typedef enum {
     HELPER_READY,
@@ -12,20 +29,25 @@ typedef enum {
 } helper_state;
 
 typedef struct {
-    const supervisor *boss;
-    child *process; /* NULL for one rank alone */
-    json_t *facts;  /* "pid" and "library" */
-    helper_state state;
+    const supervisor_state *supervisor;
+    child *process;         /* NULL for one rank alone */
+    mpi_output started;     /* the answer to "start" */
+    mpi_output last;        /* the answer to the latest command; blank if there was none */
+    task_reply *reply;      /* to that command */
     double give_up_seconds; /* by clock_seconds(); 0 until the run is interrupted */
+    helper_state state;
 } mpi_helper;
 
 /* Starts MPI, and fails unless it has the launcher's size. It must be closed either way. */
-bool helper_open(mpi_helper *self, const supervisor *boss, launcher from, error *problem);
+bool helper_open(mpi_helper *self, const supervisor_state *supervisor, launcher from,
+                 error *problem);
 void helper_close(mpi_helper *self);
 
-/* The reply to a command. NULL where none came in time, after which the helper is no more use. */
-__attribute__((format(printf, 3, 4))) json_t *helper_call(mpi_helper *self, double deadline_seconds,
-                                                          const char *format, ...);
+/* Sends a command, and sets `last`. The reply has its status, reason and `collective`, and lasts
+ * until the next call. It is REPLY_LOST where no answer came in time, after which the helper takes
+ * no more commands. */
+__attribute__((format(printf, 3, 4))) const task_reply *
+helper_call(mpi_helper *self, double deadline_seconds, const char *format, ...);
 
 /* Whether the run was interrupted so long ago that nothing more may be waited for. A launcher
  * allows about a second between SIGTERM and SIGKILL. */

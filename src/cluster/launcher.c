@@ -9,8 +9,8 @@
 
 launcher find_launcher(void)
 {
-    /* Under Slurm, mpirun starts its daemons as a step, whose variables its ranks inherit. And a
-     * batch script has Slurm's rank and count of tasks, but no step. */
+    /* Slurm comes last: mpirun starts its daemons as a Slurm step, whose variables its ranks
+     * inherit. The step's count is used, since a batch script has a rank too, but no step. */
     static const struct {
         const char *rank, *size, *name, *unbinding;
     } known[] = {

@@ -1,4 +1,4 @@
-/* The launcher that started this process, as its environment tells. */
+/* Identifies the launcher that started this process, from the environment. */
 #pragma once
 
 #include <stddef.h>

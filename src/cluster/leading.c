@@ -1,8 +1,6 @@
-/* The leader's side of a group: giving orders, and finding out who is lost. */
-#include "cluster/messages.h"
-#include "cluster/process_identity.h"
+/* The leader's side of a group: sends requests, and finds out which ranks are lost. */
+#include "cluster/messaging.h"
 #include "util/clock.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,129 +15,134 @@
 
 static bool is_awaited(const group *self, size_t rank)
 {
-    return json_array_get(self->letters, rank) == json_null() && !is_lost(self, rank);
+    return self->answers.items[rank].reply.status == REPLY_NONE && !loss_reason(self, rank);
 }
 
-static void call_the_roll(group *self, double given_seconds, order_terms terms)
+/* Pings each rank that has not answered, or records it as lost if its time is up. */
+static void check_awaited(group *self, const rank_request *request, double sent_seconds)
 {
-    const double patience = patience_seconds(self);
+    const double timeout_seconds = silence_timeout_seconds(self);
+    const double excused_seconds = request->inside_mpi ? request->seconds : 0;
     for (size_t rank = 1; rank < self->size; rank++) {
-        const double quiet_since_seconds =
-            fmax(self->heard_seconds[rank], given_seconds + (terms.inside_mpi ? terms.seconds : 0));
         if (!is_awaited(self, rank)) {
             continue;
         }
-        if (clock_seconds() > quiet_since_seconds + patience) {
-            lose(self, rank, STOPPED_ANSWERING);
-        } else if (clock_seconds() > given_seconds + terms.seconds + 2 * patience) {
-            lose(self, rank, "did not finish its work in time");
+        if (clock_seconds() >
+            fmax(self->heard_seconds[rank], sent_seconds + excused_seconds) + timeout_seconds) {
+            record_loss(self, rank, STOPPED_ANSWERING);
+        } else if (clock_seconds() > sent_seconds + request->seconds + 2 * timeout_seconds) {
+            record_loss(self, rank, "did not finish its work in time");
         } else {
             ping(self, rank);
         }
     }
 }
 
-/* The others' answers are worth having after a loss, unless they need the lost rank to give them.
- */
-static void collect(group *self, double given_seconds, order_terms terms)
+/* After a loss it still collects the other ranks' answers, unless they are inside MPI and so need
+ * the lost rank. */
+static void collect(group *self, const rank_request *request, double sent_seconds)
 {
     const double began_seconds = clock_seconds();
-    const double between_calls_seconds = patience_seconds(self) / 8;
-    double next_call_seconds = began_seconds + between_calls_seconds;
+    const double between_checks_seconds = silence_timeout_seconds(self) / 8;
+    double next_check_seconds = began_seconds + between_checks_seconds;
     for (size_t rank = 1; rank < self->size; rank++) {
         self->heard_seconds[rank] = began_seconds;
     }
     for (size_t first = 1; first < self->size && self->mpi.state == HELPER_READY &&
                            !helper_out_of_grace(&self->mpi) &&
-                           !(terms.inside_mpi && json_object_size(self->losses) > 0);) {
+                           !(request->inside_mpi && self->losses.count > 0);) {
         if (!is_awaited(self, first)) {
             first++;
-        } else if (!attend(self, SLICE_SECONDS, clock_seconds() - began_seconds) &&
-                   clock_seconds() >= next_call_seconds) {
-            call_the_roll(self, given_seconds, terms);
-            next_call_seconds = clock_seconds() + between_calls_seconds;
+        } else if (!receive_message(self, SLICE_SECONDS, clock_seconds() - began_seconds) &&
+                   clock_seconds() >= next_check_seconds) {
+            check_awaited(self, request, sent_seconds);
+            next_check_seconds = clock_seconds() + between_checks_seconds;
         }
     }
 }
 
-json_t *group_order(group *self, json_t *order, json_t *parts, order_terms terms)
+rank_request *group_requests(const group *self, rank_request request)
+{
+    rank_request *requests = allocate(self->size, sizeof request);
+    for (size_t rank = 0; rank < self->size; rank++) {
+        requests[rank] = request;
+    }
+    return requests;
+}
+
+answer_list group_ask(group *self, rank_request *requests)
 {
     const bool possible = !group_broken(self);
-    const double given_seconds = clock_seconds();
-    self->missed = was_missed() || self->missed;
-    json_array_clear(self->letters);
-    json_object_update_new(order,
-                           json_pack("{sI sf sb}", "serial", (json_int_t)++self->serial, "seconds",
-                                     terms.seconds, "inside_mpi", terms.inside_mpi));
+    const double sent_seconds = clock_seconds();
+    self->was_stopped = found_stopped() || self->was_stopped;
+    self->serial++;
     for (size_t rank = 0; rank < self->size; rank++) {
-        json_array_append_new(self->letters, json_null());
+        SCHEMA_ADD(rank_answer, &self->answers);
+        requests[rank].serial = self->serial;
     }
-    for (size_t rank = self->size; possible && rank-- > 0;) {
-        json_object_del(order, "own");
-        json_object_set(order, "own", json_array_get(parts, rank));
-        if (rank > 0) {
-            send_letter(self, rank, order);
-        } else {
-            json_array_set_new(self->letters, 0, self->perform(self->context, order));
-            collect(self, given_seconds, terms);
+    if (possible) {
+        for (size_t rank = self->size - 1; rank > 0; rank--) {
+            send_message(self, rank, (rank_message){&requests[rank]});
+        }
+        self->answers.items[0] = answer_request(self, requests);
+        collect(self, requests, sent_seconds);
+    }
+    self->was_stopped = self->was_stopped && group_broken(self);
+    answer_list answers = self->answers;
+    self->answers = (answer_list){0};
+    FOR_EACH_MUTABLE (answer, &answers) {
+        if (answer->reply.status == REPLY_NONE) {
+            reply_move(&answer->reply, failed_reply(REPLY_LOST, "the launch broke off"));
         }
     }
-    self->missed = self->missed && group_broken(self);
-    json_t *answers = json_copy(self->letters);
-    for (size_t rank = 0; rank < self->size; rank++) {
-        if (json_array_get(answers, rank) == json_null()) {
-            json_array_set_new(answers, rank, failed_reply("lost", "the launch broke off"));
-        }
-    }
-    json_decref(parts);
-    json_decref(order);
+    free(requests);
     return answers;
 }
 
-/* What can be seen of a process is surer than silence, which a rank shares with those that wait for
- * it. */
-static void look_for_culprits(group *self)
+/* The state of a rank's process overrides what its silence suggested, since the ranks that wait for
+ * a lost one are silent too. If the leader itself was stopped, no other rank is to blame. */
+static void find_causes(group *self)
 {
-    json_t *suspected = self->losses;
-    self->losses = json_object();
-    for (size_t rank = 0; rank < json_array_size(self->greetings); rank++) {
-        const char *fate =
-            fate_of(json_array_get(self->greetings, rank), json_array_get(self->greetings, 0));
-        if (fate) {
-            lose(self, rank, fate);
+    lost_rank_list suspected = self->losses;
+    self->losses = (lost_rank_list){0};
+    for (size_t rank = 0; rank < self->identities.count; rank++) {
+        const char *cause = exit_cause(&self->identities.items[rank], &self->identities.items[0]);
+        if (cause) {
+            record_loss(self, rank, cause);
         }
     }
-    if (was_missed() || self->missed) {
-        json_object_clear(self->losses);
-        lose(self, 0, WAS_STOPPED);
-    } else if (json_object_size(self->losses) == 0) {
-        json_object_update(self->losses, suspected);
+    if (found_stopped() || self->was_stopped) {
+        SCHEMA_FREE_LIST(lost_rank, &self->losses);
+        record_loss(self, 0, WAS_STOPPED);
+    } else if (self->losses.count == 0) {
+        SCHEMA_COPY_LIST(lost_rank, &self->losses, &suspected);
     }
-    json_decref(suspected);
+    SCHEMA_FREE_LIST(lost_rank, &suspected);
 }
 
-json_t *group_losses(group *self)
+static void explain_break(group *self)
 {
-    json_t *list = json_array();
-    if (self->size == 1 || !group_broken(self)) {
-        return list;
+    while (!helper_out_of_grace(&self->mpi) && receive_message(self, SLICE_SECONDS, 0)) {
     }
-    while (!helper_out_of_grace(&self->mpi) && attend(self, SLICE_SECONDS, 0)) {
+    find_causes(self);
+    if (self->losses.count > 0 || supervisor_interrupted(self->mpi.supervisor)) {
+        return;
     }
-    look_for_culprits(self);
-    if (json_object_size(self->losses) == 0 && !supervisor_interrupted(self->mpi.boss)) {
-        if (self->mpi.state == HELPER_DEAD) {
-            lose(self, 0, "lost its MPI program");
-        } else {
-            lose(self, UNKNOWN_RANK,
-                 self->mpi.state == HELPER_ABORTED ? ENDED_BY_MPI : UNNAMED_LOSS);
-        }
+    if (self->mpi.state == HELPER_DEAD) {
+        record_loss(self, 0, "lost its MPI program");
+    } else {
+        record_loss(self, NO_INDEX,
+                    self->mpi.state == HELPER_ABORTED ? ENDED_BY_MPI : UNNAMED_LOSS);
     }
-    const char *key = NULL;
-    json_t *reason = NULL;
-    json_object_foreach (self->losses, key, reason) {
-        json_t *rank = *key == 'u' ? json_null() : json_integer(strtol(key, NULL, 10));
-        json_array_append_new(list, json_pack("{so sO}", "rank", rank, "reason", reason));
+}
+
+lost_rank_list group_losses(group *self)
+{
+    if (self->size > 1 && group_broken(self)) {
+        explain_break(self);
     }
-    return list;
+    if (!self->losses.items) {
+        LIST_START(&self->losses);
+    }
+    return self->losses;
 }

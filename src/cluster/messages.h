@@ -1,26 +1,116 @@
-/* Inside a group: letters between ranks, and the note of those that are lost. */
+/* The messages between ranks. All ranks run the same build, so the format is private. */
 #pragma once
 
-#include "cluster/group.h"
+#include "cluster/process_identity.h"
+#include "exec/reply.h"
 
-#define UNKNOWN_RANK SIZE_MAX
-#define SLICE_SECONDS 0.1
-/* The others outlive an interruption by this much, so that the leader can tell who went first. */
-#define LINGER_MILLISECONDS 1500
+typedef enum {
+    REQUEST_UNKNOWN,
+    REQUEST_HANDSHAKE,
+    REQUEST_TAKE_CORES,
+    REQUEST_NODE,
+    REQUEST_PORTS,
+    REQUEST_EXCHANGE,
+    REQUEST_TUNE_SHARES,
+    REQUEST_SET_UP_SHARES,
+    REQUEST_TIME_SHARES,
+    REQUEST_VERIFY_SHARES,
+    REQUEST_LEAVE,
+} request_kind;
 
-/* For how long a rank may give no sign of life. */
-double patience_seconds(const group *self);
+/* A node's own tests run in one request, or in steps that alternate with the exchanges. */
+typedef enum { NODE_IDLE, NODE_TEST, NODE_BEGIN, NODE_CONTINUE, NODE_END } node_step;
 
-/* The first reason stands. */
-void lose(group *self, size_t rank, const char *reason);
-bool is_lost(const group *self, size_t rank);
+typedef struct {
+    index_list cpus;    /* of all the host's ranks */
+    string_list only;   /* the labels of the cases to measure; unknown for all */
+    const char *folder; /* to save in, or NULL */
+    double seconds;     /* for which NODE_CONTINUE works */
+    node_step step;
+} node_request;
 
-void send_letter(group *self, size_t to, const json_t *letter);
-void ping(group *self, size_t to);
+/* A rank's part in one step of a collective or a link. */
+typedef struct {
+    collective_request collective;
+    properties codec_params; /* unknown unless the exchange goes through a codec */
+    size_t warmup, calls;    /* of that exchange */
+    bool measures_codec;     /* the codec is also timed alone */
+    bool takes_part;
+    bool on_gpu;
+} exchange_part;
 
-/* Takes one letter, if any comes within `seconds`, after a wait of `waited_seconds` so far. */
-bool attend(group *self, double seconds, double waited_seconds);
+/* One participant's share of a pooled case. */
+typedef struct {
+    const char *workload;
+    properties params;
+    gpu_info *gpu; /* NULL on the CPU */
+    tuning *tuned; /* NULL while it is being tuned */
+    size_t participant;
+    /* Where operands are sent: the rows of the whole product, and those that this rank holds. */
+    size_t rows, held_rows;
+} pool_share;
 
-/* Lets MISSED_SIGNAL be asked for, and asks: was this rank found stopped since the last time? */
-void expect_missed_signal(void);
-bool was_missed(void);
+typedef LIST(pool_share) pool_share_list;
+
+typedef struct {
+    pool_share_list shares; /* of this rank's participants, to tune or set up */
+    int64_t calls;          /* to time */
+    bool sends_operands;
+    bool alone; /* one participant works, so there is no barrier */
+} pool_part;
+
+/* The leader's request to one rank. Nothing takes it, so it may borrow its parts. */
+typedef struct {
+    size_t core_share, core_shares; /* which of how many shares of its CPUs the rank takes */
+    node_request node;
+    exchange_part exchange;
+    pool_part pool;
+    int64_t serial;
+    double seconds; /* within which the rank must answer */
+    request_kind kind;
+    bool inside_mpi; /* until then, a rank may be unable to show that it is alive */
+} rank_request;
+
+typedef struct {
+    process_identity identity;
+    host_info host;
+    index_list cpus; /* that the launcher gave the rank */
+    untested_list untested;
+} rank_handshake;
+
+/* What a rank has once it has taken its share of the cores. */
+typedef struct {
+    index_list cores;
+    size_t slots, performance_threads;
+    double free_bytes;
+} rank_resources;
+
+/* What an exchange through a codec reports, besides the figures of every exchange. */
+typedef struct {
+    measurement phases; /* it has only `phase_seconds`, of one call */
+    double payload_bytes;
+    double accumulated_error;
+    properties used; /* the parameters of the codec that an adaptive exchange chose; or unknown */
+} codec_report;
+
+typedef struct {
+    task_reply reply;
+    rank_handshake *handshake;
+    rank_resources resources;
+    port_list ports;
+    codec_report codec;
+    reply_list shares;    /* one for each of the rank's participants in a pool */
+    double began_seconds; /* when their timing began, by the rank's clock_seconds() */
+} rank_answer;
+
+typedef LIST(rank_answer) answer_list;
+
+typedef struct {
+    rank_request *request;
+    rank_answer *answer;
+    int64_t serial; /* of the request that is answered */
+    bool gone;      /* from truepeak-mpi: the sender's supervisor has died */
+} rank_message;
+
+extern const schema process_identity_schema, rank_request_schema, codec_report_schema,
+    rank_answer_schema, rank_message_schema;

@@ -1,219 +1,228 @@
 #include "cluster/pool.h"
 
 #include "plan/distributed.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 #include "workloads/gemm_shape.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* A race of libraries is many workers in a row, each with a deadline of its own. */
-static const order_terms tuning_terms = {.seconds = 3600};
-/* A call of a small product whose operands are sent is mostly its messages. */
+/* Tuning runs many workers in a row, each with a deadline of its own. */
+static const double tuning_deadline_seconds = 3600;
+/* Where operands are sent, messages take most of the time of a small product. */
 static const double sending_seconds = 0.005;
 
-/* The seats that take part in a step, from the first, with a task for each. */
+/* The participants that work in a step, which are the first of the case's, with a share each. */
 typedef struct {
-    const json_t *seats;
-    json_t *tasks;
-} shift;
+    rank_state *rank;
+    const planned_case *of;
+    pool_share_list shares;
+    task_reply *failure; /* the first, with its participant named */
+} active_set;
 
-static size_t rank_at(const shift *working, size_t index)
+/* All the participants, or the first `alone`. That one does the whole case if it fits, and
+ * otherwise its own share. `tuned` is NULL, or has an entry for each share. */
+static active_set active_set_of(rank_state *rank, const planned_case *of, bool alone,
+                                const tuning *tuned)
 {
-    return (size_t)member_integer(json_array_get(working->seats, index), "rank");
-}
-
-static json_t *new_task(const planned_case *of, size_t seat, json_t *params)
-{
-    return json_pack("{ss so sI sO*}", "workload", of->workload->name, "params", params, "seat",
-                     (json_int_t)seat, "card",
-                     json_object_get(json_array_get(of->site.seats, seat), "card"));
-}
-
-static json_t *parts_of(const rank_state *self, const shift *working)
-{
-    json_t *parts = empty_parts(self);
-    for (size_t i = 0; i < json_array_size(working->tasks); i++) {
-        const size_t rank = rank_at(working, i);
-        if (json_array_get(parts, rank) == json_null()) {
-            json_array_set_new(parts, rank, json_array());
+    active_set self = {rank, of};
+    const bool sent = tuned && !alone && property_is(&of->params, "operands", "sent");
+    for (size_t i = 0; i < (alone ? 1 : of->participants.count); i++) {
+        pool_share share = {.workload = of->workload->name,
+                            .params = alone && of->fits_one_participant ? whole_params(of)
+                                                                        : share_params(of, i),
+                            .gpu = (gpu_info *)of->participants.items[i].gpu,
+                            .tuned = tuned ? (tuning *)&tuned[i] : NULL,
+                            .participant = i};
+        if (sent) {
+            share.rows = gemm_shape_of(&of->params).m;
+            share.held_rows = i == 0 ? share.rows : gemm_shape_of(&share.params).m;
         }
-        json_array_append(json_array_get(parts, rank), json_array_get(working->tasks, i));
+        *LIST_ADD(&self.shares) = share;
     }
-    return parts;
+    return self;
 }
 
-/* Returns a reply for each task, with its rank's "began". Sets `*failure` unless it is set. */
-static json_t *take_step(rank_state *self, const shift *working, json_t *order, order_terms terms,
-                         json_t **failure)
+/* Frees the set, and returns its failure or NULL. */
+static task_reply *active_set_close(active_set *self)
 {
-    const bool with_tasks = member_is(order, "do", "tune") || member_is(order, "do", "set up");
-    json_t *answers =
-        group_order(&self->team, order, with_tasks ? parts_of(self, working) : NULL, terms);
-    json_t *replies = json_array();
-    size_t *taken = allocate(self->team.size, sizeof *taken);
-    for (size_t i = 0; i < json_array_size(working->tasks); i++) {
-        const size_t rank = rank_at(working, i);
-        json_t *answer = json_array_get(answers, rank);
-        json_t *reply = json_array_get(json_object_get(answer, "seats"), taken[rank]++);
-        reply = reply ? reply : answer;
-        json_object_set(reply, "began", json_object_get(answer, "began"));
-        json_array_append(replies, reply);
-        if (!*failure && !member_is(reply, "status", "ok")) {
-            *failure = blame_seat(reply, json_array_get(working->seats, i));
-        }
+    FOR_EACH_MUTABLE (share, &self->shares) {
+        properties_free(&share->params);
     }
-    free(taken);
-    json_decref(answers);
-    return replies;
+    free(self->shares.items);
+    return self->failure;
 }
 
-/* Adds to each task what tuning chose. Returns the first seat's metrics. */
-static json_t *tune_shift(rank_state *self, const shift *working, json_t **failure)
+static size_t rank_at(const active_set *self, size_t index)
 {
-    json_t *replies =
-        take_step(self, working, json_pack("{ss}", "do", "tune"), tuning_terms, failure);
-    for (size_t i = 0; i < json_array_size(replies); i++) {
-        json_t *task = json_array_get(working->tasks, i);
-        json_object_set(task, "library", json_object_get(json_array_get(replies, i), "library"));
-        json_object_set(task, "choice", json_object_get(json_array_get(replies, i), "choice"));
-    }
-    json_t *metrics = json_incref(json_object_get(json_array_get(replies, 0), "metrics"));
-    json_decref(replies);
-    return metrics;
+    return self->of->participants.items[index].rank;
 }
 
-static void mark_for_sending(const planned_case *of, json_t *tasks)
+/* The reply for one share; that of its rank where the rank failed as a whole. */
+static const task_reply *reply_at(const active_set *self, const answer_list *answers, size_t index)
 {
-    const json_int_t rows = (json_int_t)gemm_shape_of(of->params).m;
-    for (size_t i = 0; i < json_array_size(tasks); i++) {
-        json_t *task = json_array_get(tasks, i);
-        const json_int_t own_rows = (json_int_t)gemm_shape_of(json_object_get(task, "params")).m;
-        json_object_update_new(
-            task, json_pack("{sI sI}", "rows", rows, "held_rows", i ? own_rows : rows));
-    }
+    const rank_answer *answer = &answers->items[rank_at(self, index)];
+    const size_t place = place_on_rank(&self->of->participants, index);
+    return place < answer->shares.count ? &answer->shares.items[place] : &answer->reply;
 }
 
-json_t *tune_pool(rank_state *self, const planned_case *of)
+/* The caller frees the answers. */
+static answer_list take_step(active_set *self, rank_request request)
 {
-    const shift all = {of->site.seats, json_array()};
-    json_t *failure = NULL;
-    self->nccl_joined = false;
-    for (size_t i = 0; i < json_array_size(all.seats); i++) {
-        json_array_append_new(all.tasks, new_task(of, i, share_params(of, i)));
+    const participant_list *participants = &self->of->participants;
+    const bool with_shares =
+        request.kind == REQUEST_TUNE_SHARES || request.kind == REQUEST_SET_UP_SHARES;
+    rank_request *requests = group_requests(&self->rank->team, request);
+    for (size_t i = 0; with_shares && i < self->shares.count; i++) {
+        pool_share_list *own = &requests[rank_at(self, i)].pool.shares;
+        *own = (pool_share_list){&self->shares.items[i - own->count], own->count + 1};
     }
-    json_t *metrics = tune_shift(self, &all, &failure);
-    const shift alone = {of->site.seats,
-                         json_pack("[o]", of->fits_one_seat
-                                              ? new_task(of, 0, whole_params(of))
-                                              : json_copy(json_array_get(all.tasks, 0)))};
-    if (!failure && of->fits_one_seat) {
-        json_decref(tune_shift(self, &alone, &failure));
+    const answer_list answers = group_ask(&self->rank->team, requests);
+    for (size_t i = 0; !self->failure && i < self->shares.count; i++) {
+        const task_reply *reply = reply_at(self, &answers, i);
+        self->failure = reply_ok(reply) ? NULL : blame_participant(reply, &participants->items[i]);
     }
-    if (!failure && member_is(of->params, "operands", "sent")) {
-        mark_for_sending(of, all.tasks);
+    return answers;
+}
+
+/* Appends each share's tuning to `reply`, which also gets the very first share's metrics. Returns
+ * NULL, or the failure. */
+static task_reply *tune_shares(rank_state *rank, const planned_case *of, bool alone,
+                               task_reply *reply)
+{
+    active_set active = active_set_of(rank, of, alone, NULL);
+    answer_list answers = take_step(
+        &active, (rank_request){.kind = REQUEST_TUNE_SHARES, .seconds = tuning_deadline_seconds});
+    if (!alone) {
+        reply->metrics = properties_copy(&reply_at(&active, &answers, 0)->metrics);
     }
-    json_object_set_new(metrics, "scaling", json_string(of->fits_one_seat ? "strong" : "weak"));
-    json_object_set_new(metrics, "first_share", share_params(of, 0));
-    json_t *reply = json_pack("{ss so* so so}", "status", "ok", "metrics", metrics, "all",
-                              all.tasks, "alone", alone.tasks);
+    for (size_t i = 0; i < active.shares.count; i++) {
+        *LIST_ADD(&reply->shares) = SCHEMA_COPY(tuning, &reply_at(&active, &answers, i)->tuned);
+    }
+    SCHEMA_FREE_LIST(rank_answer, &answers);
+    return active_set_close(&active);
+}
+
+task_reply *tune_pool(rank_state *self, const planned_case *of)
+{
+    self->communicator.joined = false;
+    task_reply *reply = ok_reply();
+    task_reply *failure = tune_shares(self, of, false, reply);
+    if (!failure && of->fits_one_participant) {
+        failure = tune_shares(self, of, true, reply);
+    } else if (!failure) {
+        const tuning first = SCHEMA_COPY(tuning, &reply->shares.items[0]);
+        *LIST_ADD(&reply->shares) = first;
+    }
     if (failure) {
-        json_decref(reply);
+        reply_free(reply);
+        return failure;
     }
-    return failure ? failure : reply;
+    properties first_share = share_params(of, 0);
+    property_set(&reply->metrics, metric_name(METRIC_SCALING),
+                 scalar_text(of->fits_one_participant ? "strong" : "weak"));
+    property_nest(&reply->metrics, metric_name(METRIC_FIRST_SHARE), &first_share);
+    properties_free(&first_share);
+    return reply;
 }
 
-/* Ranks on one machine have one clock. There a rank that left the barrier late, for want of a core,
- * is timed from when the first one did. */
-static double span_seconds(const rank_state *self, const shift *working, const json_t *replies)
+/* The longest time of any share. Ranks on one machine have one clock, so they are all timed from
+ * when the first of them left the barrier: another may have left late for want of a core. */
+static double span_seconds(const active_set *self, const answer_list *answers)
 {
-    json_t *starts = json_object();
+    index_groups by_machine = {0};
+    for (size_t i = 0; i < self->shares.count; i++) {
+        groups_add(&by_machine,
+                   or_empty(self->rank->team.identities.items[rank_at(self, i)].machine), i);
+    }
     double seconds = 1e-9;
-    for (int sweep = 0; sweep < 2; sweep++) {
-        for (size_t i = 0; i < json_array_size(replies); i++) {
-            const char *machine =
-                member_text(json_array_get(self->team.greetings, rank_at(working, i)), "machine");
-            const json_t *reply = json_array_get(replies, i);
-            const double start_seconds =
-                fmin(member_figure(starts, machine), member_figure(reply, "began"));
-            json_object_set_new(starts, machine, json_figure(start_seconds));
-            seconds = fmax(seconds, member_figure(reply, "ended") - start_seconds);
+    FOR_EACH (machine, &by_machine) {
+        double began_seconds = NAN;
+        double ended_seconds = NAN;
+        FOR_EACH (i, &machine->members) {
+            began_seconds = fmin(began_seconds, answers->items[rank_at(self, *i)].began_seconds);
+            ended_seconds =
+                fmax(ended_seconds, reply_at(self, answers, *i)->progress.ended_seconds);
         }
+        seconds = fmax(seconds, ended_seconds - began_seconds);
     }
-    json_decref(starts);
+    groups_free(&by_machine);
     return seconds;
 }
 
-static double slowest_call_seconds(const shift *working)
+/* The deadline is generous: ranks may share a core, and operands may cross a slow link. */
+static double deadline_seconds(const active_set *self, double work_seconds, double sent_calls)
 {
-    double seconds = 0;
-    for (size_t i = 0; i < json_array_size(working->tasks); i++) {
-        const json_t *choice = json_object_get(json_array_get(working->tasks, i), "choice");
-        seconds = fmax(seconds, member_figure(choice, "call_seconds"));
+    return supervisor_deadline(self->rank->supervisor,
+                               ceil((self->of->site.gpu ? 120 : 30) + 20 * work_seconds +
+                                    self->of->cost.memory_bytes * (1 / 2e7 + sent_calls / 2e7)));
+}
+
+static void time_calls(active_set *self, bool sent, double deadline, measurement *round)
+{
+    answer_list answers = take_step(self, (rank_request){.kind = REQUEST_TIME_SHARES,
+                                                         .pool = {.calls = (int64_t)round->calls,
+                                                                  .sends_operands = sent,
+                                                                  .alone = self->shares.count == 1},
+                                                         .seconds = deadline,
+                                                         .inside_mpi = sent});
+    const double taken_seconds = span_seconds(self, &answers);
+    round->value = 0;
+    for (size_t i = 0; i < self->shares.count; i++) {
+        round->value += reply_at(self, &answers, i)->progress.work / taken_seconds / 1e9;
     }
-    return seconds;
+    round->samples = number_list_of(&(double){taken_seconds / round->calls}, 1);
+    SCHEMA_FREE_LIST(rank_answer, &answers);
 }
 
-/* Generous, as a worker's own is: ranks may take turns on a core, and operands cross a slow link.
- */
-static double deadline_seconds(const rank_state *self, const planned_case *of, double work_seconds,
-                               double sent_calls)
+static void take_untimed_step(active_set *self, request_kind kind, double deadline)
 {
-    const double given_seconds = self->boss->settings.timeout_seconds;
-    return given_seconds > 0 ? given_seconds
-                             : ceil((of->site.card ? 120 : 30) + 20 * work_seconds +
-                                    of->cost.memory_bytes * (1 / 2e7 + sent_calls / 2e7));
+    answer_list answers = take_step(self, (rank_request){.kind = kind, .seconds = deadline});
+    SCHEMA_FREE_LIST(rank_answer, &answers);
 }
 
-typedef struct {
-    double rate;
-    double call_seconds;
-    int64_t calls;
-} pooled_round;
-
-static pooled_round time_shift(rank_state *self, const planned_case *of, const shift *working,
-                               double seconds, json_t **failure)
+/* Fills `round`, which starts blank. Returns NULL, or the failure. */
+static task_reply *time_shares(rank_state *rank, const planned_case *of, bool alone,
+                               const tuning_list *tunings, double seconds, measurement *round)
 {
-    const measure_settings *settings = &self->boss->settings;
-    const bool sent = json_object_get(json_array_get(working->tasks, 0), "held_rows") != NULL;
-    const double call_seconds = slowest_call_seconds(working);
+    const measure_settings *settings = &rank->supervisor->settings;
+    const size_t first = alone ? of->participants.count : 0;
+    active_set active = active_set_of(rank, of, alone, &tunings->items[first]);
+    bool sent = false;
+    double call_seconds = 0;
+    FOR_EACH (share, &active.shares) {
+        sent = sent || share->held_rows > 0;
+        call_seconds =
+            fmax(call_seconds, tunings->items[first + share->participant].choice.call_seconds);
+    }
     const double usual_calls = ceil(seconds / (call_seconds + (sent ? sending_seconds : 0)));
     const double calls =
         settings->iterations == AUTOMATIC ? usual_calls : (double)settings->iterations;
-    const order_terms terms = {deadline_seconds(
-        self, of, call_seconds * (calls + 2 + (double)settings->warmup), sent ? calls : 0)};
-    pooled_round round = {.calls = (int64_t)calls};
-    json_decref(take_step(self, working, json_pack("{ss}", "do", "set up"), terms, failure));
-    if (!*failure) {
-        json_t *order = json_pack("{ss sI sb sb}", "do", "time", "calls", (json_int_t)calls, "sent",
-                                  sent, "alone", json_array_size(working->tasks) == 1);
-        json_t *replies =
-            take_step(self, working, order, (order_terms){terms.seconds, sent}, failure);
-        const double taken_seconds = span_seconds(self, working, replies);
-        for (size_t i = 0; i < json_array_size(replies); i++) {
-            round.rate += member_figure(json_array_get(replies, i), "work") / taken_seconds / 1e9;
-        }
-        round.call_seconds = taken_seconds / calls;
-        json_decref(replies);
+    const double deadline = deadline_seconds(
+        &active, call_seconds * (calls + 2 + (double)settings->warmup), sent ? calls : 0);
+    round->calls = calls;
+    take_untimed_step(&active, REQUEST_SET_UP_SHARES, deadline);
+    if (!active.failure) {
+        time_calls(&active, sent, deadline, round);
     }
-    json_decref(take_step(self, working, json_pack("{ss}", "do", "verify"), terms, failure));
-    return round;
+    take_untimed_step(&active, REQUEST_VERIFY_SHARES, deadline);
+    return active_set_close(&active);
 }
 
-json_t *time_pool(rank_state *self, const planned_case *of, const json_t *tuned, double seconds)
+task_reply *time_pool(rank_state *self, const planned_case *of, const task_reply *tuned,
+                      double seconds)
 {
-    json_t *failure = NULL;
-    self->nccl_joined = false;
-    const pooled_round all = time_shift(
-        self, of, &(shift){of->site.seats, json_object_get(tuned, "all")}, seconds, &failure);
-    const pooled_round alone =
-        failure || of->helper
-            ? (pooled_round){NAN}
-            : time_shift(self, of, &(shift){of->site.seats, json_object_get(tuned, "alone")},
-                         seconds, &failure);
-    return failure ? failure
-                   : json_pack("{ss so so sI so}", "status", "ok", "value", json_figure(all.rate),
-                               "alone", json_figure(alone.rate), "calls", (json_int_t)all.calls,
-                               "samples", json_figures(&all.call_seconds, 1));
+    self->communicator.joined = false;
+    task_reply *reply = ok_reply();
+    task_reply *failure = time_shares(self, of, false, &tuned->shares, seconds, &reply->measured);
+    if (!failure && !of->helper) {
+        measurement alone = SCHEMA_BLANK(measurement);
+        failure = time_shares(self, of, true, &tuned->shares, seconds, &alone);
+        reply->measured.one_rank = alone.value;
+        SCHEMA_FREE(measurement, &alone);
+    }
+    if (failure) {
+        reply_move(reply, failure);
+    }
+    return reply;
 }

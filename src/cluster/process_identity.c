@@ -1,7 +1,6 @@
 #include "cluster/process_identity.h"
 
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -9,21 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-json_t *own_whereabouts(int64_t mpi_pid)
+process_identity own_identity(int64_t mpi_pid)
 {
     char *boot = file_read_system("/proc/sys/kernel/random/boot_id");
     char host[256] = "";
     struct stat space = {0};
     gethostname(host, sizeof host - 1);
     stat("/proc/self/ns/pid", &space);
-    json_t *found =
-        json_pack("{so sI si sI}", "machine", json_text(boot ? text_trim(boot) : host), "pid_space",
-                  (json_int_t)space.st_ino, "pid", (int)getpid(), "mpi_pid", (json_int_t)mpi_pid);
+    const process_identity found = {copy_string(boot ? text_trim(boot) : host),
+                                    (int64_t)space.st_ino, getpid(), mpi_pid};
     free(boot);
     return found;
 }
 
-/* The kernel's letter, and X for a process that is gone. */
+/* The kernel's code for the process's state; X where it is gone. */
 static int state_of(int64_t process)
 {
     char *text = file_read_system("/proc/%lld/stat", (long long)process);
@@ -33,15 +31,14 @@ static int state_of(int64_t process)
     return state;
 }
 
-const char *fate_of(const json_t *theirs, const json_t *ours)
+const char *exit_cause(const process_identity *theirs, const process_identity *ours)
 {
-    if (!member_is(theirs, "machine", member_text(ours, "machine")) ||
-        member_integer(theirs, "pid_space") != member_integer(ours, "pid_space")) {
+    if (!text_is(theirs->machine, ours->machine) || theirs->pid_namespace != ours->pid_namespace) {
         return NULL;
     }
-    const int state = state_of(member_integer(theirs, "pid"));
+    const int state = state_of(theirs->pid);
     if (state == 'X' || state == 'Z') {
         return WAS_KILLED;
     }
-    return state == 'T' || state_of(member_integer(theirs, "mpi_pid")) == 'T' ? WAS_STOPPED : NULL;
+    return state == 'T' || state_of(theirs->mpi_pid) == 'T' ? WAS_STOPPED : NULL;
 }

@@ -4,84 +4,129 @@
 #include "cluster/exchanges.h"
 #include "cluster/pool.h"
 #include "cluster/rank_table.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "model/run_json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-static json_t *test_node(rank_state *self, const json_t *order)
+static const double ports_deadline_seconds = 30;
+
+static void handle_node(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    return json_object_size(json_object_get(order, "own")) > 0
-               ? self->test_node(self->node_context, order)
-               : ok_reply();
+    if (request->node.step != NODE_IDLE) {
+        reply_move(&answer->reply, self->test_node(self->node_context, &request->node));
+    }
 }
 
-static json_t *tell_ports(rank_state *self, const json_t *order)
+static void handle_ports(rank_state *self, const rank_request *request, rank_answer *answer)
 {
     (void)self;
-    (void)order;
-    return json_pack("{ss so}", "status", "ok", "ports", read_ports());
+    (void)request;
+    answer->ports = read_ports();
 }
 
-static json_t *perform(void *context, const json_t *order)
+static void handle(void *context, const rank_request *request, rank_answer *answer)
 {
-    static const struct {
-        const char *name;
-        json_t *(*carry_out)(rank_state *self, const json_t *order);
-    } duties[] = {
-        {"greet", greet},          {"settle", settle},        {"node", test_node},
-        {"ports", tell_ports},     {"exchange", do_exchange}, {"tune", tune_shares},
-        {"set up", set_up_shares}, {"time", time_shares},     {"verify", verify_shares},
+    static void (*const handlers[REQUEST_LEAVE + 1])(rank_state *, const rank_request *,
+                                                     rank_answer *) = {
+        [REQUEST_HANDSHAKE] = handle_handshake,
+        [REQUEST_TAKE_CORES] = handle_take_cores,
+        [REQUEST_NODE] = handle_node,
+        [REQUEST_PORTS] = handle_ports,
+        [REQUEST_EXCHANGE] = handle_exchange,
+        [REQUEST_TUNE_SHARES] = handle_tune_shares,
+        [REQUEST_SET_UP_SHARES] = handle_set_up_shares,
+        [REQUEST_TIME_SHARES] = handle_time_shares,
+        [REQUEST_VERIFY_SHARES] = handle_verify_shares,
     };
-    for (size_t i = 0; i < COUNT_OF(duties); i++) {
-        if (member_is(order, "do", duties[i].name)) {
-            return duties[i].carry_out(context, order);
-        }
+    if (handlers[request->kind]) {
+        handlers[request->kind](context, request, answer);
+    } else {
+        reply_move(&answer->reply,
+                   failed_reply(REPLY_ERROR, "it runs another version of truepeak"));
     }
-    return failed_reply("error", "it runs another version of truepeak");
 }
 
-bool rank_open(rank_state *self, const supervisor *boss, cpu_machine *machine, launcher from,
-               error *problem)
+bool rank_open(rank_state *self, const supervisor_state *supervisor, cpu_machine *machine,
+               launcher from, error *problem)
 {
-    *self = (rank_state){.boss = boss, .machine = machine};
-    const bool ok = group_open(&self->team, boss, from, problem);
-    self->team.perform = perform;
+    *self = (rank_state){.supervisor = supervisor, .machine = machine};
+    const bool ok = group_open(&self->team, supervisor, from, problem);
+    self->team.handle = handle;
     self->team.context = self;
     return ok;
 }
 
 void rank_close(rank_state *self, int exit_code)
 {
-    dismiss_shares(self);
-    child_dismiss(&self->nccl_worker, 1);
-    json_decref(self->roster);
-    json_decref(self->nccl_network);
-    json_decref(self->nccl_failure);
+    worker_set_close(&self->pool_workers);
+    child_stop(&self->collective_worker, 1);
+    rank_table_free(&self->table);
+    free((void *)self->communicator.network);
+    reply_free(self->communicator.failure);
     group_close(&self->team, exit_code);
 }
 
-json_t *empty_parts(const rank_state *self)
+reply_list ask_nodes(rank_state *self, const node_request *requests, double deadline_seconds)
 {
-    json_t *parts = json_array();
-    for (size_t i = 0; i < self->team.size; i++) {
-        json_array_append_new(parts, json_null());
+    rank_request *by_rank = group_requests(
+        &self->team, (rank_request){.kind = REQUEST_NODE, .seconds = deadline_seconds});
+    for (size_t i = 0; i < self->table.nodes.count; i++) {
+        by_rank[self->table.nodes.items[i].rank].node = requests[i];
     }
-    return parts;
+    answer_list answers = group_ask(&self->team, by_rank);
+    reply_list replies = {0};
+    FOR_EACH (each, &self->table.nodes) {
+        task_reply *reply = &answers.items[each->rank].reply;
+        if (reply->node) {
+            run_resolve(reply->node, find_workload_traits);
+        }
+        *LIST_ADD(&replies) = *reply;
+        *reply = SCHEMA_BLANK(task_reply);
+    }
+    SCHEMA_FREE_LIST(rank_answer, &answers);
+    return replies;
 }
 
-char *seat_label(const json_t *seat)
+host_ports_list ask_ports(rank_state *self)
 {
-    const char *card = member_string(json_object_get(seat, "card"), "device");
-    return format_string("rank %lld%s%s on %s", (long long)member_integer(seat, "rank"),
-                         card ? "'s " : "", card ? card : "", member_text(seat, "host"));
+    const rank_request request = {.kind = REQUEST_PORTS, .seconds = ports_deadline_seconds};
+    answer_list answers = group_ask(&self->team, group_requests(&self->team, request));
+    host_ports_list hosts = {0};
+    LIST_START(&hosts);
+    FOR_EACH (each, &self->table.nodes) {
+        const rank_answer *answer = &answers.items[each->rank];
+        if (reply_ok(&answer->reply)) {
+            host_ports *added = SCHEMA_ADD(host_ports, &hosts);
+            added->host = copy_string(each->host);
+            LIST_START(&added->ports);
+            SCHEMA_COPY_LIST(port_info, &added->ports, &answer->ports);
+        }
+    }
+    SCHEMA_FREE_LIST(rank_answer, &answers);
+    return hosts;
 }
 
-json_t *blame_seat(const json_t *reply, const json_t *seat)
+size_t place_on_rank(const participant_list *all, size_t index)
 {
-    char *who = seat_label(seat);
-    json_t *blamed = json_pack("{ss so}", "status", member_text(reply, "status"), "reason",
-                               json_sprintf("%s: %s", who, member_text(reply, "reason")));
-    free(who);
+    size_t place = 0;
+    while (place < index && all->items[index - place - 1].rank == all->items[index].rank) {
+        place++;
+    }
+    return place;
+}
+
+char *participant_label(const participant *who)
+{
+    return format_string("rank %zu%s%s on %s", who->rank, who->gpu ? "'s " : "",
+                         who->gpu ? who->gpu->device : "", who->host);
+}
+
+task_reply *blame_participant(const task_reply *reply, const participant *who)
+{
+    char *name = participant_label(who);
+    task_reply *blamed = failed_reply(reply->status, NULL);
+    blamed->reason = format_string("%s: %s", name, or_empty(reply->reason));
+    free(name);
     return blamed;
 }

@@ -1,208 +1,188 @@
 #include "cluster/rank_table.h"
 
 #include "backends/linux/ports.h"
-#include "cluster/process_identity.h"
 #include "comm/rows.h"
-#include "commands/study/subject.h"
 #include "exec/manifest.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* Each rank first waits for the GPUs' driver. */
-static const order_terms greeting_terms = {.seconds = 300};
+static const double handshake_seconds = 300;
 
-json_t *greet(rank_state *self, const json_t *order)
+void handle_handshake(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    (void)order;
+    (void)request;
     if (self->unfit) {
-        return failed_reply("error", self->unfit->message);
+        reply_move(&answer->reply, failed_reply(REPLY_ERROR, self->unfit->message));
+        return;
     }
-    json_t *greeting = own_whereabouts(member_integer(self->team.mpi.facts, "pid"));
-    json_t *host = describe_host(self->machine, self->cards);
-    json_object_set(json_object_get(host, "libraries"), "mpi",
-                    json_object_get(self->team.mpi.facts, "library"));
-    json_object_update_new(greeting, json_pack("{ss so so sO}", "status", "ok", "host", host,
-                                               "cpus", cpu_machine_share(self->machine, 0, 1),
-                                               "untested", self->untested));
-    return greeting;
+    const mpi_output *mpi = &self->team.mpi.started;
+    rank_handshake *own = answer->handshake = allocate(1, sizeof *own);
+    own->identity = own_identity(mpi->pid);
+    own->host = describe_host(self->machine, self->gpus);
+    own->cpus = cpu_machine_share(self->machine, 0, 1);
+    if (mpi->library) {
+        property_set(&own->host.libraries, "mpi", scalar_text(mpi->library));
+    }
+    if (self->untested) {
+        SCHEMA_COPY_LIST(untested_device, &own->untested, self->untested);
+    }
 }
 
-json_t *settle(rank_state *self, const json_t *order)
+void handle_take_cores(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    const json_t *own = json_object_get(order, "own");
-    const size_t parts = (size_t)member_integer(own, "parts");
-    const bool crowded = parts > self->machine->default_threads;
+    cpu_machine *machine = self->machine;
+    const size_t shares = request->core_shares;
     const char *first_share = getenv(FIRST_SHARE_VARIABLE);
-    const size_t part =
-        (size_t)member_integer(own, "part") + (first_share ? strtoul(first_share, NULL, 10) : 0);
-    json_t *cpus = cpu_machine_share(self->machine, part % parts, parts);
-    /* Ranks that take turns on a core get on better where the kernel may move them. */
-    if (parts > 1 && !crowded) {
-        cpu_move_process(self->machine, (pid_t)member_integer(self->team.mpi.facts, "pid"), cpus);
+    const size_t share = request->core_share + (first_share ? strtoul(first_share, NULL, 10) : 0);
+    if (shares > 1) {
+        const index_list cpus = cpu_machine_share(machine, share % shares, shares);
+        /* With more ranks than cores, MPI runs better where the kernel may move it. */
+        if (shares <= machine->default_threads) {
+            cpu_move_process(machine, (pid_t)self->team.mpi.started.pid, &cpus);
+        }
+        cpu_machine_move(machine, &cpus);
+        free(cpus.items);
     }
-    if (parts > 1) {
-        cpu_machine_move(self->machine, cpus);
+    answer->resources = (rank_resources){.slots = machine->slot_count,
+                                         .performance_threads = machine->performance_threads,
+                                         .free_bytes = fmin(0x1p62, machine->memory.bytes)};
+    for (size_t i = 0; i < machine->default_threads; i++) {
+        *LIST_ADD(&answer->resources.cores) = machine->slots[i].cpu;
     }
-    json_decref(cpus);
-    json_t *placement =
-        cpu_placement(self->machine, self->machine->slots, self->machine->default_threads);
-    json_t *answer =
-        json_pack("{ss sO sI sI sf}", "status", "ok", "cores", json_object_get(placement, "cpus"),
-                  "slots", (json_int_t)self->machine->slot_count, "performance_threads",
-                  (json_int_t)self->machine->performance_threads, "free_bytes",
-                  fmin(0x1p62, self->machine->memory.bytes));
-    json_decref(placement);
-    return answer;
 }
 
-static const json_t *host_of(const json_t *greetings, size_t rank)
+static const rank_handshake *handshake_of(const rank_table *table, size_t rank)
 {
-    return json_object_get(json_array_get(greetings, rank), "host");
-}
-
-static json_t *cpus_of(const json_t *greetings, size_t rank)
-{
-    return json_object_get(json_array_get(greetings, rank), "cpus");
-}
-
-static size_t number_at(const json_t *numbers, size_t place)
-{
-    return (size_t)json_integer_value(json_array_get(numbers, place));
+    return table->handshakes.items[rank].handshake;
 }
 
 /* Ranks on one machine that the launcher gave the same CPUs divide them. Others keep their own. */
-static json_t *divide_cores(const json_t *greetings)
+static rank_request *divide_cores(const rank_state *self)
 {
-    json_t *alike = json_object();
-    json_t *parts = json_array();
-    for (size_t rank = 0; rank < json_array_size(greetings); rank++) {
-        char *key = json_line(cpus_of(greetings, rank));
-        append_string(&key, "%s", member_text(json_array_get(greetings, rank), "machine"));
-        json_t *part =
-            json_pack("{sI}", "part", (json_int_t)json_array_size(json_object_get(alike, key)));
-        json_append_under(alike, key, json_incref(part));
-        json_array_append_new(parts, part);
-        free(key);
+    index_groups alike = {0};
+    for (size_t rank = 0; rank < self->team.size; rank++) {
+        const rank_handshake *each = handshake_of(&self->table, rank);
+        text_stream key;
+        fputs(or_empty(each->identity.machine), text_stream_open(&key));
+        FOR_EACH (cpu, &each->cpus) {
+            fprintf(key.stream, " %zu", *cpu);
+        }
+        groups_add(&alike, text_stream_close(&key), rank);
+        free(key.text);
     }
-    const char *key = NULL;
-    json_t *sharers = NULL;
-    json_object_foreach (alike, key, sharers) {
-        for (size_t i = 0; i < json_array_size(sharers); i++) {
-            json_object_set_new(json_array_get(sharers, i), "parts",
-                                json_integer((json_int_t)json_array_size(sharers)));
+    rank_request *requests = group_requests(
+        &self->team, (rank_request){.kind = REQUEST_TAKE_CORES, .seconds = handshake_seconds});
+    FOR_EACH (sharers, &alike) {
+        for (size_t i = 0; i < sharers->members.count; i++) {
+            requests[sharers->members.items[i]].core_share = i;
+            requests[sharers->members.items[i]].core_shares = sharers->members.count;
         }
     }
-    json_decref(alike);
-    return parts;
+    groups_free(&alike);
+    return requests;
 }
 
-static void add_seat(json_t *seats, const json_t *host, size_t rank, size_t place, json_t *card)
+static void add_participant(rank_table *table, size_t rank, size_t local_index, const gpu_info *gpu)
 {
-    json_array_append_new(
-        seats, json_pack("{sI sO sI sI sO* sO*}", "rank", (json_int_t)rank, "host",
-                         json_object_get(host, "name"), "member",
-                         (json_int_t)json_array_size(seats), "place", (json_int_t)place, "port",
-                         best_port(json_object_get(host, "ports")), "card", card));
+    const host_info *host = &handshake_of(table, rank)->host;
+    participant_list *list = gpu ? &table->participants.gpus : &table->participants.cpus;
+    const participant added = {.host = host->name,
+                               .port = best_port(&host->ports),
+                               .gpu = gpu,
+                               .rank = rank,
+                               .member = list->count,
+                               .local_index = local_index};
+    *LIST_ADD(list) = added;
 }
 
-static const char *card_key(const json_t *card)
+static const char *gpu_key(const gpu_info *gpu)
 {
-    return member_text(card, member_string(card, "uuid") ? "uuid" : "device");
+    return gpu->uuid ? gpu->uuid : gpu->device;
 }
 
-/* A launcher may show each rank all of the host's GPUs, or only its own. Returns their number. */
-static size_t divide_cards(const json_t *greetings, const json_t *ranks, json_t *seats)
+/* Divides a host's GPUs among its ranks, and returns their number. A launcher may show each rank
+ * all of the GPUs, or only its own. */
+static size_t divide_gpus(rank_table *table, const index_list *ranks)
 {
-    json_t *free_cards = json_object();
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        const json_t *cards = json_object_get(host_of(greetings, number_at(ranks, i)), "gpus");
-        for (size_t j = 0; j < json_array_size(cards); j++) {
-            json_object_set_new(free_cards, card_key(json_array_get(cards, j)), json_null());
+    name_set seen = {0};
+    name_set taken = {0};
+    FOR_EACH (rank, ranks) {
+        FOR_EACH (gpu, &handshake_of(table, *rank)->host.gpus) {
+            name_set_add(&seen, gpu_key(gpu));
         }
     }
-    const size_t total = json_object_size(free_cards);
-    size_t place = 0;
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        const json_t *host = host_of(greetings, number_at(ranks, i));
-        const json_t *cards = json_object_get(host, "gpus");
-        const size_t end = share_start(total, json_array_size(ranks), i + 1);
-        for (size_t j = 0; j < json_array_size(cards) && place < end; j++) {
-            if (json_object_del(free_cards, card_key(json_array_get(cards, j))) == 0) {
-                add_seat(seats, host, number_at(ranks, i), place++, json_array_get(cards, j));
+    const size_t total = seen.names.count;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const size_t end = share_start(total, ranks->count, i + 1);
+        FOR_EACH (gpu, &handshake_of(table, ranks->items[i])->host.gpus) {
+            if (taken.names.count < end && !name_set_has(&taken, gpu_key(gpu))) {
+                add_participant(table, ranks->items[i], name_set_add(&taken, gpu_key(gpu)), gpu);
             }
         }
     }
-    json_decref(free_cards);
+    name_set_free(&taken);
+    name_set_free(&seen);
     return total;
 }
 
-static void add_host(const json_t *greetings, const json_t *ranks, json_t *roster)
+static void add_host(rank_table *table, const index_list *ranks)
 {
-    const json_t *host = host_of(greetings, number_at(ranks, 0));
-    json_t *cpus = json_array();
-    for (size_t i = 0; i < json_array_size(ranks); i++) {
-        json_array_extend(cpus, cpus_of(greetings, number_at(ranks, i)));
+    const rank_handshake *first = handshake_of(table, ranks->items[0]);
+    const size_t gpus = divide_gpus(table, ranks);
+    const size_t seen = first->host.gpus.count;
+    cluster_node host = {first->host.name, ranks->items[0],
+                         .unseen_gpus = gpus > seen ? gpus - seen : 0};
+    FOR_EACH (rank, ranks) {
+        FOR_EACH (cpu, &handshake_of(table, *rank)->cpus) {
+            *LIST_ADD(&host.cpus) = *cpu;
+        }
     }
-    const size_t cards = divide_cards(greetings, ranks, json_object_get(roster, "gpu"));
-    json_array_append(json_object_get(roster, "hosts"), (json_t *)host);
-    json_array_append_new(
-        json_object_get(roster, "nodes"),
-        json_pack("{sO sO so sI}", "host", json_object_get(host, "name"), "rank",
-                  json_array_get(ranks, 0), "cpus", cpus, "unseen_gpus",
-                  (json_int_t)(cards - json_array_size(json_object_get(host, "gpus")))));
-    const json_t *untested =
-        json_object_get(json_array_get(greetings, number_at(ranks, 0)), "untested");
-    for (size_t i = 0; i < json_array_size(untested); i++) {
-        json_t *entry = json_copy(json_array_get(untested, i));
-        json_object_set(entry, "host", json_object_get(host, "name"));
-        json_array_append_new(json_object_get(roster, "untested"), entry);
+    *LIST_ADD(&table->nodes) = host;
+    *LIST_ADD(&table->hosts) = SCHEMA_COPY(host_info, &first->host);
+    FOR_EACH (each, &first->untested) {
+        untested_device *added = LIST_ADD(&table->untested);
+        *added = SCHEMA_COPY(untested_device, each);
+        replace_string(&added->host, first->host.name);
     }
 }
 
-/* Counts what is really there: containers on one machine may have the same cores and memory. */
-static json_t *summarise_cluster(const json_t *greetings, const json_t *settled,
-                                 const json_t *roster)
+/* Counts each core and each machine's memory once, since containers may share them. */
+static cluster_info summarise_cluster(const rank_table *table, const answer_list *placed)
 {
-    json_t *users = json_object();
-    json_t *machines = json_object();
-    json_t *placement = json_array();
+    cluster_info cluster = SCHEMA_BLANK(cluster_info);
+    index_groups users = {0}; /* the ranks on each core */
+    name_set machines = {0};
     double memory_bytes = 0;
-    for (size_t rank = 0; rank < json_array_size(greetings); rank++) {
-        const char *machine = member_text(json_array_get(greetings, rank), "machine");
-        json_t *cores = json_object_get(json_array_get(settled, rank), "cores");
-        json_t *place =
-            json_pack("{sO sO sb}", "host", json_object_get(host_of(greetings, rank), "name"),
-                      "cpus", cores, "shares_cores", false);
-        for (size_t i = 0; i < json_array_size(cores); i++) {
-            char *key = format_string("%s %zu", machine, number_at(cores, i));
-            json_append_under(users, key, json_incref(place));
+    for (size_t rank = 0; rank < placed->count; rank++) {
+        const rank_handshake *each = handshake_of(table, rank);
+        const char *machine = or_empty(each->identity.machine);
+        const index_list *cores = &placed->items[rank].resources.cores;
+        *LIST_ADD(&cluster.placement) =
+            (rank_placement){copy_string(each->host.name), index_list_copy(cores)};
+        FOR_EACH (core, cores) {
+            char *key = format_string("%s %zu", machine, *core);
+            groups_add(&users, key, rank);
             free(key);
         }
-        memory_bytes += json_object_get(machines, machine)
-                            ? 0
-                            : member_figure(host_of(greetings, rank), "memory_bytes");
-        json_object_set_new(machines, machine, json_null());
-        json_array_append_new(placement, place);
+        memory_bytes += name_set_has(&machines, machine) ? 0 : each->host.memory_bytes;
+        name_set_add(&machines, machine);
     }
-    const char *key = NULL;
-    json_t *places = NULL;
-    json_object_foreach (users, key, places) {
-        for (size_t i = 0; json_array_size(places) > 1 && i < json_array_size(places); i++) {
-            json_object_set_new(json_array_get(places, i), "shares_cores", json_true());
+    FOR_EACH (core, &users) {
+        FOR_EACH (rank, &core->members) {
+            cluster.placement.items[*rank].shares_cores |= core->members.count > 1;
         }
     }
-    json_t *summary =
-        json_pack("{sI sI sI sI so so}", "ranks", (json_int_t)json_array_size(greetings), "hosts",
-                  (json_int_t)json_array_size(json_object_get(roster, "hosts")), "cores",
-                  (json_int_t)json_object_size(users), "gpus",
-                  (json_int_t)json_array_size(json_object_get(roster, "gpu")), "memory_bytes",
-                  json_count(memory_bytes), "placement", placement);
-    json_decref(machines);
-    json_decref(users);
-    return summary;
+    cluster.ranks = (double)placed->count;
+    cluster.hosts = (double)table->hosts.count;
+    cluster.cores = (double)users.count;
+    cluster.gpus = (double)table->participants.gpus.count;
+    cluster.memory_bytes = memory_bytes > 0 ? memory_bytes : NAN;
+    name_set_free(&machines);
+    groups_free(&users);
+    return cluster;
 }
 
 static size_t least(size_t own, size_t other)
@@ -210,67 +190,84 @@ static size_t least(size_t own, size_t other)
     return other < own ? other : own;
 }
 
-static void shrink_to_the_least(cpu_machine *machine, const json_t *by_host, const json_t *settled)
+static void shrink_to_the_least(cpu_machine *machine, const index_groups *by_host,
+                                const answer_list *placed)
 {
-    const char *name = NULL;
-    json_t *ranks = NULL;
-    json_object_foreach ((json_t *)by_host, name, ranks) {
-        for (size_t i = 0; i < json_array_size(ranks); i++) {
-            const json_t *each = json_array_get(settled, number_at(ranks, i));
-            machine->default_threads =
-                least(machine->default_threads, json_array_size(json_object_get(each, "cores")));
-            machine->performance_threads = least(
-                machine->performance_threads, (size_t)member_integer(each, "performance_threads"));
-            machine->slot_count = least(machine->slot_count, (size_t)member_integer(each, "slots"));
-            machine->memory.bytes = fmin(machine->memory.bytes, member_figure(each, "free_bytes") /
-                                                                    (double)json_array_size(ranks));
+    FOR_EACH (host, by_host) {
+        FOR_EACH (rank, &host->members) {
+            const rank_resources *each = &placed->items[*rank].resources;
+            machine->default_threads = least(machine->default_threads, each->cores.count);
+            machine->performance_threads =
+                least(machine->performance_threads, each->performance_threads);
+            machine->slot_count = least(machine->slot_count, each->slots);
+            machine->memory.bytes =
+                fmin(machine->memory.bytes, each->free_bytes / (double)host->members.count);
         }
     }
 }
 
-/* Bad input that the leader saw too needs no rank before it. */
-static bool all_answered(const json_t *answers, error *problem)
+/* The error names its rank, unless that is the leader: all ranks then have the same bad input. */
+static bool all_answered(const answer_list *answers, error *problem)
 {
-    for (size_t rank = 0; rank < json_array_size(answers); rank++) {
-        const json_t *each = json_array_get(answers, rank);
-        if (!member_is(each, "status", "ok")) {
-            error_set(problem, member_is(each, "status", "lost") ? ERROR_SYSTEM : ERROR_INPUT, "%s",
-                      member_text(each, "reason"));
+    for (size_t rank = 0; rank < answers->count; rank++) {
+        const task_reply *reply = &answers->items[rank].reply;
+        if (!reply_ok(reply)) {
+            error_set(problem, reply->status == REPLY_LOST ? ERROR_SYSTEM : ERROR_INPUT, "%s",
+                      or_empty(reply->reason));
             return rank > 0 && FAIL_WITHIN(problem, "rank %zu", rank);
         }
     }
     return true;
 }
 
-bool muster(rank_state *self, error *problem)
+static bool shake_hands(rank_state *self, error *problem)
 {
-    const json_t *greetings = self->team.greetings =
-        group_order(&self->team, json_pack("{ss}", "do", "greet"), NULL, greeting_terms);
-    if (!all_answered(greetings, problem)) {
+    const rank_request request = {.kind = REQUEST_HANDSHAKE, .seconds = handshake_seconds};
+    self->table.handshakes = group_ask(&self->team, group_requests(&self->team, request));
+    FOR_EACH (answer, &self->table.handshakes) {
+        *LIST_ADD(&self->team.identities) =
+            answer->handshake ? SCHEMA_COPY(process_identity, &answer->handshake->identity)
+                              : (process_identity){0};
+    }
+    return all_answered(&self->table.handshakes, problem);
+}
+
+bool gather_ranks(rank_state *self, error *problem)
+{
+    if (!shake_hands(self, problem)) {
         return false;
     }
-    json_t *roster = self->roster =
-        json_pack("{s[] s[] s[] s[] s[]}", "cpu", "gpu", "hosts", "nodes", "untested");
-    json_t *by_host = json_object();
+    rank_table *table = &self->table;
+    index_groups by_host = {0};
     for (size_t rank = 0; rank < self->team.size; rank++) {
-        const char *name = member_text(host_of(greetings, rank), "name");
-        add_seat(json_object_get(roster, "cpu"), host_of(greetings, rank), rank,
-                 json_array_size(json_object_get(by_host, name)), NULL);
-        json_append_under(by_host, name, json_integer((json_int_t)rank));
+        const char *name = handshake_of(table, rank)->host.name;
+        groups_add(&by_host, name, rank);
+        add_participant(table, rank, groups_find(&by_host, name)->members.count - 1, NULL);
     }
-    const char *name = NULL;
-    json_t *ranks = NULL;
-    json_object_foreach (by_host, name, ranks) {
-        add_host(greetings, ranks, roster);
+    FOR_EACH (host, &by_host) {
+        add_host(table, &host->members);
     }
-    json_t *settled = group_order(&self->team, json_pack("{ss}", "do", "settle"),
-                                  divide_cores(greetings), greeting_terms);
-    const bool ok = all_answered(settled, problem);
+    answer_list placed = group_ask(&self->team, divide_cores(self));
+    const bool ok = all_answered(&placed, problem);
     if (ok) {
-        shrink_to_the_least(self->machine, by_host, settled);
-        json_object_set_new(roster, "cluster", summarise_cluster(greetings, settled, roster));
+        shrink_to_the_least(self->machine, &by_host, &placed);
+        table->cluster = summarise_cluster(table, &placed);
     }
-    json_decref(settled);
-    json_decref(by_host);
+    SCHEMA_FREE_LIST(rank_answer, &placed);
+    groups_free(&by_host);
     return ok;
+}
+
+void rank_table_free(rank_table *table)
+{
+    free(table->participants.cpus.items);
+    free(table->participants.gpus.items);
+    FOR_EACH (each, &table->nodes) {
+        free(each->cpus.items);
+    }
+    free(table->nodes.items);
+    SCHEMA_FREE_LIST(host_info, &table->hosts);
+    SCHEMA_FREE_LIST(untested_device, &table->untested);
+    SCHEMA_FREE(cluster_info, &table->cluster);
+    SCHEMA_FREE_LIST(rank_answer, &table->handshakes);
 }

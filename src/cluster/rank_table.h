@@ -1,17 +1,17 @@
-/* Who is in the launch, and how the ranks of each host divide its cores and GPUs. */
+/* Finds who is in the launch, and divides each host's cores and GPUs among its ranks. */
 #pragma once
 
 #include "cluster/rank.h"
 
-/* For the leader. Moves each rank to its cores, and makes the roster:
- *   "cpu", "gpu"  seats, as in plan/joint.h
- *   "hosts"       as in a manifest
- *   "nodes"       for each host: its first "rank", the "cpus" of all its ranks, and "unseen_gpus"
- *   "untested"    devices that a rank was asked for and cannot use
- *   "cluster"     the manifest's summary of it all
- * The leader's machine is left with no more threads or memory than every rank has. */
-bool muster(rank_state *self, error *problem);
+/* A number that rotates the ranks' shares of the cores, so that repeated runs use different ones.
+ */
+#define FIRST_SHARE_VARIABLE "TRUEPEAK_FIRST_SHARE"
 
-/* Every rank's part in that. */
-json_t *greet(rank_state *self, const json_t *order);
-json_t *settle(rank_state *self, const json_t *order);
+/* For the leader: moves each rank to its cores, and fills `table`. Afterwards the leader's machine
+ * has no more threads or memory than every rank has. */
+bool gather_ranks(rank_state *self, error *problem);
+void rank_table_free(rank_table *table);
+
+/* Every rank's handlers for that. */
+void handle_handshake(rank_state *self, const rank_request *request, rank_answer *answer);
+void handle_take_cores(rank_state *self, const rank_request *request, rank_answer *answer);

@@ -1,210 +1,165 @@
-/* A rank's own seats in a pool. Each answer has "seats", a reply for each of them. */
+/* A rank's side of a pool. Each answer has a reply for each of the rank's shares. */
 #include "cluster/pool.h"
 #include "exec/tuning.h"
-#include "util/alloc.h"
 #include "util/clock.h"
-#include "util/json.h"
 #include "workloads/gemm_shape.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static planned_case case_of(const rank_state *self, const json_t *task)
+/* It borrows from the share. */
+static planned_case case_of(const rank_state *self, const pool_share *share)
 {
-    planned_case which = {.params = json_object_get(task, "params"),
-                          .site = {.card = json_object_get(task, "card"), .free_bytes = INFINITY}};
-    error ignored;
-    find_workload(member_text(task, "workload"), &which.workload, &ignored);
-    which.site.work = which.workload;
-    if (!which.site.card) {
-        which.site.threads = (size_t)member_integer(which.params, "threads");
+    const workload *work = workload_named(share->workload);
+    planned_case which = {.workload = work,
+                          .params = share->params,
+                          .site = {.gpu = share->gpu, .work = work, .free_bytes = INFINITY}};
+    if (!share->gpu) {
+        which.site.threads = (size_t)property_integer(&share->params, "threads");
         which.site.caches = self->machine->slots[which.site.threads - 1].caches;
     }
     return which;
 }
 
-static json_t *answer_with(json_t *replies)
+static reply_list ok_replies(size_t count)
 {
-    return json_pack("{ss so}", "status", "ok", "seats", replies);
-}
-
-/* A card may be in exclusive mode, so NCCL's worker must let go of it. */
-json_t *tune_shares(rank_state *self, const json_t *order)
-{
-    const json_t *tasks = json_object_get(order, "own");
-    json_t *replies = json_array();
-    child_dismiss(&self->nccl_worker, 1);
-    for (size_t i = 0; i < json_array_size(tasks); i++) {
-        const planned_case which = case_of(self, json_array_get(tasks, i));
-        json_array_append_new(
-            replies, which.site.card
-                         ? supervisor_run(self->boss, &(worker_task){"tune", &which, which.params})
-                         : tune_case(self->boss, &which, NULL));
-    }
-    return answer_with(replies);
-}
-
-void dismiss_shares(rank_state *self)
-{
-    child_dismiss(self->pool_workers, self->pool_count);
-    free((void *)self->pool_workers);
-    self->pool_workers = NULL;
-    self->pool_count = 0;
-}
-
-/* Waits for the workers that were asked. One that failed is dismissed, and its reply stays. */
-static void gather(rank_state *self, size_t asked, double seconds, json_t *replies)
-{
-    for (; asked > 0; asked--) {
-        child_outcome outcome;
-        const size_t at =
-            child_await(self->pool_workers, self->pool_count, self->boss->signals, &outcome);
-        json_array_set_new(replies, at, supervisor_read_reply(self->boss, &outcome, seconds));
-        if (!member_is(json_array_get(replies, at), "status", "ok")) {
-            child_dismiss(&self->pool_workers[at], 1);
-        }
-    }
-}
-
-/* Lets every worker go on to its next stop. With no `calls`, that is the end. */
-static void advance(rank_state *self, int64_t calls, double seconds, json_t *replies)
-{
-    char *line = format_string("{\"calls\":%lld}\n", (long long)calls);
-    size_t asked = 0;
-    for (size_t i = 0; i < self->pool_count; i++) {
-        if (self->pool_workers[i]) {
-            child_ask(self->pool_workers[i], line, seconds);
-            asked++;
-        }
-    }
-    gather(self, asked, seconds, replies);
-    free(line);
-}
-
-static json_t *ok_replies(size_t count)
-{
-    json_t *replies = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(replies, ok_reply());
+    reply_list replies = {0};
+    while (replies.count < count) {
+        SCHEMA_ADD(task_reply, &replies)->status = REPLY_OK;
     }
     return replies;
 }
 
-/* The file starts as zeros, so rank 0's check passes only if operands really went both ways. */
-static json_t *share_operands(rank_state *self, const json_t *task, double seconds)
+void handle_tune_shares(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    const int file = self->boss->operand_file;
-    gemm_shape shape = gemm_shape_of(json_object_get(task, "params"));
-    shape.m = (size_t)member_integer(task, "held_rows");
+    const pool_share_list *shares = &request->pool.shares;
+    /* The collective worker must release its GPUs, which may be in exclusive mode. */
+    child_stop(&self->collective_worker, 1);
+    answer->shares = ok_replies(shares->count);
+    for (size_t i = 0; i < shares->count; i++) {
+        const planned_case which = case_of(self, &shares->items[i]);
+        reply_move(&answer->shares.items[i],
+                   which.site.gpu ? supervisor_run(self->supervisor,
+                                                   &(worker_task){TASK_TUNE, &which, &which.params})
+                                  : tune_case(self->supervisor, &which, NULL));
+    }
+}
+
+/* Waits for the workers that are busy. One that fails is stopped, so its failure stays. */
+static void await_workers(rank_state *self, reply_list *replies)
+{
+    size_t at = 0;
+    for (task_reply *reply = worker_set_await(&self->pool_workers, &at); reply;
+         reply = worker_set_await(&self->pool_workers, &at)) {
+        reply_move(&replies->items[at], reply);
+    }
+}
+
+/* Lets every worker go on to its next pause. With no `calls`, it verifies its output and ends. */
+static void advance(rank_state *self, int64_t calls, double seconds, reply_list *replies)
+{
+    for (size_t i = 0; i < self->pool_workers.count; i++) {
+        if (self->pool_workers.workers[i]) {
+            worker_set_continue(&self->pool_workers, i, (next_step){.calls = calls}, seconds);
+        }
+    }
+    await_workers(self, replies);
+}
+
+/* The file starts as zeros, so rank 0's check passes only if operands really went both ways. */
+static task_reply *share_operands(rank_state *self, const pool_share *share, double seconds)
+{
+    const int file = self->supervisor->operand_file;
+    gemm_shape shape = gemm_shape_of(&share->params);
+    shape.m = share->held_rows;
     const row_layout layout = gemm_row_layout(shape);
     if (ftruncate(file, 0) != 0 || ftruncate(file, (off_t)offsets_of(layout).end) != 0) {
-        return failed_reply("skipped", strerror(errno));
+        return failed_reply(REPLY_SKIPPED, strerror(errno));
     }
-    json_t *reply =
-        helper_call(&self->team.mpi, seconds, "map %d %lld %zu %zu %zu %zu %zu", file,
-                    (long long)member_integer(task, "rows"), layout.held_rows, layout.b_rows,
-                    layout.a_row_bytes, layout.b_row_bytes, layout.c_row_bytes);
-    return reply ? reply : failed_reply("lost", "MPI did not return");
+    return reply_copy(helper_call(&self->team.mpi, seconds, "map %d %zu %zu %zu %zu %zu %zu", file,
+                                  share->rows, layout.held_rows, layout.b_rows, layout.a_row_bytes,
+                                  layout.b_row_bytes, layout.c_row_bytes));
 }
 
-static json_t *share_request(const rank_state *self, const json_t *task, double seconds)
+/* Returns NULL, or why the worker could not start. */
+static task_reply *start_share(rank_state *self, size_t at, const pool_share *share, double seconds)
 {
-    const planned_case which = case_of(self, task);
-    json_t *request =
-        task_request(self->boss, &(worker_task){.name = "share",
-                                                .of = &which,
-                                                .params = which.params,
-                                                .library = member_string(task, "library"),
-                                                .choice = json_object_get(task, "choice")});
-    json_object_update_new(request, json_pack("{sf sO sO* si ss*}", "deadline_seconds", seconds,
-                                              "seat", json_object_get(task, "seat"), "held_rows",
-                                              json_object_get(task, "held_rows"), "operand_file",
-                                              self->boss->operand_file, "visible",
-                                              member_string(which.site.card, "uuid")));
-    return request;
+    const planned_case which = case_of(self, share);
+    return worker_set_send(&self->pool_workers, at,
+                           &(worker_task){.kind = TASK_SHARE,
+                                          .of = &which,
+                                          .params = &which.params,
+                                          .library = share->tuned->library,
+                                          .tuned = share->tuned,
+                                          .deadline_seconds = seconds,
+                                          .participant = share->participant,
+                                          .held_rows = share->held_rows});
 }
 
-json_t *set_up_shares(rank_state *self, const json_t *order)
+void handle_set_up_shares(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    const json_t *tasks = json_object_get(order, "own");
-    const double seconds = member_figure(order, "seconds");
-    child_dismiss(&self->nccl_worker, 1);
-    dismiss_shares(self);
-    self->pool_count = json_array_size(tasks);
-    self->pool_workers = (child **)allocate(self->pool_count, sizeof(child *));
-    json_t *replies = ok_replies(self->pool_count);
-    size_t asked = 0;
-    for (size_t i = 0; i < self->pool_count; i++) {
-        const json_t *task = json_array_get(tasks, i);
-        if (json_object_get(task, "held_rows")) {
-            json_array_set_new(replies, i, share_operands(self, task, seconds));
+    const pool_share_list *shares = &request->pool.shares;
+    child_stop(&self->collective_worker, 1);
+    worker_set_close(&self->pool_workers);
+    self->pool_workers = worker_set_open(self->supervisor, shares->count);
+    answer->shares = ok_replies(shares->count);
+    for (size_t i = 0; i < shares->count; i++) {
+        const pool_share *share = &shares->items[i];
+        task_reply *reply = &answer->shares.items[i];
+        if (share->held_rows > 0) {
+            reply_move(reply, share_operands(self, share, request->seconds));
         }
-        json_t *request = share_request(self, task, seconds);
-        error problem;
-        if (member_is(json_array_get(replies, i), "status", "ok") &&
-            !supervisor_send(self->boss, &self->pool_workers[i], request, &problem)) {
-            json_array_set_new(replies, i, failed_reply("error", problem.message));
+        task_reply *failure =
+            reply_ok(reply) ? start_share(self, i, share, request->seconds) : NULL;
+        if (failure) {
+            reply_move(reply, failure);
         }
-        asked += self->pool_workers[i] != NULL;
-        json_decref(request);
     }
-    gather(self, asked, seconds, replies);
-    return answer_with(replies);
-}
-
-static bool move_operands(rank_state *self, const char *command, double seconds)
-{
-    json_t *reply = helper_call(&self->team.mpi, seconds, "%s", command);
-    const bool ok = member_is(reply, "status", "ok");
-    json_decref(reply);
-    return ok;
+    await_workers(self, &answer->shares);
 }
 
 /* A rank whose worker has failed still sends and receives, since the others wait for that. */
-static bool call_with_operands(rank_state *self, int64_t calls, double seconds, json_t *replies)
+static bool call_with_operands(rank_state *self, int64_t calls, double seconds, reply_list *replies)
 {
     for (int64_t call = 0; call < calls; call++) {
-        if (!move_operands(self, "deal", seconds)) {
+        if (!reply_ok(helper_call(&self->team.mpi, seconds, "deal"))) {
             return false;
         }
         advance(self, 1, seconds, replies);
-        if (!move_operands(self, "collect", seconds)) {
+        if (!reply_ok(helper_call(&self->team.mpi, seconds, "collect"))) {
             return false;
         }
     }
-    json_object_set_new(json_array_get(replies, 0), "ended", json_real(clock_seconds()));
+    FOR_EACH_MUTABLE (reply, replies) {
+        reply->progress.ended_seconds = clock_seconds();
+    }
     return true;
 }
 
-json_t *time_shares(rank_state *self, const json_t *order)
+void handle_time_shares(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    const double seconds = member_figure(order, "seconds");
-    const int64_t calls = member_integer(order, "calls");
-    const bool sent = json_object_get(order, "sent") == json_true();
-    json_t *replies = ok_replies(self->pool_count);
-    advance(self, 1, seconds, replies);
-    const double began_seconds = json_object_get(order, "alone") == json_true()
-                                     ? clock_seconds()
-                                     : group_meet(&self->team, seconds);
-    if (isnan(began_seconds) || (sent && !call_with_operands(self, calls, seconds, replies))) {
-        json_decref(replies);
-        return failed_reply(group_broken(&self->team) ? "lost" : "error", "MPI failed");
+    const pool_part *part = &request->pool;
+    const double seconds = request->seconds;
+    answer->shares = ok_replies(self->pool_workers.count);
+    advance(self, 1, seconds, &answer->shares);
+    answer->began_seconds = part->alone ? clock_seconds() : group_meet(&self->team, seconds);
+    if (isnan(answer->began_seconds) ||
+        (part->sends_operands &&
+         !call_with_operands(self, part->calls, seconds, &answer->shares))) {
+        SCHEMA_FREE_LIST(task_reply, &answer->shares);
+        reply_move(
+            &answer->reply,
+            failed_reply(group_broken(&self->team) ? REPLY_LOST : REPLY_ERROR, "MPI failed"));
+    } else if (!part->sends_operands) {
+        advance(self, part->calls, seconds, &answer->shares);
     }
-    if (!sent) {
-        advance(self, calls, seconds, replies);
-    }
-    json_t *answer = answer_with(replies);
-    json_object_set_new(answer, "began", json_real(began_seconds));
-    return answer;
 }
 
-json_t *verify_shares(rank_state *self, const json_t *order)
+void handle_verify_shares(rank_state *self, const rank_request *request, rank_answer *answer)
 {
-    json_t *replies = ok_replies(self->pool_count);
-    advance(self, 0, member_figure(order, "seconds"), replies);
-    dismiss_shares(self);
-    return answer_with(replies);
+    answer->shares = ok_replies(self->pool_workers.count);
+    advance(self, 0, request->seconds, &answer->shares);
+    worker_set_close(&self->pool_workers);
 }

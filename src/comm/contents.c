@@ -1,11 +1,11 @@
-#include "comm/contents.h"
-
+/* What the members of an exchange send, and what each must receive. */
+#include "comm/exchange.h"
 #include "util/random.h"
 
 #include <string.h>
 
-/* A block repeats one tile, which makes filling and checking as quick as a copy. The length is a
- * prime, so that no chunk of a library's lands on a copy of itself. */
+/* A block repeats one tile, which makes filling and checking as fast as a copy. The length is a
+ * prime, so that a chunk that a library misplaces never matches the data there. */
 enum { TILE_ELEMENTS = 2039, MOST_TERMS = 8, LARGEST_TERM = 15 };
 
 #define ALL_MEMBERS SIZE_MAX

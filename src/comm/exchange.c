@@ -13,11 +13,12 @@ char *exchange_write(const exchange *self)
                                      self->in_place, self->times_each, self->size_bytes,
                                      self->members,  self->from,       self->to,
                                      self->warmup,   self->calls,      self->seed};
-    char *text = NULL;
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
     for (size_t i = 0; i < FIELDS; i++) {
-        append_string(&text, "%s%llu", i ? " " : "", (unsigned long long)fields[i]);
+        fprintf(stream, "%s%llu", i ? " " : "", (unsigned long long)fields[i]);
     }
-    return text;
+    return text_stream_close(&text);
 }
 
 bool exchange_read(const char *text, exchange *self)
@@ -119,9 +120,10 @@ void exchange_time(const exchange *self, const exchange_engine *engine, void *st
             timing->samples[timing->sample_count++] = seconds / (double)calls;
         }
     }
-    /* A member that is done must not take a core or the memory from one that is still timed. */
+    /* Wait, so that a member that is done takes no core or memory bandwidth from one still timed.
+     */
     engine->barrier(state);
-    /* In place, each call consumed the output of the one before, so one more gets a known input. */
+    /* In place, each call overwrites its input, so one more call with a known input is checked. */
     if (self->in_place) {
         engine->poison(state);
         engine->fill(state);

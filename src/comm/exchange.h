@@ -19,7 +19,7 @@ typedef enum {
     OP_ONE_WAY,      /* between two members, while the others do something else */
 } exchange_op;
 
-/* By nccl-tests' numbers. */
+/* The values are those of nccl-tests' --blocking. */
 typedef enum { WAIT_AT_END, TIMED_BARRIER, WAIT_AFTER_EACH, UNTIMED_BARRIER } blocking_mode;
 
 enum { MOST_EXCHANGE_SAMPLES = 1000 };
@@ -75,3 +75,14 @@ typedef struct {
 /* Warms up and times. Afterwards the output is ready for exchange_count_wrong(). */
 void exchange_time(const exchange *self, const exchange_engine *engine, void *state,
                    exchange_timing *timing);
+
+/* Writes what a member sends. Sums are of small whole numbers, so they are exact in every type and
+ * in every order. Data that is only moved is random bytes. */
+void exchange_fill(const exchange *self, size_t member, void *input);
+
+/* The elements of a member's output that are wrong. One that is given no output has none. */
+size_t exchange_count_wrong(const exchange *self, size_t member, const void *output);
+
+/* The bytes that have been delivered through all the TCP sockets that this process has open. They
+ * show the transport, since no MPI call says which one was chosen. */
+double socket_bytes_sent(void);

@@ -8,6 +8,6 @@ enum { MPI_PROTOCOL = 2 };
 #define MPI_SERVE_ARGUMENT "--serve"
 #define MPI_DESCRIBE_ARGUMENT "--describe"
 
-/* What a supervisor is sent when truepeak-mpi finds it stopped. Once it is woken, it has no other
- * way to learn that it was the one missing. */
+/* truepeak-mpi sends this signal to a supervisor that it finds stopped. When that supervisor
+ * continues, it has no other way to learn that the other ranks were waiting for it. */
 #define MISSED_SIGNAL SIGUSR2

@@ -1,4 +1,5 @@
-#include "comm/sockets.h"
+/* Counts the bytes that were sent over TCP. */
+#include "comm/exchange.h"
 
 #include <dirent.h>
 #include <linux/tcp.h>

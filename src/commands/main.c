@@ -1,11 +1,11 @@
-/* Finds the command, and gives the help. */
+/* Finds the command and performs it, or prints the help. */
 #include "cli/manuals.h"
 #include "cli/outputs.h"
 #include "cluster/launcher.h"
 #include "commands/table.h"
 #include "exec/worker.h"
-#include "util/alloc.h"
 #include "util/names.h"
+#include "util/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,28 +17,23 @@ static void print_help(const command *about, FILE *stream)
 {
     static const column columns[] = {{"Command", false}, {"Job", false}};
     page help = {0};
-    page_block(&help, BLOCK_TEXT);
     if (about) {
-        page_cell(&help, TONE_STRONG, "Usage: truepeak %s %s%s[FLAG]...", about->name,
-                  about->operands ? about->operands : "", about->operands ? " " : "");
-        page_block(&help, BLOCK_ITEM);
-        page_cell(&help, TONE_PLAIN, "%s", about->name);
-        page_cell(&help, TONE_PLAIN, "%s", about->summary);
+        page_text(&help, TONE_STRONG, "Usage: truepeak %s %s%s[FLAG]...", about->name,
+                  or_empty(about->operands), about->operands ? " " : "");
+        page_item(&help, TONE_PLAIN, about->name, "%s", about->summary);
         options_describe(about->id, &help);
     } else {
-        page_cell(&help, TONE_STRONG, "Usage: truepeak COMMAND [FLAG]...");
+        page_text(&help, TONE_STRONG, "Usage: truepeak COMMAND [FLAG]...");
         page_table(&help, columns, COUNT_OF(columns));
-        for (size_t i = 0; commands[i].name; i++) {
-            page_cell(&help, TONE_PLAIN, "%s", commands[i].name);
-            page_cell(&help, TONE_PLAIN, "%s", commands[i].summary);
+        for (const command *each = commands; each->name; each++) {
+            page_words(&help, each->name);
+            page_words(&help, each->summary);
         }
-        page_block(&help, BLOCK_TEXT);
-        page_cell(
+        page_text(
             &help, TONE_PLAIN,
             "Start with `truepeak check`. `truepeak COMMAND --help` lists a command's flags.");
     }
-    page_block(&help, BLOCK_TEXT);
-    page_cell(&help, TONE_PLAIN, "Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 no verdict.");
+    page_text(&help, TONE_PLAIN, "Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 no verdict.");
     print_for_terminal(&help, terminal_of(stream), stream);
     page_free(&help);
 }
@@ -50,11 +45,9 @@ static bool find_command(const char *name, const command **found, error *problem
         names[i] = commands[i].name;
     }
     int index = 0;
-    if (!find_name("command", names, name, &index, problem)) {
-        return false;
-    }
-    *found = &commands[index];
-    return true;
+    const bool known = find_name("command", names, name, &index, problem);
+    *found = known ? &commands[index] : NULL;
+    return known;
 }
 
 /* `rank_folder` is NULL unless this is a rank that truepeak itself started. */
@@ -65,8 +58,8 @@ static exit_code perform(char *const *arguments, const char *rank_folder)
     error problem;
     exit_code code = EXIT_PASS;
     if (!find_command(arguments[1], &chosen, &problem) ||
-        !options_parse(chosen->id, arguments, &given, &problem) ||
-        !check_outputs(chosen->id, &given, &problem)) {
+        !options_parse(chosen, &all_additions, arguments, &given, &problem) ||
+        !check_outputs(&given, &problem)) {
         /* Every rank has the same arguments, and one message is enough. */
         code = find_launcher().rank == 0 ? complain(&problem) : EXIT_BAD_INPUT;
     } else if (given.help) {
@@ -92,8 +85,7 @@ static void prepare_process(void)
             open("/dev/null", O_RDWR);
         }
     }
-    /* A limit on file size then gives an error, as a full disk does, and the results still print.
-     */
+    /* A limit on file size must give an error, as a full disk does, so that results still print. */
     signal(SIGXFSZ, SIG_IGN);
     /* mpirun gives a rank a terminal even where its own output goes to a file. */
     if (getenv("OMPI_COMM_WORLD_SIZE")) {
@@ -115,8 +107,9 @@ int main(int count, char **arguments)
     }
     if (strcmp(arguments[1], MANUAL_ARGUMENT) == 0 && count == 4) {
         error problem;
-        return write_manual(arguments[2], arguments[3], &problem) ? EXIT_PASS
-                                                                  : (int)complain(&problem);
+        return write_manual(commands, arguments[2], arguments[3], &problem)
+                   ? EXIT_PASS
+                   : (int)complain(&problem);
     }
     if (strcmp(arguments[1], RANK_ARGUMENT) == 0 && count > 3) {
         return (int)perform(arguments + 2, arguments[2]);

@@ -21,7 +21,8 @@ static size_t row_length(const truepeak_settings *settings, size_t count)
     return head.width;
 }
 
-/* The same columns of evenly spaced rows, which keeps both a low rank and neighbours together. */
+/* Takes the same columns of evenly spaced rows, which preserves a low rank and the correlation of
+ * adjacent values. */
 static size_t take_sample(simulation *self, const float *gradient, size_t count, size_t columns)
 {
     if (count <= SAMPLE_VALUES) {
@@ -41,13 +42,13 @@ static size_t take_sample(simulation *self, const float *gradient, size_t count,
     return kept_columns;
 }
 
-/* Of a matrix, that one pair of factors holds. */
+/* The share of a matrix that one pair of factors holds. */
 static double share_of_a_rank(size_t count, size_t columns)
 {
     return 1 / (double)columns + 1 / (double)parts_of(count, columns);
 }
 
-/* The noise is the sample itself, turned round by a random distance, with a random sign. */
+/* The noise is the sample itself, rotated by a random distance, with a random sign. */
 static truepeak_status take_step(simulation *self, truepeak_codec *codec, random_source *source)
 {
     const codec_kernels *kernels = codec->team.kernels;
@@ -93,7 +94,8 @@ truepeak_status truepeak_accumulated_error(const truepeak_settings *settings, co
     small.threads = small.workers = 1;
     small.warmup_steps = 0;
     small.form = TRUEPEAK_FAST;
-    /* One rank holds more of a small matrix than of a large one, so the sample gets fewer steps. */
+    /* The sample gets fewer steps, since one rank holds more of a small matrix than of a large
+     * one. */
     const double share =
         settings->method == TRUEPEAK_POWERSGD
             ? share_of_a_rank(count, columns) / share_of_a_rank(self->count, small.columns)

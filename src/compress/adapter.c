@@ -1,19 +1,19 @@
-/* Choosing a codec as the link and the training change.
+/* Chooses a codec as the link and the training change.
  *
- * Each worker predicts every option's time from what it saw itself, and vetoes those over its error
- * budget. The votes are small whole numbers, so their sum is exact in any order, and the choice
- * depends on that sum alone. So all workers make the same one. */
+ * Each worker predicts every option's time from its own observations, and vetoes the options over
+ * its error budget. The choice depends only on the sum of the votes. Votes are small whole numbers,
+ * whose sum is exact in any order, so all workers make the same choice. */
 #include "compress/adapter.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const double least_gain = 1.05; /* that is worth a change */
+static const double least_gain = 1.05; /* the least speed-up that is worth a change */
 static const double exact_sum = 0x1p24;
 
 enum {
-    LEAST_PATIENCE = 3,
-    MOST_PATIENCE = 768,
+    LEAST_REGRET_LIMIT = 3,
+    MOST_REGRET_LIMIT = 768,
     SETTLED_STEPS = 1024,
     PROBE_VALUES = 1 << 20,
     MOST_OCTAVES = 16,
@@ -34,7 +34,7 @@ truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t o
     }
     *self = (truepeak_adapter){.option_count = option_count,
                                .error_budget = error_budget,
-                               .patience = LEAST_PATIENCE,
+                               .regret_limit = LEAST_REGRET_LIMIT,
                                .slowdown = 1,
                                .cautious_budget = NAN};
     self->watch.probe_count = smaller(count, PROBE_VALUES);
@@ -42,7 +42,7 @@ truepeak_status truepeak_adapter_create(const truepeak_option *options, size_t o
     truepeak_status status = self->watch.probe ? TRUEPEAK_OK : TRUEPEAK_NO_MEMORY;
     for (size_t i = 0; status == TRUEPEAK_OK && i < option_count; i++) {
         self->options[i] = options[i];
-        /* There is one residual, which goes with the choice. */
+        /* There is one residual, which moves to the codec in use. */
         status = truepeak_make_codec(&options[i].settings, count, i == 0, &self->codecs[i]);
         if (status == TRUEPEAK_OK &&
             (options[i].settings.workers != options->settings.workers ||
@@ -137,11 +137,11 @@ ballot truepeak_fill_ballot(truepeak_adapter *self, const truepeak_signals *sign
     return own;
 }
 
-/* Going straight back to the last option is the start of flapping. */
+/* Changing straight back to the last option raises the threshold, to prevent flapping. */
 static void change_to(truepeak_adapter *self, size_t option, bool forced)
 {
     if (!forced && option == self->last_choice && self->steps_since_change < SETTLED_STEPS) {
-        self->patience = fmin(MOST_PATIENCE, 4 * self->patience);
+        self->regret_limit = fmin(MOST_REGRET_LIMIT, 4 * self->regret_limit);
     }
     truepeak_hand_over(self->codecs[self->choice], self->codecs[option]);
     self->last_choice = self->choice;
@@ -150,9 +150,9 @@ static void change_to(truepeak_adapter *self, size_t option, bool forced)
     self->steps_since_change = 0;
 }
 
-/* The regret is the time lost against the best option, in its exchanges. No one step may use up the
- * patience. A small payload can make a link look far faster than it is, so a rival that sends more
- * bytes gains at most one a step. */
+/* The regret is the time lost against the best option, counted in that option's exchanges. One step
+ * alone cannot take it to the threshold. An option that sends more bytes adds at most 1 a step,
+ * since a small payload can make a link seem far faster than it is. */
 void truepeak_count_votes(truepeak_adapter *self, const ballot *all)
 {
     size_t best = 0;
@@ -162,13 +162,13 @@ void truepeak_count_votes(truepeak_adapter *self, const ballot *all)
     const double points = points_an_octave(self) * self->options->settings.workers;
     const double lost = exp2((all->times[self->choice] - all->times[best]) / points) - least_gain;
     const double most =
-        all->sizes[best] > all->sizes[self->choice] ? 1 : self->patience / LEAST_PATIENCE;
+        all->sizes[best] > all->sizes[self->choice] ? 1 : self->regret_limit / LEAST_REGRET_LIMIT;
     self->regret = fmax(0, self->regret + fmin(most, lost));
-    if (++self->steps_since_change > SETTLED_STEPS + 2 * (size_t)self->patience) {
-        self->patience = LEAST_PATIENCE;
+    if (++self->steps_since_change > SETTLED_STEPS + 2 * (size_t)self->regret_limit) {
+        self->regret_limit = LEAST_REGRET_LIMIT;
     }
     const bool forced = all->vetoes[self->choice] > 0 || (lost > 0 && !self->decided);
-    if (forced || (lost > 0 && self->regret >= self->patience)) {
+    if (forced || (lost > 0 && self->regret >= self->regret_limit)) {
         change_to(self, best, forced);
     }
     self->decided = true;

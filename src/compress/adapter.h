@@ -1,5 +1,4 @@
-/* An adapter's insides: its choice (adapter.c), and its own observation of the link (watching.c).
- */
+/* An adapter's internals: its choice (adapter.c), and its observation of the link (watching.c). */
 #pragma once
 
 #include "compress/caution.h"
@@ -7,19 +6,19 @@
 
 enum { RECENT_LINKS = 3, RECENT_VOTES = 8 };
 
-/* For each option: its time and its bytes, in points against the first's, and whether it is barred.
- */
+/* A worker's votes. For each option: its time and its bytes, in points relative to the first
+ * option's, and whether it is vetoed. */
 typedef struct {
     float times[TRUEPEAK_MOST_OPTIONS];
     float sizes[TRUEPEAK_MOST_OPTIONS];
     float vetoes[TRUEPEAK_MOST_OPTIONS];
-    float doubts; /* about the link */
+    float doubts; /* votes for probing the link */
 } ballot;
 
 typedef struct {
     double vote_seconds[RECENT_VOTES];
     size_t vote_count;
-    float *probe; /* zeros */
+    float *probe; /* zeros to send */
     size_t probe_count;
     double probed_rate, rate_shown_then; /* the second by the payloads; both 0 until a probe */
     double probe_seconds;
@@ -33,24 +32,24 @@ struct truepeak_adapter {
     size_t option_count;
     double error_budget;
 
-    /* The same on all workers. */
+    /* These are the same on all workers. */
     size_t choice, last_choice;
     size_t steps_since_change;
-    double regret, patience; /* it changes when the first reaches the second */
+    double regret, regret_limit; /* the choice changes when the first reaches the second */
     bool decided;
 
-    /* This worker's own. */
+    /* These are this worker's own. */
     truepeak_link links[RECENT_LINKS];
     size_t link_count;
     link_watch watch;
     double slowdown; /* of the codecs, against their measured times */
     caution care;
-    double cautious_budget; /* NAN unless there is cause */
+    double cautious_budget; /* NAN unless the training calls for caution */
 };
 
 void truepeak_note_link(truepeak_adapter *self, truepeak_link link);
 
-/* Needs a link to have been noted. */
+/* At least one link must have been recorded. */
 ballot truepeak_fill_ballot(truepeak_adapter *self, const truepeak_signals *signals);
 
 static inline bool sum_ballots(const truepeak_group *group, ballot *votes)

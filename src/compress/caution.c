@@ -32,7 +32,7 @@ static bool norm_jumps(caution *self, double norm)
     return jumps;
 }
 
-/* The residual was made at the old rate. A smooth schedule changes it too little to matter. */
+/* A sharp fall matters, since the residual was made at the old rate. A smooth schedule does not. */
 static bool learning_rate_falls(caution *self, double rate)
 {
     const bool falls = rate * learning_rate_cut < self->learning_rate;

@@ -1,4 +1,4 @@
-/* Making a codec, and encoding a step with error feedback. */
+/* Creates a codec, and encodes a step with error feedback. */
 #include "compress/codec.h"
 
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static void measure_needs(truepeak_codec *self)
         self->settings.warmup_steps > 0 && dense_bytes > head.bytes ? dense_bytes : head.bytes;
     self->carried_count = form->carries_terms ? form->terms(&head).count : 0;
     self->scratch_bytes = form->scratch_bytes ? form->scratch_bytes(&self->team, &head) : 0;
-    /* The warm-up is sent as none. */
+    /* Warm-up steps are sent uncompressed. */
     const size_t dense_scratch_bytes = truepeak_none_form.scratch_bytes(&self->team, &head);
     self->scratch_bytes =
         dense_scratch_bytes > self->scratch_bytes ? dense_scratch_bytes : self->scratch_bytes;
@@ -38,11 +38,11 @@ static bool map_state(const truepeak_codec *self, bool with_residual, codec_stat
     return state->carried && (state->residual || !with_residual);
 }
 
-static lane_outcome do_nothing(const void *job, size_t lane)
+static thread_outcome do_nothing(const void *job, size_t thread)
 {
     (void)job;
-    (void)lane;
-    return (lane_outcome){0};
+    (void)thread;
+    return (thread_outcome){0};
 }
 
 truepeak_status truepeak_make_codec(const truepeak_settings *settings, size_t count,
@@ -67,8 +67,8 @@ truepeak_status truepeak_make_codec(const truepeak_settings *settings, size_t co
         truepeak_codec_destroy(self);
         return TRUEPEAK_NO_MEMORY;
     }
-    /* OpenMP starts its threads now, and not in the first step. */
-    truepeak_run_lanes(&self->team, do_nothing, NULL);
+    /* Makes OpenMP start its threads now, and not in the first step. */
+    truepeak_run_threads(&self->team, do_nothing, NULL);
     *codec = self;
     return TRUEPEAK_OK;
 }
@@ -130,7 +130,7 @@ bool truepeak_try_step(truepeak_codec *codec, encoding job)
     truepeak_lay_out(&settings, codec->count, job.head);
     job = (encoding){&settings, codec->team,    job.values,         codec->count, codec->now.step,
                      job.head,  codec->scratch, codec->now.carried, job.sum,      job.sum_context};
-    const lane_outcome outcome =
+    const thread_outcome outcome =
         truepeak_method_forms[settings.method]->encode[settings.form](&job);
     if (outcome.failed) {
         return false;

@@ -1,15 +1,15 @@
-/* A codec's insides, for the parts of the library that drive one. */
+/* A codec's internals, for the other parts of the library. */
 #pragma once
 
 #include "compress/method.h"
 
-/* What passes from one step to the next. A step reads one of these and writes the other, so that
- * one which fails changes nothing, and one which succeeded can be taken back. */
+/* The state between steps. A step reads one of these and writes the other, so a failed step changes
+ * nothing, and a successful one can be undone. */
 typedef struct {
     uint64_t step;
     float *residual; /* NULL where this codec will never have one */
     float *carried;
-    bool owes; /* the residual holds something */
+    bool owes; /* the residual is in use */
 } codec_state;
 
 struct truepeak_codec {
@@ -22,7 +22,7 @@ struct truepeak_codec {
     bool can_take_back;
     void *scratch;
     header *own;    /* the payload of an exchange */
-    void *gathered; /* and those of all the workers */
+    void *gathered; /* the payloads of all the workers */
     size_t scratch_bytes, gathered_bytes;
 };
 
@@ -39,16 +39,16 @@ void truepeak_lay_out(const truepeak_settings *settings, size_t count, header *h
 /* TRUEPEAK_NONE during the warm-up. */
 truepeak_method truepeak_next_method(const truepeak_codec *codec);
 
-/* Encodes a step, and prepares the next state without taking it up. `job` has the values, the
+/* Encodes a step, and prepares the next state without committing it. `job` has the values, the
  * payload and the sum. Returns whether the step is finite; if not, the body is undefined. */
 bool truepeak_try_step(truepeak_codec *codec, encoding job);
 
-/* Takes up the next state. `sent` is NULL if no payload was made. */
+/* Commits the next state. `sent` is NULL if no payload was made. */
 void truepeak_commit_step(truepeak_codec *codec, const header *sent);
 
-/* Leaves of the payload only a header which says that its step was not finite. */
+/* Reduces the payload to a header which says that its step was not finite. */
 void truepeak_mark_not_finite(header *head);
 
-/* Decodes a payload that is known to be sound. */
+/* Decodes a payload that is known to be valid. */
 void truepeak_decode_trusted(const truepeak_codec *codec, const header *head, float factor,
                              bool add, float *values);

@@ -6,8 +6,8 @@
 
 static const double margin_sigmas = 4;
 
-/* Bisection by counting, which vectorises and takes no longer on ties. Once few keys are left in
- * the range, it goes on with a copy of those. */
+/* Bisects by counting, which vectorises and is no slower on ties. Once few keys are left in the
+ * range, it continues on a copy of those. */
 uint32_t truepeak_ranked_key(const codec_kernels *kernels, const word *values, size_t count,
                              size_t rank, key_range within, cut_off_scratch *scratch)
 {
@@ -35,7 +35,8 @@ uint32_t truepeak_ranked_key(const codec_kernels *kernels, const word *values, s
     return within.low;
 }
 
-/* A line from a random place in each of `lines` equal stretches, so that no period is favoured. */
+/* Takes a cache line at random from each of `lines` equal intervals, so that periodic input cannot
+ * bias the sample. */
 static void take_sample(const encoding *job, size_t lines, word *sample)
 {
     const uint32_t seed = (uint32_t)random_stream(job->settings->seed, job->step).state;
@@ -48,8 +49,8 @@ static void take_sample(const encoding *job, size_t lines, word *sample)
     }
 }
 
-/* Neighbours in a gradient are alike, so a line counts for less than its values. The differences
- * between successive lines show by how much. */
+/* Estimates the variance from the differences between successive lines. Adjacent values of a
+ * gradient are correlated, so a line's values do not count as independent samples. */
 static double variance_over(const word *sample, size_t lines, uint32_t key)
 {
     int32_t before = 0;

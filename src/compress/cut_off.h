@@ -1,4 +1,4 @@
-/* Finding the key at which top-k cuts: exactly, or roughly from a sample. */
+/* Finds the key at which top-k cuts: exactly, or roughly from a sample. */
 #pragma once
 
 #include "compress/method.h"
@@ -17,11 +17,10 @@ typedef struct {
     word narrowed[MOST_SAMPLED + KERNEL_SLACK];
 } cut_off_scratch;
 
-/* The largest key that `rank` of the values reach, which must be in `within`. Ranks count from 1.
- */
+/* The `rank`-th largest key, which must be in `within`. Ranks count from 1. */
 uint32_t truepeak_ranked_key(const codec_kernels *kernels, const word *values, size_t count,
                              size_t rank, key_range within, cut_off_scratch *scratch);
 
-/* Two keys of the tensor, or the extremes. But for about one time in 10,000, fewer than `kept` keys
- * are over the higher, and at least that many reach the lower. */
+/* Brackets the cut with two keys of the tensor, or with the extremes. Fewer than `kept` keys are
+ * over the higher and at least that many reach the lower, except about once in 10,000 calls. */
 key_range truepeak_bracket_cut(const encoding *job, size_t kept, cut_off_scratch *scratch);

@@ -1,4 +1,4 @@
-/* Checking a payload that came from elsewhere, and decoding it. */
+/* Checks an untrusted payload, and decodes it. */
 #include "compress/codec.h"
 
 static thread_team team_for(const truepeak_codec *codec, size_t count)
@@ -7,7 +7,7 @@ static thread_team team_for(const truepeak_codec *codec, size_t count)
     return truepeak_team(codec ? &codec->settings : &usual, count);
 }
 
-/* The checksum finds damage. The rest holds even against a payload that was made to pass it. */
+/* The checksum detects damage. The other checks keep decoding in bounds even if it was forged. */
 static truepeak_status check_payload(const truepeak_codec *codec, const void *payload, size_t bytes)
 {
     const truepeak_status status = truepeak_check_header(payload, bytes, PAYLOAD_MAGIC);

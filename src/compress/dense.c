@@ -13,17 +13,17 @@ static payload_terms fp32_terms(const header *head)
     return (payload_terms){0, head->count, TRUEPEAK_FP32_TERMS};
 }
 
-static lane_outcome copy_plainly(const encoding *job)
+static thread_outcome copy_plainly(const encoding *job)
 {
     memcpy(job->head->body, job->values, job->count * sizeof(float));
-    return (lane_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
+    return (thread_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
 }
 
-static lane_outcome copy_part(const void *argument, size_t lane)
+static thread_outcome copy_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
-    const span own = lane_span(&job->team, job->count, SEGMENT, lane);
-    writer *out = truepeak_start_writer(job, lane, job->head->body + own.first);
+    const span own = thread_span(&job->team, job->count, SEGMENT, thread);
+    writer *out = truepeak_start_writer(job, thread, job->head->body + own.first);
     bool failed = false;
     for (size_t first = own.first; first < own.end; first += TILE) {
         const size_t count = smaller(TILE, own.end - first);
@@ -31,12 +31,12 @@ static lane_outcome copy_part(const void *argument, size_t lane)
         failed |= job->team.kernels->largest_key(to, count) >= INFINITE_KEY;
         truepeak_end_piece(out, count);
     }
-    return (lane_outcome){truepeak_end_writer(out), failed};
+    return (thread_outcome){truepeak_end_writer(out), failed};
 }
 
-static lane_outcome copy_quickly(const encoding *job)
+static thread_outcome copy_quickly(const encoding *job)
 {
-    return truepeak_run_lanes(&job->team, copy_part, job);
+    return truepeak_run_threads(&job->team, copy_part, job);
 }
 
 static void read_plainly(const decoding *job)
@@ -47,10 +47,10 @@ static void read_plainly(const decoding *job)
     }
 }
 
-static lane_outcome read_part(const void *argument, size_t lane)
+static thread_outcome read_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
-    const span own = lane_span(&job->team, job->head->count, SEGMENT, lane);
+    const span own = thread_span(&job->team, job->head->count, SEGMENT, thread);
     const stored_float *sent = (const stored_float *)job->head->body + own.first;
     float *values = job->values + own.first;
     if (job->add) {
@@ -58,12 +58,12 @@ static lane_outcome read_part(const void *argument, size_t lane)
     } else {
         memcpy(values, sent, (own.end - own.first) * sizeof(float));
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void read_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, read_part, job);
+    truepeak_run_threads(&job->team, read_part, job);
 }
 
 const method_form truepeak_none_form = {
@@ -86,22 +86,22 @@ static payload_terms bf16_terms(const header *head)
     return (payload_terms){0, head->count, TRUEPEAK_BF16_TERMS};
 }
 
-static lane_outcome narrow_plainly(const encoding *job)
+static thread_outcome narrow_plainly(const encoding *job)
 {
     half_word *halves = (half_word *)job->head->body;
     job->head->body[bf16_words(job->head) - 1] = 0;
     for (size_t i = 0; i < job->count; i++) {
         halves[i] = narrow_to_bf16(bits_of(job->values[i]));
     }
-    return (lane_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
+    return (thread_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
 }
 
-static lane_outcome narrow_part(const void *argument, size_t lane)
+static thread_outcome narrow_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const codec_kernels *kernels = job->team.kernels;
-    const span own = lane_span(&job->team, job->count, SEGMENT, lane);
-    writer *out = truepeak_start_writer(job, lane, job->head->body + own.first / 2);
+    const span own = thread_span(&job->team, job->count, SEGMENT, thread);
+    writer *out = truepeak_start_writer(job, thread, job->head->body + own.first / 2);
     bool failed = false;
     for (size_t first = own.first; first < own.end; first += TILE) {
         const size_t count = smaller(TILE, own.end - first);
@@ -110,12 +110,12 @@ static lane_outcome narrow_part(const void *argument, size_t lane)
         to[count] = 0;
         truepeak_end_piece(out, parts_of(count, 2));
     }
-    return (lane_outcome){truepeak_end_writer(out), failed};
+    return (thread_outcome){truepeak_end_writer(out), failed};
 }
 
-static lane_outcome narrow_quickly(const encoding *job)
+static thread_outcome narrow_quickly(const encoding *job)
 {
-    return truepeak_run_lanes(&job->team, narrow_part, job);
+    return truepeak_run_threads(&job->team, narrow_part, job);
 }
 
 static void widen_plainly(const decoding *job)
@@ -126,18 +126,18 @@ static void widen_plainly(const decoding *job)
     }
 }
 
-static lane_outcome widen_part(const void *argument, size_t lane)
+static thread_outcome widen_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
-    const span own = lane_span(&job->team, job->head->count, SEGMENT, lane);
+    const span own = thread_span(&job->team, job->head->count, SEGMENT, thread);
     job->team.kernels->widen((const half_word *)job->head->body + own.first, own.end - own.first,
                              job->factor, job->add, job->values + own.first);
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void widen_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, widen_part, job);
+    truepeak_run_threads(&job->team, widen_part, job);
 }
 
 const method_form truepeak_bf16_form = {

@@ -12,8 +12,8 @@ typedef struct {
     bool link_failed;
 } exchanging;
 
-/* Books the time since the last mark. */
-static void book(exchanging *self, double *seconds)
+/* Adds the time since the last mark to `*seconds`. */
+static void add_elapsed(exchanging *self, double *seconds)
 {
     const double now = clock_seconds();
     *seconds += now - self->mark_seconds;
@@ -23,21 +23,21 @@ static void book(exchanging *self, double *seconds)
 static void sum_terms(void *context, void *terms, size_t count, truepeak_terms type)
 {
     exchanging *self = context;
-    book(self, &self->times.encode_seconds);
+    add_elapsed(self, &self->times.encode_seconds);
     self->link_failed =
         self->link_failed || !self->group->sum(self->group->context, terms, count, type);
-    book(self, &self->times.wire_seconds);
+    add_elapsed(self, &self->times.wire_seconds);
 }
 
 static void gather(exchanging *self, const void *own, size_t bytes)
 {
-    book(self, &self->times.encode_seconds);
+    add_elapsed(self, &self->times.encode_seconds);
     self->link_failed = self->link_failed || !self->group->gather(self->group->context, own, bytes,
                                                                   self->codec->gathered);
-    book(self, &self->times.wire_seconds);
+    add_elapsed(self, &self->times.wire_seconds);
 }
 
-/* No payload is made, so that this is as quick as the all-reduce that it is compared with. */
+/* Makes no payload, so that it is as fast as the plain all-reduce that it stands for. */
 static truepeak_status exchange_dense(exchanging *self)
 {
     truepeak_codec *codec = self->codec;
@@ -82,7 +82,7 @@ static truepeak_status exchange_summed(exchanging *self, const method_form *form
                : TRUEPEAK_NOT_FINITE;
 }
 
-/* Every worker sends as many bytes, which is all that NCCL's all-gather can do. */
+/* All workers send the same number of bytes, as NCCL's all-gather requires. */
 static size_t agree_on_size(exchanging *self, const method_form *form)
 {
     const truepeak_codec *codec = self->codec;
@@ -115,7 +115,7 @@ static truepeak_status exchange_gathered(exchanging *self, const method_form *fo
         const size_t bytes = smaller(stride, ((const header *)payload)->bytes);
         status = i == 0 ? truepeak_decode(codec, payload, bytes, self->sum, codec->count)
                         : truepeak_decode_add(codec, payload, bytes, 1, self->sum, codec->count);
-        book(self, i == 0 ? &self->times.decode_seconds : &self->times.add_seconds);
+        add_elapsed(self, i == 0 ? &self->times.decode_seconds : &self->times.add_seconds);
     }
     return status;
 }
@@ -141,7 +141,7 @@ truepeak_status truepeak_exchange(truepeak_codec *codec, const truepeak_group *g
     if (status == TRUEPEAK_OK) {
         truepeak_commit_step(codec, dense ? NULL : codec->own);
     }
-    book(&self, &self.times.decode_seconds);
+    add_elapsed(&self, &self.times.decode_seconds);
     if (times) {
         *times = self.times;
     }

@@ -212,7 +212,7 @@ KERNEL static void widen(const half_word *restrict halves, size_t count, float f
     }
 }
 
-/* A sum that overflows must show, so nothing is capped here. The low half of a NaN is zero. */
+/* Nothing is clamped here, so that an overflow shows. The low half of a NaN is zero. */
 KERNEL static void add_halves(half_word *restrict into, const half_word *restrict from,
                               size_t count)
 {

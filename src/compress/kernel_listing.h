@@ -7,8 +7,7 @@
 
 enum { CROWDS_GET_VALUES = 0, SURE_HITS = 3 };
 
-/* The first few are written whether or not they are there, which spares a branch that no CPU could
- * predict. */
+/* Always writes the first few entries, which avoids an unpredictable branch. */
 INLINED void list_few(uint64_t mask, size_t first, half_word *to)
 {
 #pragma GCC unroll 4

@@ -26,7 +26,8 @@ INLINED uint64_t open_gaps(uint64_t eight, unsigned bits)
 
 typedef uint64_t eight_codes __attribute__((may_alias));
 
-/* Each eight is stored whole, and the next overwrites what it has to spare. */
+/* Each group of eight codes is stored as a whole integer, and the next overwrites its unused
+ * bytes. */
 KERNEL static void pack_codes(uint8_t *codes, size_t count, unsigned bits, uint8_t *packed)
 {
     eight_codes *eights = (eight_codes *)codes;

@@ -66,8 +66,8 @@ KERNEL static size_t sift(entries from, size_t count, uint32_t key, entries kept
     return found;
 }
 
-/* On Zen 3, memory gives more to four streams than to one. So while a segment is filtered, the next
- * is fetched into the second cache, a line from each of its quarters for every group. */
+/* Prefetches the next segment into L2 while one is filtered: for every group, a line from each of
+ * its quarters. On Zen 3, four streams get more bandwidth than one. */
 INLINED void prefetch_next_segment(const word *segment, size_t first)
 {
 #pragma GCC unroll 4
@@ -76,7 +76,7 @@ INLINED void prefetch_next_segment(const word *segment, size_t first)
     }
 }
 
-/* Offsets first, and then their values while the tile is still in the first cache. */
+/* Lists the offsets first, and then copies their values while the tile is still in L1. */
 INLINED size_t filter_tile(const word *segment, size_t first, size_t end, uint32_t key,
                            bool crowded, entries kept)
 {

@@ -1,4 +1,4 @@
-/* The inner loops of the codecs' fast forms. All sets give the same bits, but for the sums of
+/* The inner loops of the codecs' fast forms. All sets give the same bits, except for sums of
  * floats, whose order differs. */
 #pragma once
 
@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-/* Four bytes of a tensor or a payload, whatever type they were written as. */
+/* Four bytes of a tensor or a payload. It may alias any type. */
 typedef uint32_t word __attribute__((may_alias));
 typedef uint16_t half_word __attribute__((may_alias));
 typedef float stored_float __attribute__((may_alias));
 
-/* A float's key is its bits without the sign. Keys order as magnitudes do, with NaNs on top. */
+/* A float's key is its bits without the sign. Keys sort as magnitudes do, with NaNs highest. */
 #define KEY_MASK UINT32_C(0x7fffffff)
 #define INFINITE_KEY UINT32_C(0x7f800000)
 #define CHECKSUM_STEP UINT32_C(0x9e3779b1)
@@ -20,7 +20,9 @@ typedef float stored_float __attribute__((may_alias));
 enum { SEGMENT = 16384 };
 
 enum { LINE_WORDS = 16 };
-enum { KERNEL_SLACK = 64 }; /* entries past its results that a kernel which selects may overwrite */
+enum {
+    KERNEL_SLACK = 64
+}; /* a selecting kernel may overwrite this many entries past its results */
 
 static inline uint32_t bits_of(float value)
 {
@@ -61,7 +63,8 @@ static inline uint16_t narrow_to_bf16(uint32_t bits)
     return (uint16_t)(((bits ^ key) | (capped + 0x7fff + (capped >> 16 & 1))) >> 16);
 }
 
-/* A value's code is value * gain + centre, rounded, and held within 0 and twice the centre. */
+/* A value's code is value * gain + centre, rounded, and clamped to between 0 and twice the
+ * centre. */
 typedef struct {
     float gain, centre;
     uint32_t counter; /* of the first value's random number */
@@ -116,8 +119,7 @@ typedef struct {
     void (*unpack_signs)(const uint8_t *signs, size_t count, float scale, bool add, float *values);
 
     magnitudes (*sum_magnitudes)(const float *values, size_t count, float gain, int32_t least);
-    /* Meanwhile it finds the largest key among as many values `ahead`, so that memory never idles.
-     */
+    /* Also returns the largest key among `count` values at `ahead`, which keeps the memory busy. */
     uint32_t (*make_codes)(const float *values, size_t count, const code_rule *rule, uint8_t *codes,
                            const word *ahead);
     /* Both use `codes` as scratch, with its slack. It starts at a multiple of 8 bytes. */

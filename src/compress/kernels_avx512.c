@@ -99,7 +99,7 @@ INLINED void list_group(const word *segment, size_t first, uint64_t mask, bool c
     }
 }
 
-/* On Zen 4, prefetch instructions slow a read from memory by a third. */
+/* No prefetching: on Zen 4 it slows a read from memory by a third. */
 enum { PREFETCHES = 0 };
 
 #include "compress/kernel_set.h"

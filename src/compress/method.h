@@ -1,29 +1,29 @@
-/* What a method is: the layout of its payload, and its encoder and decoder in both forms. */
+/* A method is the layout of its payload, and its encoder and decoder in both forms. */
 #pragma once
 
 #include "compress/payload.h"
 
 enum { FORMS = 2 };
 
-/* The threads that share a call, each of which is a lane. */
+/* The threads that share a call. */
 typedef struct {
     const codec_kernels *kernels;
     size_t threads;
-    size_t lanes; /* of those, the ones that a tensor of this size keeps busy */
+    size_t active; /* how many of them a tensor of this size keeps busy */
 } thread_team;
 
-/* What the lanes of a step found, together. */
+/* The combined result of the threads of a step. */
 typedef struct {
     uint64_t checksum;
     bool failed;
-} lane_outcome;
+} thread_outcome;
 
-typedef lane_outcome lane_step(const void *job, size_t lane);
+typedef thread_outcome thread_step(const void *job, size_t thread);
 
 thread_team truepeak_team(const truepeak_settings *settings, size_t count);
-lane_outcome truepeak_run_lanes(const thread_team *team, lane_step *step, const void *job);
+thread_outcome truepeak_run_threads(const thread_team *team, thread_step *step, const void *job);
 
-/* Zeroed and untouched, so that what a method never uses costs no memory. NULL on failure. */
+/* The memory is zeroed and untouched, so unused pages cost nothing. NULL on failure. */
 void *truepeak_map(size_t bytes);
 void truepeak_unmap(void *memory, size_t bytes);
 
@@ -31,12 +31,12 @@ typedef struct {
     size_t first, end;
 } span;
 
-/* A lane's part of `count` items, in whole multiples of `grain` but for the last. */
-static inline span lane_span(const thread_team *team, size_t count, size_t grain, size_t lane)
+/* A thread's part of `count` items. All parts but the last are multiples of `grain`. */
+static inline span thread_span(const thread_team *team, size_t count, size_t grain, size_t thread)
 {
     const size_t grains = parts_of(count, grain);
-    return (span){smaller(count, grains * lane / team->lanes * grain),
-                  smaller(count, grains * (lane + 1) / team->lanes * grain)};
+    return (span){smaller(count, grains * thread / team->active * grain),
+                  smaller(count, grains * (thread + 1) / team->active * grain)};
 }
 
 typedef struct {
@@ -72,16 +72,16 @@ typedef struct {
     const char *name;
     /* Sets the header's depth and width. Optional. */
     void (*lay_out)(const truepeak_settings *settings, header *head);
-    /* The most words in a body with this header; SIZE_MAX if the header makes no sense. */
+    /* The most words in a body with this header; SIZE_MAX if the header is invalid. */
     size_t (*most_words)(const header *head);
     /* For a method whose bodies differ in size: whether this one can be decoded within bounds. */
     bool (*is_sound)(const thread_team *team, const header *head);
     size_t (*scratch_bytes)(const thread_team *team, const header *head); /* optional */
-    /* It fails where the values are not finite. One that leaves room unused sets the header's
-     * bytes. Only the fast form gives the body's checksum. */
-    lane_outcome (*encode[FORMS])(const encoding *job);
+    /* Fails where the values are not finite. An encoder that does not fill the body sets the
+     * header's bytes. Only the fast form gives the body's checksum. */
+    thread_outcome (*encode[FORMS])(const encoding *job);
     void (*decode[FORMS])(const decoding *job);
-    /* For a method that is exchanged by all-reduce, and how many of those it takes. */
+    /* For a method that is exchanged by all-reduce: its terms, and the number of all-reduces. */
     payload_terms (*terms)(const header *head);
     size_t sums;
     bool size_varies;   /* by more than its padding */
@@ -102,7 +102,7 @@ static inline uint32_t kept_count(double ratio, uint32_t count)
     return nearest > 0 ? nearest : 1;
 }
 
-/* Checks every value as the reference forms do, and as the fast ones do. */
+/* Each checks every value: the first as the reference forms do, the second as the fast ones do. */
 bool truepeak_all_finite(const float *values, size_t count);
 bool truepeak_scan_finite(const thread_team *team, const float *values, size_t count);
 

@@ -1,4 +1,4 @@
-/* The options to choose among, what each costs, and the time that this predicts. */
+/* The options that an adapter chooses among, their measured costs, and their predicted times. */
 #include "compress/method.h"
 #include "compress/rehearsal.h"
 
@@ -64,7 +64,7 @@ truepeak_status truepeak_time_option(truepeak_option *option, const float *gradi
     return status;
 }
 
-/* A disturbance can only slow a turn, so each option's best counts. */
+/* Keeps each option's best time, since a disturbance can only make it slower. */
 truepeak_status truepeak_measure_options(truepeak_option *options, size_t option_count,
                                          const float *gradient, size_t count)
 {

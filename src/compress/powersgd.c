@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* A column that keeps less of its length than this lay in the span of those before it. */
+/* A column that keeps less than this share of its length is in the span of those before it. */
 static const double least_new_share = 1e-5;
 
 typedef struct {
@@ -72,8 +72,8 @@ static void scale(const stored_float *from, double factor, size_t count, stored_
     }
 }
 
-/* Columns of length 1 keep P at the size of the gradient. One that is zero, as at the first step or
- * after a zero gradient, would stay so for ever, and is drawn afresh. */
+/* Normalises Q's columns, which keeps P at the size of the gradient. A zero column, as at the first
+ * step or after a zero gradient, is drawn again at random, since it would stay zero. */
 static void start_q(const encoding *job, matrix shape)
 {
     for (size_t j = 0; j < shape.rank; j++) {
@@ -89,7 +89,7 @@ static void start_q(const encoding *job, matrix shape)
     }
 }
 
-/* Gram-Schmidt, twice over, since once leaves a nearly dependent column far from orthogonal. */
+/* Runs Gram-Schmidt twice, since one pass leaves a nearly dependent column far from orthogonal. */
 static void orthonormalise(stored_float *p, matrix shape)
 {
     for (size_t j = 0; j < shape.rank; j++) {
@@ -153,16 +153,16 @@ static void make_q_plainly(const encoding *job)
     }
 }
 
-static lane_outcome encode_plainly(const encoding *job)
+static thread_outcome encode_plainly(const encoding *job)
 {
-    return (lane_outcome){.failed = !iterate(job, make_p_plainly, make_q_plainly)};
+    return (thread_outcome){.failed = !iterate(job, make_p_plainly, make_q_plainly)};
 }
 
-static lane_outcome make_p_part(const void *argument, size_t lane)
+static thread_outcome make_p_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const matrix shape = matrix_of(job->head);
-    const span own = lane_span(&job->team, shape.rows, 1, lane);
+    const span own = thread_span(&job->team, shape.rows, 1, thread);
     const stored_float *q = q_of(job->head);
     for (size_t row = own.first; row < own.end; row++) {
         for (size_t j = 0; j < shape.rank; j++) {
@@ -170,15 +170,15 @@ static lane_outcome make_p_part(const void *argument, size_t lane)
                 job->values + row * shape.columns, q + j * shape.columns, row_length(shape, row));
         }
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
-/* Lanes take columns, so that each sum is made in one order whatever their number. */
-static lane_outcome make_q_part(const void *argument, size_t lane)
+/* Threads divide the columns, so that the order of each sum does not depend on their number. */
+static thread_outcome make_q_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const matrix shape = matrix_of(job->head);
-    const span own = lane_span(&job->team, shape.columns, 64, lane);
+    const span own = thread_span(&job->team, shape.columns, 64, thread);
     stored_float *q = q_of(job->head) + own.first;
     for (size_t row = 0; row < shape.rows && own.first < row_length(shape, row); row++) {
         const size_t count = smaller(own.end, row_length(shape, row)) - own.first;
@@ -188,23 +188,23 @@ static lane_outcome make_q_part(const void *argument, size_t lane)
                 job->values + row * shape.columns + own.first, count, q + j * shape.columns);
         }
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void make_p_quickly(const encoding *job)
 {
-    truepeak_run_lanes(&job->team, make_p_part, job);
+    truepeak_run_threads(&job->team, make_p_part, job);
 }
 
 static void make_q_quickly(const encoding *job)
 {
-    truepeak_run_lanes(&job->team, make_q_part, job);
+    truepeak_run_threads(&job->team, make_q_part, job);
 }
 
-static lane_outcome encode_quickly(const encoding *job)
+static thread_outcome encode_quickly(const encoding *job)
 {
     const bool finite = iterate(job, make_p_quickly, make_q_quickly);
-    return (lane_outcome){truepeak_body_checksum(&job->team, job->head), !finite};
+    return (thread_outcome){truepeak_body_checksum(&job->team, job->head), !finite};
 }
 
 static void decode_plainly(const decoding *job)
@@ -222,11 +222,11 @@ static void decode_plainly(const decoding *job)
     }
 }
 
-static lane_outcome decode_part(const void *argument, size_t lane)
+static thread_outcome decode_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
     const matrix shape = matrix_of(job->head);
-    const span own = lane_span(&job->team, shape.rows, 1, lane);
+    const span own = thread_span(&job->team, shape.rows, 1, thread);
     const stored_float *p = (const stored_float *)job->head->body;
     const stored_float *q = p + shape.rows * shape.rank;
     for (size_t row = own.first; row < own.end; row++) {
@@ -239,12 +239,12 @@ static lane_outcome decode_part(const void *argument, size_t lane)
                                           q + j * shape.columns, row_length(shape, row), values);
         }
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void decode_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, decode_part, job);
+    truepeak_run_threads(&job->team, decode_part, job);
 }
 
 const method_form truepeak_powersgd_form = {

@@ -8,9 +8,9 @@
 
 enum { LARGEST_BLOCK = 4096, MAGNITUDE_STEPS = 65536 };
 
-/* Under this a gain could overflow, so such a block is sent as zeros. */
+/* A block under this scale is sent as zeros, since its gain could overflow. */
 static const float least_scale = 0x1p-108F;
-/* Of the mean magnitude: for normal values, near the cut that gives the least error. */
+/* A share of the mean magnitude. For normal values it is near the cut with the least error. */
 static const float ternary_cut = 0.75F;
 
 static void lay_out(const truepeak_settings *settings, header *head)
@@ -52,8 +52,9 @@ static float mean_of(magnitudes found, float largest)
     return (float)found.sum / (float)found.count / MAGNITUDE_STEPS * largest;
 }
 
-/* Returns the block's scale. With so few levels that the largest value would leave the rest at
- * zero or far too large, the scale is the mean of the values that it stands for. */
+/* Returns the block's scale, which is usually its largest magnitude. With one bit or three levels,
+ * rounded to nearest, it is the mean magnitude of the values that are kept, since the largest would
+ * make the rest zero or far too large. */
 static float choose_rule(const encoding *job, const float *values, size_t count, float largest,
                          magnitude_sum *sum, code_rule *rule)
 {
@@ -89,11 +90,11 @@ static magnitudes sum_plainly(const float *values, size_t count, float gain, int
     return found;
 }
 
-static lane_outcome encode_plainly(const encoding *job)
+static thread_outcome encode_plainly(const encoding *job)
 {
     header *head = job->head;
     if (!truepeak_all_finite(job->values, job->count)) {
-        return (lane_outcome){.failed = true};
+        return (thread_outcome){.failed = true};
     }
     uint8_t *codes = (uint8_t *)head->body + codes_offset(head, 0);
     const uint32_t counter = first_counter(job);
@@ -115,7 +116,7 @@ static lane_outcome encode_plainly(const encoding *job)
             }
         }
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void decode_plainly(const decoding *job)
@@ -133,18 +134,18 @@ static void decode_plainly(const decoding *job)
     }
 }
 
-static lane_outcome encode_part(const void *argument, size_t lane)
+static thread_outcome encode_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const codec_kernels *kernels = job->team.kernels;
     header *head = job->head;
     const size_t block = head->width;
-    const span own = lane_span(&job->team, job->count, block, lane);
+    const span own = thread_span(&job->team, job->count, block, thread);
     const uint32_t counter = first_counter(job);
     code_rule rule = {.centre = centre_of(head), .stochastic = job->settings->stochastic};
     word *const scales = head->body + own.first / block;
-    writer *out =
-        truepeak_start_writer(job, lane, head->body + codes_offset(head, own.first) / sizeof(word));
+    writer *out = truepeak_start_writer(job, thread,
+                                        head->body + codes_offset(head, own.first) / sizeof(word));
     _Alignas(64) uint8_t codes[LARGEST_BLOCK + KERNEL_SLACK];
     size_t done = 0;
     uint32_t largest = 0;
@@ -155,7 +156,7 @@ static lane_outcome encode_part(const void *argument, size_t lane)
             largest = kernels->largest_key((const word *)values, count);
         }
         if (largest >= INFINITE_KEY) {
-            return (lane_outcome){.failed = true};
+            return (thread_outcome){.failed = true};
         }
         scales[done++] = bits_of(
             choose_rule(job, values, count, float_of(largest), kernels->sum_magnitudes, &rule));
@@ -171,20 +172,20 @@ static lane_outcome encode_part(const void *argument, size_t lane)
         }
         truepeak_end_piece(out, words);
     }
-    return (lane_outcome){truepeak_end_writer(out) + checksum_part(kernels, head, scales, done)};
+    return (thread_outcome){truepeak_end_writer(out) + checksum_part(kernels, head, scales, done)};
 }
 
-static lane_outcome encode_quickly(const encoding *job)
+static thread_outcome encode_quickly(const encoding *job)
 {
-    return truepeak_run_lanes(&job->team, encode_part, job);
+    return truepeak_run_threads(&job->team, encode_part, job);
 }
 
-static lane_outcome decode_part(const void *argument, size_t lane)
+static thread_outcome decode_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
     const codec_kernels *kernels = job->team.kernels;
     const header *head = job->head;
-    const span own = lane_span(&job->team, head->count, head->width, lane);
+    const span own = thread_span(&job->team, head->count, head->width, thread);
     _Alignas(64) uint8_t codes[LARGEST_BLOCK + KERNEL_SLACK];
     for (size_t first = own.first; first < own.end; first += head->width) {
         const size_t count = smaller(head->width, own.end - first);
@@ -196,12 +197,12 @@ static lane_outcome decode_part(const void *argument, size_t lane)
                             job->factor * float_of(head->body[first / head->width]), job->add,
                             job->values + first);
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void decode_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, decode_part, job);
+    truepeak_run_threads(&job->team, decode_part, job);
 }
 
 const method_form truepeak_quantize_form = {

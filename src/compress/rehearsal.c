@@ -2,7 +2,7 @@
 
 #include "compress/codec.h"
 
-/* A threshold lets little through until the residual has grown to it. */
+/* A threshold needs more steps, since it keeps few values until the residual has grown to it. */
 enum { USUAL_SETTLING_STEPS = 2, VARYING_SETTLING_STEPS = 20 };
 
 truepeak_status truepeak_settle(truepeak_codec *codec, const float *gradient)
@@ -37,7 +37,8 @@ truepeak_status truepeak_open_rehearsal(rehearsal *self, const truepeak_settings
     if (!self->sum || !self->zeros) {
         return TRUEPEAK_NO_MEMORY;
     }
-    /* Pages that were never written all share one, which would flatter the sum. */
+    /* Touches the pages: untouched ones all map to one zero page, which would make the sum too
+     * fast. */
     memset(self->zeros, 0, form->terms ? self->codec->capacity : 0);
     memcpy(self->sum, gradient, count * sizeof(float));
     self->gradient = settings->method == TRUEPEAK_NONE ? self->sum : gradient;

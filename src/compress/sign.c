@@ -29,23 +29,23 @@ static bool put_scale(const encoding *job, double sum)
     return isfinite(sum);
 }
 
-static lane_outcome encode_plainly(const encoding *job)
+static thread_outcome encode_plainly(const encoding *job)
 {
     word *signs = job->head->body + 1;
     memset(signs, 0, parts_of(job->count, 32) * sizeof *signs);
     for (size_t i = 0; i < job->count; i++) {
         signs[i / 32] |= bits_of(job->values[i]) >> 31 << i % 32;
     }
-    return (lane_outcome){.failed = !put_scale(job, sum_plainly(job))};
+    return (thread_outcome){.failed = !put_scale(job, sum_plainly(job))};
 }
 
-static lane_outcome encode_part(const void *argument, size_t lane)
+static thread_outcome encode_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const codec_kernels *kernels = job->team.kernels;
-    const span own = lane_span(&job->team, job->count, SEGMENT, lane);
+    const span own = thread_span(&job->team, job->count, SEGMENT, thread);
     float *sums = job->scratch;
-    lane_outcome outcome = {0};
+    thread_outcome outcome = {0};
     for (size_t first = own.first; first < own.end; first += SEGMENT) {
         const size_t count = smaller(SEGMENT, own.end - first);
         word *signs = job->head->body + 1 + first / 32;
@@ -56,10 +56,10 @@ static lane_outcome encode_part(const void *argument, size_t lane)
     return outcome;
 }
 
-static lane_outcome encode_quickly(const encoding *job)
+static thread_outcome encode_quickly(const encoding *job)
 {
     job->head->body[most_words(job->head) - 1] = 0;
-    lane_outcome outcome = truepeak_run_lanes(&job->team, encode_part, job);
+    thread_outcome outcome = truepeak_run_threads(&job->team, encode_part, job);
     const float *sums = job->scratch;
     double sum = 0;
     for (size_t i = 0; i < parts_of(job->count, SEGMENT); i++) {
@@ -80,19 +80,19 @@ static void decode_plainly(const decoding *job)
     }
 }
 
-static lane_outcome decode_part(const void *argument, size_t lane)
+static thread_outcome decode_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
-    const span own = lane_span(&job->team, job->head->count, SEGMENT, lane);
+    const span own = thread_span(&job->team, job->head->count, SEGMENT, thread);
     job->team.kernels->unpack_signs((const uint8_t *)(job->head->body + 1) + own.first / 8,
                                     own.end - own.first, job->factor * float_of(job->head->body[0]),
                                     job->add, job->values + own.first);
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 static void decode_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, decode_part, job);
+    truepeak_run_threads(&job->team, decode_part, job);
 }
 
 const method_form truepeak_sign_form = {

@@ -45,11 +45,11 @@ void truepeak_keep_plainly(const encoding *job, uint32_t cut, size_t ties)
     truepeak_close_table(job);
 }
 
-static lane_outcome check_offsets(const void *argument, size_t lane)
+static thread_outcome check_offsets(const void *argument, size_t thread)
 {
     const decoding *job = argument;
     const header *head = job->head;
-    const span own = lane_segments(&job->team, head->count, lane);
+    const span own = thread_segments(&job->team, head->count, thread);
     const word *from = head->body + truepeak_segment_start(head, own.first);
     for (size_t segment = own.first; segment < own.end; segment++) {
         const size_t found = head->body[segment];
@@ -59,11 +59,11 @@ static lane_outcome check_offsets(const void *argument, size_t lane)
             disordered |= offsets[i] <= offsets[i - 1];
         }
         if (disordered || (found && offsets[found - 1] >= segment_length(head->count, segment))) {
-            return (lane_outcome){.failed = true};
+            return (thread_outcome){.failed = true};
         }
         from += segment_words(found);
     }
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 bool truepeak_sparse_is_sound(const thread_team *team, const header *head)
@@ -71,7 +71,7 @@ bool truepeak_sparse_is_sound(const thread_team *team, const header *head)
     const size_t segments = parts_of(head->count, SEGMENT);
     return body_words(head) >= segments &&
            body_words(head) == truepeak_segment_start(head, segments) &&
-           !truepeak_run_lanes(team, check_offsets, &(decoding){*team, head}).failed;
+           !truepeak_run_threads(team, check_offsets, &(decoding){*team, head}).failed;
 }
 
 static void scatter(const decoding *job, span segments)
@@ -97,14 +97,14 @@ void truepeak_scatter_plainly(const decoding *job)
     scatter(job, (span){0, parts_of(job->head->count, SEGMENT)});
 }
 
-static lane_outcome scatter_part(const void *argument, size_t lane)
+static thread_outcome scatter_part(const void *argument, size_t thread)
 {
     const decoding *job = argument;
-    scatter(job, lane_segments(&job->team, job->head->count, lane));
-    return (lane_outcome){0};
+    scatter(job, thread_segments(&job->team, job->head->count, thread));
+    return (thread_outcome){0};
 }
 
 void truepeak_scatter_quickly(const decoding *job)
 {
-    truepeak_run_lanes(&job->team, scatter_part, job);
+    truepeak_run_threads(&job->team, scatter_part, job);
 }

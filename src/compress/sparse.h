@@ -17,13 +17,14 @@ static inline size_t segment_length(size_t count, size_t segment)
     return smaller(SEGMENT, count - segment * SEGMENT);
 }
 
-/* The segments that fall to a lane. */
-static inline span lane_segments(const thread_team *team, size_t count, size_t lane)
+/* The segments that a thread works on. */
+static inline span thread_segments(const thread_team *team, size_t count, size_t thread)
 {
-    return lane_span(team, parts_of(count, SEGMENT), 1, lane);
+    return thread_span(team, parts_of(count, SEGMENT), 1, thread);
 }
 
-/* Where a segment's entries begin in the body, by the table. Past the last, the body's length. */
+/* Where a segment's entries begin in the body, by the table. Past the last segment, the body's
+ * length. */
 size_t truepeak_segment_start(const header *head, size_t segment);
 
 /* Completes a segment whose values are in place. */

@@ -1,5 +1,5 @@
-/* Saving and restoring a codec's state. The body is the step in 64 bits, the residual if the depth
- * is 1, and as many carried values as the width says. */
+/* Saves and restores a codec's state. The body is the step in 64 bits, the residual if the depth is
+ * 1, and as many carried values as the width says. */
 #include "compress/codec.h"
 
 enum { STEP_WORDS = 2 };

@@ -4,35 +4,35 @@
 #include <math.h>
 #include <sys/mman.h>
 
-enum { LEAST_LANE_VALUES = 2 * SEGMENT, LARGEST_PAGE_BYTES = 65536 };
+enum { LEAST_THREAD_VALUES = 2 * SEGMENT, LARGEST_PAGE_BYTES = 65536 };
 
 thread_team truepeak_team(const truepeak_settings *settings, size_t count)
 {
     if (settings->form == TRUEPEAK_REFERENCE) {
         return (thread_team){&truepeak_base_kernels, 1, 1};
     }
-    const size_t lanes = smaller(settings->threads, count / LEAST_LANE_VALUES);
+    const size_t active = smaller(settings->threads, count / LEAST_THREAD_VALUES);
     return (thread_team){truepeak_choose_kernels(settings->vectors), settings->threads,
-                         lanes > 0 ? lanes : 1};
+                         active > 0 ? active : 1};
 }
 
-/* The team keeps its size even where some have no lane: OpenMP would end the idle threads, and
- * allocate new ones later. */
-lane_outcome truepeak_run_lanes(const thread_team *team, lane_step *step, const void *job)
+/* The team keeps its size even where some threads have no work, since OpenMP would end the idle
+ * threads and allocate new ones later. */
+thread_outcome truepeak_run_threads(const thread_team *team, thread_step *step, const void *job)
 {
-    if (team->lanes == 1) {
+    if (team->active == 1) {
         return step(job, 0);
     }
     uint64_t checksum = 0;
     int failed = 0;
 #pragma omp parallel for num_threads((int)team->threads) schedule(static, 1)                       \
     reduction(+ : checksum, failed)
-    for (size_t lane = 0; lane < team->lanes; lane++) {
-        const lane_outcome own = step(job, lane);
+    for (size_t thread = 0; thread < team->active; thread++) {
+        const thread_outcome own = step(job, thread);
         checksum += own.checksum;
         failed += own.failed;
     }
-    return (lane_outcome){checksum, failed > 0};
+    return (thread_outcome){checksum, failed > 0};
 }
 
 static size_t whole_pages(size_t bytes)
@@ -40,7 +40,7 @@ static size_t whole_pages(size_t bytes)
     return parts_of(bytes, LARGEST_PAGE_BYTES) * LARGEST_PAGE_BYTES;
 }
 
-/* A page that may not be touched follows, since no sanitizer watches mapped memory. */
+/* A guard page follows the memory, since sanitizers do not check mapped memory. */
 void *truepeak_map(size_t bytes)
 {
     const size_t usable = whole_pages(bytes);
@@ -83,46 +83,46 @@ typedef struct {
     float factor;
 } pass;
 
-static lane_outcome scan_part(const void *job, size_t lane)
+static thread_outcome scan_part(const void *job, size_t thread)
 {
     const pass *self = job;
-    const span own = lane_span(self->team, self->count, SEGMENT, lane);
+    const span own = thread_span(self->team, self->count, SEGMENT, thread);
     const uint32_t largest = self->team->kernels->largest_key(
         (const word *)self->source + own.first, own.end - own.first);
-    return (lane_outcome){.failed = largest >= INFINITE_KEY};
+    return (thread_outcome){.failed = largest >= INFINITE_KEY};
 }
 
 bool truepeak_scan_finite(const thread_team *team, const float *values, size_t count)
 {
-    return !truepeak_run_lanes(team, scan_part, &(pass){team, values, count}).failed;
+    return !truepeak_run_threads(team, scan_part, &(pass){team, values, count}).failed;
 }
 
-static lane_outcome sum_part(const void *job, size_t lane)
+static thread_outcome sum_part(const void *job, size_t thread)
 {
     const pass *self = job;
     const header *head = self->source;
-    const span own = lane_span(self->team, self->count, SEGMENT, lane);
-    return (lane_outcome){
+    const span own = thread_span(self->team, self->count, SEGMENT, thread);
+    return (thread_outcome){
         checksum_part(self->team->kernels, head, head->body + own.first, own.end - own.first)};
 }
 
 uint64_t truepeak_body_checksum(const thread_team *team, const header *head)
 {
-    return truepeak_run_lanes(team, sum_part, &(pass){team, head, body_words(head)}).checksum;
+    return truepeak_run_threads(team, sum_part, &(pass){team, head, body_words(head)}).checksum;
 }
 
-static lane_outcome add_part(const void *job, size_t lane)
+static thread_outcome add_part(const void *job, size_t thread)
 {
     const pass *self = job;
-    const span own = lane_span(self->team, self->count, SEGMENT, lane);
+    const span own = thread_span(self->team, self->count, SEGMENT, thread);
     self->team->kernels->add_scaled((const float *)self->source + own.first, self->factor,
                                     self->scaled + own.first, own.end - own.first,
                                     self->sum + own.first);
-    return (lane_outcome){0};
+    return (thread_outcome){0};
 }
 
 void truepeak_add_scaled(const thread_team *team, const float *a, float factor, const float *b,
                          size_t count, float *sum)
 {
-    truepeak_run_lanes(team, add_part, &(pass){team, a, count, b, sum, factor});
+    truepeak_run_threads(team, add_part, &(pass){team, a, count, b, sum, factor});
 }

@@ -7,12 +7,12 @@ static size_t most_words(const header *head)
     return truepeak_sparse_words(head, head->count);
 }
 
-/* The first lane writes to the payload as it goes. The others cannot know their place in it until
- * all are done, so each has room here to hold all of its segments. */
+/* The first thread writes straight to the payload. Each of the others has room here for all its
+ * segments, since its position in the payload is unknown until all are done. */
 static size_t scratch_bytes(const thread_team *team, const header *head)
 {
-    const size_t held = team->lanes > 1 ? parts_of(head->count, SEGMENT) : 0;
-    return writers_bytes(team, head) + team->lanes * sizeof(offset_list) +
+    const size_t held = team->active > 1 ? parts_of(head->count, SEGMENT) : 0;
+    return writers_bytes(team, head) + team->active * sizeof(offset_list) +
            held * PIECE_WORDS * sizeof(word);
 }
 
@@ -23,27 +23,28 @@ static offset_list *offset_lists(const encoding *job)
 
 static word *holding_place(const encoding *job, size_t segment)
 {
-    return (word *)(offset_lists(job) + job->team.lanes) + segment * PIECE_WORDS;
+    return (word *)(offset_lists(job) + job->team.active) + segment * PIECE_WORDS;
 }
 
-static lane_outcome encode_plainly(const encoding *job)
+static thread_outcome encode_plainly(const encoding *job)
 {
     truepeak_keep_plainly(job, bits_of(job->settings->threshold), SIZE_MAX);
-    return (lane_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
+    return (thread_outcome){.failed = !truepeak_all_finite(job->values, job->count)};
 }
 
-/* What is not finite passes any threshold, so only the values kept need a look. */
-static lane_outcome filter_part(const void *argument, size_t lane)
+/* Checks only the values that are kept, since one that is not finite passes any threshold. */
+static thread_outcome filter_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
     const codec_kernels *kernels = job->team.kernels;
-    const span own = lane_segments(&job->team, job->count, lane);
-    half_word *offsets = offset_lists(job)[lane];
-    writer *out = truepeak_start_writer(job, lane, job->head->body + parts_of(job->count, SEGMENT));
+    const span own = thread_segments(&job->team, job->count, thread);
+    half_word *offsets = offset_lists(job)[thread];
+    writer *out =
+        truepeak_start_writer(job, thread, job->head->body + parts_of(job->count, SEGMENT));
     size_t held = 0;
     bool failed = false;
     for (size_t segment = own.first; segment < own.end; segment++) {
-        word *to = lane == 0 ? next_piece(out) : holding_place(job, own.first) + held;
+        word *to = thread == 0 ? next_piece(out) : holding_place(job, own.first) + held;
         const size_t found = kernels->filter(
             (const word *)job->values + segment * SEGMENT, 0, segment_length(job->count, segment),
             bits_of(job->settings->threshold), (entries){to, offsets});
@@ -51,28 +52,28 @@ static lane_outcome filter_part(const void *argument, size_t lane)
         failed |= kernels->largest_key(to, found) >= INFINITE_KEY;
         append_offsets(to, offsets, found);
         held += segment_words(found);
-        truepeak_end_piece(out, lane == 0 ? segment_words(found) : 0);
+        truepeak_end_piece(out, thread == 0 ? segment_words(found) : 0);
     }
-    return (lane_outcome){truepeak_end_writer(out), failed};
+    return (thread_outcome){truepeak_end_writer(out), failed};
 }
 
-static lane_outcome move_part(const void *argument, size_t lane)
+static thread_outcome move_part(const void *argument, size_t thread)
 {
     const encoding *job = argument;
-    const span own = lane_segments(&job->team, job->count, lane);
-    if (lane == 0) {
-        return (lane_outcome){0};
+    const span own = thread_segments(&job->team, job->count, thread);
+    if (thread == 0) {
+        return (thread_outcome){0};
     }
     const size_t start = truepeak_segment_start(job->head, own.first);
     const size_t count = truepeak_segment_start(job->head, own.end) - start;
     word *to = memcpy(job->head->body + start, holding_place(job, own.first), count * sizeof *to);
-    return (lane_outcome){checksum_part(job->team.kernels, job->head, to, count)};
+    return (thread_outcome){checksum_part(job->team.kernels, job->head, to, count)};
 }
 
-static lane_outcome encode_quickly(const encoding *job)
+static thread_outcome encode_quickly(const encoding *job)
 {
-    lane_outcome outcome = truepeak_run_lanes(&job->team, filter_part, job);
-    outcome.checksum += truepeak_run_lanes(&job->team, move_part, job).checksum;
+    thread_outcome outcome = truepeak_run_threads(&job->team, filter_part, job);
+    outcome.checksum += truepeak_run_threads(&job->team, move_part, job).checksum;
     outcome.checksum += truepeak_close_table(job);
     return outcome;
 }

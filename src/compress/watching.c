@@ -1,24 +1,25 @@
-/* An adapter's exchange, and what its timings show of the link.
+/* An adapter's exchange, and the link's rate as estimated from its timings.
  *
- * A small payload shows the bandwidth badly: fixed costs hide a fast link, and a burst allowance
- * flatters a slow one. So when the workers doubt it, they time one larger sum. Its rate stands
- * in for theirs, and is measured again when their times change by more than noise would. A probe
- * that costs less than an exchange is repeated anyway, ever less often. */
+ * A small payload gives a poor estimate: fixed costs hide a fast link, and a burst allowance hides
+ * a slow one. So when most workers are unsure, they time one larger sum, the probe. Its rate
+ * replaces theirs, and is measured again when their times change by more than noise. A probe that
+ * costs less than an exchange is repeated anyway, at growing intervals. */
 #include "compress/adapter.h"
 #include "util/clock.h"
 
 #include <math.h>
 
 static const double real_change = 2;
-/* Where the wire takes more of an exchange than this, the link is plainly slow. */
+/* Where the wire takes more than this share of an exchange, the link is slow and needs no probe. */
 static const double doubtful_share = 0.25;
-/* A disturbance only ever slows a probe, so this much of the last one's rate stands. */
+/* The share of the last probe's rate that is kept at least, since a disturbance only slows a
+ * probe. */
 static const double probe_memory = 0.8;
 static const double slowdown_weight = 0.25; /* of a new value in its running mean */
 
 enum { LONGEST_PROBE_GAP = 256 };
 
-/* The quickest recent vote waited for nobody, and so shows the latency. */
+/* The latency comes from the fastest recent vote, which waited for no other worker. */
 static double latency_shown(link_watch *self, double vote_seconds, double workers)
 {
     self->vote_seconds[self->vote_count++ % RECENT_VOTES] = vote_seconds;
@@ -39,7 +40,8 @@ static double rate_shown(truepeak_option sent, double wire_seconds, double laten
     return cost.wire_bytes / fmax(1e-9, fmax(wire_seconds / 4, wire_seconds - other_seconds));
 }
 
-/* The first sum brings the workers together, and lets the library set up its buffers. */
+/* The first sum is not timed: it synchronises the workers, and lets the library set up its
+ * buffers. */
 static bool probe(truepeak_adapter *self, const truepeak_group *group, truepeak_link shown)
 {
     link_watch *watch = &self->watch;
@@ -65,8 +67,8 @@ static bool probe(truepeak_adapter *self, const truepeak_group *group, truepeak_
     return true;
 }
 
-/* Beside a trainer and other workers, codecs are slower than they were measured to be alone. Only
- * an exchange that is mostly the codec's work can show by how much. */
+/* Estimates how much slower the codecs are beside a trainer than they were alone. Only exchanges
+ * that are mostly the codec's work count. */
 static void note_slowdown(truepeak_adapter *self, const truepeak_option *used, truepeak_link link,
                           double seconds)
 {
@@ -104,7 +106,7 @@ static bool observe(truepeak_adapter *self, const truepeak_group *group, truepea
     return true;
 }
 
-/* The vote comes first, and so also waits for the slowest worker, whose delay would otherwise pass
+/* The vote comes first and waits for the slowest worker, whose delay would otherwise be mistaken
  * for a slow link. */
 truepeak_status truepeak_adapter_exchange(truepeak_adapter *adapter, const truepeak_group *group,
                                           const float *gradient, float *sum, size_t count,

@@ -2,9 +2,9 @@
 
 enum { LEAST_STREAMED_BYTES = 4 << 20 };
 
-writer *truepeak_start_writer(const encoding *job, size_t lane, word *to)
+writer *truepeak_start_writer(const encoding *job, size_t thread, word *to)
 {
-    writer *self = (writer *)((char *)job->scratch + lane * WRITER_BYTES);
+    writer *self = (writer *)((char *)job->scratch + thread * WRITER_BYTES);
     *self = (writer){job, to, .streams = job->head->bytes >= LEAST_STREAMED_BYTES};
     return self;
 }
@@ -42,7 +42,8 @@ uint64_t truepeak_end_writer(writer *self)
 {
     copy_out(self, self->buffer, self->held);
 #if defined(__x86_64__)
-    /* Streamed stores are not ordered with those that tell other threads that the work is done. */
+    /* Non-temporal stores need a fence before the stores that tell other threads the work is
+     * done. */
     __builtin_ia32_sfence();
 #endif
     return self->checksum;

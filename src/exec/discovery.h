@@ -1,10 +1,10 @@
-/* Asking the GPU drivers what they have. Workers do it, so a broken driver harms nothing. */
+/* Asks the GPU drivers which GPUs they have. Workers do it, so a broken driver harms nothing. */
 #pragma once
 
 #include "exec/supervisor.h"
 #include "plan/devices.h"
 
-/* Surveys the back ends that `wanted` marks. `cuda_folder` is --cuda-libs, or NULL. A survey that
- * crashed or hung has a "problem", and "broke". */
-gpu_inventory take_inventory(const supervisor *boss, const bool wanted[BACK_ENDS],
-                             const char *cuda_folder);
+/* Runs the discovery of each back end that `wanted` marks. `library_folder` is --cuda-libs, or
+ * NULL. */
+gpu_inventory take_inventory(const supervisor_state *supervisor, const bool wanted[BACK_ENDS],
+                             const char *library_folder);

@@ -1,303 +1,282 @@
-#include "exec/gpu_executor.h"
-
-#include "commands/versus/matchups.h"
+/* Runs cases on GPUs; see gpu_executor(). */
+#include "exec/executor.h"
 #include "exec/gpu_workers.h"
-#include "exec/monitoring.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "exec/readings.h"
+#include "util/text.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const double search_share_of_budget = 0.5;
 
-enum { MOST_STRIKES = 2 };
+enum { MOST_FAILURES = 2 };
+
+/* What has crashed or hung on one GPU since it last answered: cases, or for links the other GPU. */
+typedef struct {
+    const char *device;
+    string_list occasions;
+} gpu_failures;
+
+typedef LIST(gpu_failures) failure_counts;
 
 typedef struct {
-    driver *owner;
-    worker_task *tasks;
-    size_t count;
-    json_t *kept;   /* the candidates, which the tasks point into */
+    failure_counts *failures;
+    execution *shared;
+    LIST(worker_task) tasks;
     double seconds; /* of all the tasks together */
 } batch;
 
+static bool takes(const planned_case *which)
+{
+    return which->site.gpu && !case_is_distributed(which);
+}
+
 static size_t case_of(const batch *self, size_t task)
 {
-    return (size_t)(self->tasks[task].of - self->owner->cases->cases);
+    return (size_t)(self->tasks.items[task].of - self->shared->plan->cases);
 }
 
-static void add_task(batch *self, worker_task task)
+static string_list *failures_of(const batch *self, const gpu_info *gpu)
 {
-    self->tasks = grow(self->tasks, self->count, sizeof task);
-    self->tasks[self->count++] = task;
-}
-
-static bool is_due(const driver *self, size_t index)
-{
-    const case_site *site = &self->cases->cases[index].site;
-    return site->card && !site->seats && self->states[index].in_pass &&
-           !is_outside(&self->cases->cases[index]) &&
-           self->measured.results[index].status == STATUS_OK;
-}
-
-static const json_t *given_up(const driver *self, const json_t *card)
-{
-    const char *name = member_text(card, "device");
-    const bool lost =
-        json_is_true(json_object_get(json_object_get(self->measured.readings, name), "lost"));
-    return lost || json_object_size(json_object_get(self->strikes, name)) >= MOST_STRIKES ? card
-                                                                                          : NULL;
-}
-
-static void count_strike(driver *self, const json_t *card, const char *occasion, bool broke)
-{
-    const char *name = member_text(card, "device");
-    if (!broke || !json_object_get(self->strikes, name)) {
-        json_object_set_new(self->strikes, name, json_object());
+    FOR_EACH_MUTABLE (each, self->failures) {
+        if (text_is(each->device, gpu->device)) {
+            return &each->occasions;
+        }
     }
+    gpu_failures *added = LIST_ADD(self->failures);
+    added->device = gpu->device;
+    return &added->occasions;
+}
+
+/* Every case of a GPU that is gone would otherwise wait out its own deadline. `gpu` may be NULL. */
+static bool is_given_up(const batch *self, const gpu_info *gpu)
+{
+    const gpu_history *history = gpu ? run_gpu_history(self->shared->run, gpu->device) : NULL;
+    return gpu && ((history && history->lost) || failures_of(self, gpu)->count >= MOST_FAILURES);
+}
+
+static void count_failure(const batch *self, const gpu_info *gpu, const char *occasion, bool broke)
+{
+    string_list *occasions = failures_of(self, gpu);
     if (broke) {
-        json_object_set_new(json_object_get(self->strikes, name), occasion, json_null());
+        string_list_add_once(occasions, occasion);
+    } else {
+        string_list_free(occasions);
     }
 }
 
-/* Every case of a card that is gone would otherwise wait out its own deadline. All the links to one
- * partner count once, since it may be the partner that is gone. */
-static void count_strikes(driver *self, size_t index, const json_t *reply)
+/* All the links to one other GPU count once, since that one may be the one that is gone. */
+static void count_failures(const batch *self, size_t index, const task_reply *reply)
 {
-    const case_site *site = &self->cases->cases[index].site;
-    const bool broke = member_is(reply, "status", "error") || member_is(reply, "status", "timeout");
+    const case_site *site = &self->shared->plan->cases[index].site;
+    const bool broke = reply->status == REPLY_ERROR || reply->status == REPLY_TIMEOUT;
     if (site->peer) {
-        count_strike(self, site->card, member_text(site->peer, "device"), broke);
-        count_strike(self, site->peer, member_text(site->card, "device"), broke);
+        count_failure(self, site->gpu, site->peer->device, broke);
+        count_failure(self, site->peer, site->gpu->device, broke);
     } else {
-        count_strike(self, site->card, self->measured.results[index].label, broke);
+        count_failure(self, site->gpu, self->shared->run->results.items[index].label, broke);
     }
+}
+
+static void abandon(execution *shared, size_t index, const gpu_info *silent)
+{
+    char *reason = format_string("%s had stopped answering", silent->device);
+    const failure_event failure = {.status = STATUS_SKIPPED, .reason = reason, .abandoned = true};
+    report_event(shared, &(event){.kind = EVENT_FAILURE, .index = index, .failure = failure});
+    free(reason);
 }
 
 static bool begin_task(void *context, size_t task)
 {
     const batch *self = context;
-    driver *owner = self->owner;
+    execution *shared = self->shared;
     const size_t index = case_of(self, task);
-    const case_site *site = &self->tasks[task].of->site;
-    const json_t *silent = given_up(owner, site->card) ? site->card : given_up(owner, site->peer);
-    const bool searching = !self->tasks[task].choice && owner->states[index].tuned;
-    if (!is_due(owner, index) || out_of_time(owner) ||
-        (searching &&
-         elapsed_seconds(owner) > search_share_of_budget * owner->settings->budget_seconds)) {
+    const case_site *site = &shared->plan->cases[index].site;
+    const bool is_round = self->tasks.items[task].kind == TASK_ROUND;
+    const bool searching = !is_round && tuning_of(shared, index);
+    if (!case_is_ok(shared, index) || out_of_time(shared) ||
+        (searching && elapsed_seconds(shared) > search_share_of_budget * shared->budget_seconds)) {
         return false;
     }
-    if (silent) {
-        emit(owner, "failure", index,
-             json_pack("{ss so sb}", "status", "skipped", "reason",
-                       json_sprintf("%s had stopped answering", member_text(silent, "device")),
-                       "abandoned", true));
+    const gpu_info *doubted = is_given_up(self, site->gpu) ? site->gpu : site->peer;
+    if (is_given_up(self, doubted)) {
+        abandon(shared, index, doubted);
         return false;
     }
-    show_progress(owner, index);
-    owner->begun_in_pass += self->tasks[task].choice != NULL;
+    report_progress(shared, index, is_round);
     return true;
 }
 
-/* Two engines' rounds make no one figure, so the case starts again. */
-static bool falls_back(driver *self, size_t index, const json_t *reply)
+/* A case whose external program is given up starts again, since rounds from two programs make no
+ * one figure. */
+static bool falls_back(execution *shared, size_t index, const task_reply *reply)
 {
-    case_state *state = &self->states[index];
-    if (!member_string(reply, "fallback")) {
+    if (!reply->fallback) {
         return false;
     }
-    state->fallback = format_string("%s", member_text(reply, "fallback"));
-    json_decref(state->tuned);
-    state->tuned = NULL;
-    emit(self, "fallback", index, json_pack("{ss}", "reason", state->fallback));
+    shared->states[index].avoids_external = true;
+    keep_tuning(shared, index, NULL);
+    report_event(shared,
+                 &(event){.kind = EVENT_FALLBACK, .index = index, .fallback = {reply->fallback}});
     return true;
 }
 
-static void keep_if_best(case_state *state, const worker_task *task, json_t *reply)
+/* Adds the candidate's rate to the "sizes" of both its reply and the best one so far, which may be
+ * NULL. */
+static void note_candidate(const worker_task *task, task_reply *reply, task_reply *best)
 {
-    json_t *metrics = json_object_get(reply, "metrics");
     const case_site *site = &task->of->site;
-    if (task->params != task->of->params) {
-        json_t *tried = json_object_get(json_object_get(state->tuned, "metrics"), "sizes");
-        json_object_set_new(metrics, "sizes", tried ? json_incref(tried) : json_object());
-        json_object_set(json_object_get(metrics, "sizes"), member_text(task->params, "size"),
-                        json_object_get(reply, "value"));
-        json_object_set(metrics, "size", json_object_get(task->params, "size"));
-        json_object_update_new(
-            reply, json_pack("{sO sf}", "params", task->params, "work",
-                             form_at(task->of->workload, site)->cost(task->params, site).work));
+    properties sizes = property_nested(best ? &best->metrics : NULL, "sizes");
+    property_set(&sizes, property_text(task->params, "size"), scalar_real(reply->tuned.value));
+    property_nest(&reply->metrics, "sizes", &sizes);
+    if (best) {
+        property_nest(&best->metrics, "sizes", &sizes);
     }
-    if (!(member_figure(reply, "value") <= member_figure(state->tuned, "value"))) {
-        json_decref(state->tuned);
-        state->tuned = json_incref(reply);
-    }
+    property_set(&reply->metrics, "size", property_get(task->params, "size"));
+    properties_free(&reply->tuned.params);
+    reply->tuned.params = properties_copy(task->params);
+    reply->tuned.work = form_at(task->of->workload, site)->cost(task->params, site).work;
+    properties_free(&sizes);
 }
 
-static void finish_tuning(void *context, size_t task, json_t *reply, double seconds)
+static void finish_tuning(void *context, size_t task, task_reply *reply, double seconds)
 {
     (void)seconds;
     const batch *self = context;
     const size_t index = case_of(self, task);
-    case_state *state = &self->owner->states[index];
-    count_strikes(self->owner, index, reply);
+    task_reply *best = self->shared->states[index].tuned;
+    count_failures(self, index, reply);
     /* A later candidate that cannot run merely loses. */
-    if ((state->tuned && member_is(reply, "status", "skipped")) ||
-        falls_back(self->owner, index, reply)) {
+    if ((best && reply->status == REPLY_SKIPPED) || falls_back(self->shared, index, reply) ||
+        !accept_reply(self->shared, index, reply)) {
         return;
     }
-    if (take_reply(self->owner, index, reply)) {
-        keep_if_best(state, &self->tasks[task], reply);
+    if (self->tasks.items[task].kind == TASK_CANDIDATE) {
+        note_candidate(&self->tasks.items[task], reply, best);
+    }
+    if (!best || !(reply->tuned.value <= best->tuned.value)) {
+        keep_tuning(self->shared, index, reply);
     }
 }
 
-static void add_tuning(batch *self, size_t index)
+/* Returns the candidates of a search, which the tasks point into. */
+static params_list add_tuning(batch *self, size_t index)
 {
-    const planned_case *which = &self->owner->cases->cases[index];
+    const planned_case *which = &self->shared->plan->cases[index];
     const workload_form *form = form_at(which->workload, &which->site);
-    json_t *candidates = form->candidates ? form->candidates(which->params, &which->site) : NULL;
-    if (!candidates) {
-        add_task(self, (worker_task){"tune", which, which->params,
-                                     .fallback = self->owner->states[index].fallback});
-        return;
+    const params_list candidates =
+        form->candidates ? form->candidates(&which->params, &which->site) : (params_list){0};
+    if (candidates.count == 0) {
+        *LIST_ADD(&self->tasks) =
+            (worker_task){TASK_TUNE, which, &which->params,
+                          .avoids_external = self->shared->states[index].avoids_external};
     }
-    for (size_t i = 0; i < json_array_size(candidates); i++) {
-        add_task(self, (worker_task){"try", which, json_array_get(candidates, i)});
+    FOR_EACH (params, &candidates) {
+        *LIST_ADD(&self->tasks) = (worker_task){TASK_CANDIDATE, which, params};
     }
-    json_array_append_new(self->kept, candidates);
+    return candidates;
 }
 
-static void tune_due_cases(driver *owner, const size_t *order)
+static void tune_cases(failure_counts *failures, execution *shared, const index_list *cases)
 {
-    batch self = {owner, .kept = json_array()};
-    for (size_t i = 0; i < owner->cases->count; i++) {
-        if (is_due(owner, order[i]) && !owner->states[order[i]].tuned) {
-            add_tuning(&self, order[i]);
+    batch self = {failures, shared};
+    LIST(params_list) searches = {0};
+    FOR_EACH (index, cases) {
+        if (case_is_ok(shared, *index) && !tuning_of(shared, *index)) {
+            *LIST_ADD(&searches) = add_tuning(&self, *index);
         }
     }
-    crew_run(owner->boss, self.tasks, self.count,
-             &(crew_listener){&self, begin_task, finish_tuning});
-    for (size_t i = 0; i < self.count; i++) {
-        const json_t *tuned = owner->states[case_of(&self, i)].tuned;
-        if (tuned && (i == 0 || self.tasks[i].of != self.tasks[i - 1].of)) {
-            emit(owner, "tuned", case_of(&self, i),
-                 json_pack("{sO sO*}", "metrics", json_object_get(tuned, "metrics"), "work",
-                           json_object_get(tuned, "work")));
+    run_gpu_tasks(shared->supervisor, self.tasks.items, self.tasks.count,
+                  &(task_listener){&self, begin_task, finish_tuning});
+    for (size_t i = 0; i < self.tasks.count; i++) {
+        const size_t index = case_of(&self, i);
+        const task_reply *best = shared->states[index].tuned;
+        if (best && (i == 0 || index != case_of(&self, i - 1))) {
+            report_event(shared, &(event){.kind = EVENT_TUNED,
+                                          .index = index,
+                                          .tuned = {best->metrics, best->tuned.work}});
         }
     }
-    json_decref(self.kept);
-    free(self.tasks);
+    FOR_EACH_MUTABLE (candidates, &searches) {
+        params_list_free(candidates);
+    }
+    free(searches.items);
+    free(self.tasks.items);
 }
 
-static json_t *run_time(const driver *self, const json_t *clock_time)
-{
-    return json_real(round(1000 * (json_number_value(clock_time) - self->start_seconds)) / 1000);
-}
-
-static void finish_round(void *context, size_t task, json_t *reply, double seconds)
+static void finish_round(void *context, size_t task, task_reply *reply, double seconds)
 {
     batch *self = context;
     const size_t index = case_of(self, task);
-    json_t *window = json_object_get(reply, "window");
     self->seconds += seconds;
-    self->owner->states[index].worker_seconds = seconds;
-    count_strikes(self->owner, index, reply);
-    for (size_t i = 0; i < json_array_size(window); i++) {
-        json_array_set_new(window, i, run_time(self->owner, json_array_get(window, i)));
+    self->shared->states[index].worker_seconds = seconds;
+    count_failures(self, index, reply);
+    FOR_EACH_MUTABLE (moment, &reply->measured.window) {
+        *moment = run_time(self->shared, *moment);
     }
-    if (!falls_back(self->owner, index, reply)) {
-        take_round(self->owner, index, reply);
+    if (!falls_back(self->shared, index, reply)) {
+        report_round(self->shared, index, reply);
     }
 }
 
-static void time_due_cases(driver *owner, const size_t *order, double seconds)
+static void time_cases(failure_counts *failures, execution *shared, const index_list *cases,
+                       double seconds)
 {
-    batch self = {owner};
-    for (size_t i = 0; i < owner->cases->count; i++) {
-        const planned_case *which = &owner->cases->cases[order[i]];
-        if (is_due(owner, order[i]) && owner->states[order[i]].tuned) {
-            add_task(&self, round_task(owner, order[i], round_seconds_of(which, seconds)));
+    batch self = {failures, shared};
+    FOR_EACH (index, cases) {
+        const planned_case *which = &shared->plan->cases[*index];
+        if (case_is_ok(shared, *index) && tuning_of(shared, *index)) {
+            *LIST_ADD(&self.tasks) =
+                round_task(which, tuning_of(shared, *index), round_seconds_of(which, seconds));
         }
     }
-    const double began_seconds = elapsed_seconds(owner);
-    crew_run(owner->boss, self.tasks, self.count,
-             &(crew_listener){&self, begin_task, finish_round});
+    const double began_seconds = elapsed_seconds(shared);
+    run_gpu_tasks(shared->supervisor, self.tasks.items, self.tasks.count,
+                  &(task_listener){&self, begin_task, finish_round});
     /* Rounds overlap, so each is charged its share of the time that passed. */
-    for (size_t i = 0; i < self.count && self.seconds > 0; i++) {
-        owner->states[case_of(&self, i)].worker_seconds *=
-            (elapsed_seconds(owner) - began_seconds) / self.seconds;
+    for (size_t i = 0; i < self.tasks.count && self.seconds > 0; i++) {
+        shared->states[case_of(&self, i)].worker_seconds *=
+            (elapsed_seconds(shared) - began_seconds) / self.seconds;
     }
-    free(self.tasks);
+    free(self.tasks.items);
 }
 
-static void thin_out(json_t *reading, size_t most)
+/* The GPU's health is read first, before anything else uses it. */
+static void prepare(void *self, execution *shared, size_t index)
 {
-    const json_t *samples = json_object_get(reading, "samples");
-    const size_t count = json_array_size(samples);
-    json_t *kept = most > 0 && count > most ? json_array() : NULL;
-    for (size_t i = 0; kept && i < most; i++) {
-        json_array_append(kept, json_array_get(samples, (2 * i + 1) * count / (2 * most)));
-    }
-    json_object_set_new(reading, "samples", kept);
+    take_readings(shared, false);
+    tune_cases(self, shared, &(index_list){&index, 1});
 }
 
-void take_readings(driver *self, bool sample)
+static void run_rounds(void *self, execution *shared, const index_list *cases, double seconds)
 {
-    json_t *reply = self->measured.unwatched
-                        ? NULL
-                        : ask_watcher(self->boss, &self->watcher, self->cases->cards, sample);
-    const json_t *readings = json_object_get(reply, "readings");
-    for (size_t i = 0; i < json_array_size(readings); i++) {
-        json_t *reading = json_array_get(readings, i);
-        thin_out(reading, self->most_samples);
-        const json_t *samples = json_object_get(reading, "samples");
-        for (size_t j = 0; j < json_array_size(samples); j++) {
-            json_t *each = json_array_get(samples, j);
-            json_object_set_new(each, "at", run_time(self, json_object_get(each, "at")));
-        }
-        emit(self, "readings", NO_CASE, json_incref(reading));
-    }
-    if (reply && !readings && !supervisor_interrupted(self->boss)) {
-        emit(self, "unwatched", NO_CASE, json_pack("{ss}", "reason", member_text(reply, "reason")));
-    }
-    json_decref(reply);
-}
-
-void run_gpu_pass(driver *self, const size_t *order, double seconds)
-{
-    bool any = false;
-    for (size_t i = 0; i < self->cases->count; i++) {
-        any = any || is_due(self, i);
-    }
-    if (!any || supervisor_interrupted(self->boss) || out_of_time(self)) {
+    if (supervisor_interrupted(shared->supervisor) || out_of_time(shared)) {
         return;
     }
-    take_readings(self, true);
-    tune_due_cases(self, order);
-    /* Again, for those whose outside engine has just been given up. */
-    tune_due_cases(self, order);
-    time_due_cases(self, order, seconds);
-    take_readings(self, false);
+    take_readings(shared, true);
+    tune_cases(self, shared, cases);
+    /* Again, for those whose external program has just been given up. */
+    tune_cases(self, shared, cases);
+    time_cases(self, shared, cases, seconds);
+    take_readings(shared, false);
 }
 
-void tune_on_gpu(driver *self, size_t index)
+static void close_executor(void *self, execution *shared)
 {
-    size_t *order = plan_order(self->cases, 0, 0);
-    take_readings(self, false);
-    self->states[index].in_pass = true;
-    tune_due_cases(self, order);
-    free(order);
-}
-
-double card_bytes_held(driver *self, const json_t *card, int process)
-{
-    take_readings(self, false);
-    const json_t *health = json_object_get(
-        json_object_get(self->measured.readings, member_text(card, "device")), "after");
-    const json_t *ids = json_object_get(health, "process_ids");
-    for (size_t i = 0; i < json_array_size(ids); i++) {
-        if (json_integer_value(json_array_get(ids, i)) == process) {
-            return json_number_value(json_array_get(json_object_get(health, "process_bytes"), i));
-        }
+    failure_counts *failures = self;
+    child_stop(&shared->monitor_worker, 1);
+    FOR_EACH_MUTABLE (each, failures) {
+        string_list_free(&each->occasions);
     }
-    return NAN;
+    free(failures->items);
+    free(failures);
+}
+
+executor gpu_executor(void)
+{
+    return (executor){.self = allocate(1, sizeof(failure_counts)),
+                      .takes = takes,
+                      .prepare = prepare,
+                      .run_rounds = run_rounds,
+                      .close = close_executor,
+                      .batches = true};
 }

@@ -1,19 +1,19 @@
-/* Running many tasks on GPUs, at once where they share no card and no link.
+/* Runs many tasks on GPUs, at the same time where they share no GPU and no link.
  *
- * Each card gets a fresh worker, which takes that card's tasks in order. Then one more takes all
- * the tasks on pairs of cards, in turn: a worker for each pair would spend longer opening its cards
- * than measuring them. A worker is replaced after any task that did not go well. */
+ * Each GPU gets a fresh worker, which takes that GPU's tasks in order. One more worker then takes
+ * all the tasks on pairs of GPUs, since a worker for each pair would spend longer opening its GPUs
+ * than measuring them. A worker is replaced after any task that fails. */
 #pragma once
 
 #include "exec/supervisor.h"
 
 typedef struct {
     void *context;
-    /* Called as a task is about to start; false passes it over. */
+    /* Called just before a task starts; false skips it. */
     bool (*begin)(void *context, size_t task);
-    /* `reply` is as from supervisor_run(), and only lent. */
-    void (*finish)(void *context, size_t task, json_t *reply, double seconds);
-} crew_listener;
+    /* May change `reply`, which is freed afterwards. */
+    void (*finish)(void *context, size_t task, task_reply *reply, double seconds);
+} task_listener;
 
-void crew_run(const supervisor *boss, const worker_task *tasks, size_t count,
-              const crew_listener *listener);
+void run_gpu_tasks(const supervisor_state *supervisor, const worker_task *tasks, size_t count,
+                   const task_listener *listener);

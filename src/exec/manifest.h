@@ -1,17 +1,21 @@
-/* What a rerun needs to know about the program, the machine and the environment. */
+/* Makes a run's manifest: what a rerun needs to know of the program, machine and environment. The
+ * caller frees what each function returns. */
 #pragma once
 
 #include "exec/supervisor.h"
+#include "model/manifest.h"
 
-/* The name, kernel, CPU, memory, accelerators and linked libraries of this machine. */
-json_t *describe_host(const cpu_machine *machine, const json_t *cards);
+/* The name, kernel, CPU, memory, accelerators and linked libraries of this machine. `gpus`, which
+ * it copies, may be NULL. */
+host_info describe_host(const cpu_machine *machine, const gpu_list *gpus);
 
-/* Quoted so that it can be pasted into a shell, with secrets redacted. `arguments` is
- * NULL-terminated. */
-json_t *describe_command(const char *program, char *const *arguments);
+/* A command that can be pasted into a shell, with secrets redacted. `arguments` is NULL-terminated.
+ */
+char *describe_command(const char *program, char *const *arguments);
 
 /* The command, the time and the version. `arguments` is the command line, NULL-terminated. */
-json_t *bare_manifest(char *const *arguments);
+run_manifest bare_manifest(char *const *arguments);
 
-/* That, and all else that a run's figures depend on. */
-json_t *make_manifest(char *const *arguments, const plan *cases, const measure_settings *settings);
+/* The same, with all else that a run's figures depend on. */
+run_manifest make_manifest(char *const *arguments, const plan *cases,
+                           const measure_settings *settings);

@@ -1,8 +1,6 @@
-#include "exec/soaking.h"
-
-#include "util/alloc.h"
+/* In a worker: the task of a soak. */
+#include "exec/tasks.h"
 #include "util/clock.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 
@@ -16,7 +14,7 @@ typedef struct {
 } soak;
 
 /* A set's first product is checked in full. Every later one must have the same bits, which also
- * shows an operand that has decayed in memory. */
+ * detects an operand that was corrupted in memory. */
 static bool make_product(soak *self, error *problem)
 {
     const subject *timed = self->timed;
@@ -35,7 +33,7 @@ static bool make_product(soak *self, error *problem)
                              self->set_count);
 }
 
-static bool work_for(soak *self, double seconds, json_t *news, error *problem)
+static bool work_for(soak *self, double seconds, task_reply *reply, error *problem)
 {
     device *on = self->timed->on;
     const size_t before = self->products;
@@ -49,30 +47,30 @@ static bool work_for(soak *self, double seconds, json_t *news, error *problem)
         ok = make_product(self, problem);
     }
     if (on->ops->stop_watch) {
-        on->ops->stop_watch(on, self->work, news);
+        on->ops->stop_watch(on, self->work, &reply->measured);
     }
-    json_object_update_new(news,
-                           json_pack("{sf sf sI}", "work", self->work, "seconds", self->seconds,
-                                     "calls", (json_int_t)(self->products - before)));
+    reply->progress.work = self->work;
+    reply->progress.seconds = self->seconds;
+    reply->measured.calls = (double)(self->products - before);
     return ok;
 }
 
-bool keep_soaking(const workbench *bench, const subject *timed, size_t variant, error *problem)
+bool keep_soaking(const worker_state *worker, const subject *timed, size_t variant, error *problem)
 {
     soak self = {timed, variant, .set_count = timed->form->select(timed->state, 0)};
     self.hashes = allocate(self.set_count, sizeof *self.hashes);
     /* The first call may load code or start threads. */
     timed->form->run(timed->state, variant, 1);
     timed->form->poison(timed->state);
-    json_t *news = json_pack("{ss sI}", "status", "ok", "sets", (json_int_t)self.set_count);
+    task_reply *reply = ok_reply();
+    reply->progress.operand_sets = self.set_count;
     bool ok = true;
     for (double seconds = 1; ok && seconds > 0;) {
-        json_t *word = workbench_converse(bench, news);
-        seconds = member_figure(word, "seconds");
-        ok = !(seconds > 0) || work_for(&self, seconds, news, problem);
-        json_decref(word);
+        seconds = await_next_step(worker, reply).seconds;
+        reply = ok_reply();
+        ok = !(seconds > 0) || work_for(&self, seconds, reply, problem);
     }
-    json_decref(news);
+    reply_free(reply);
     free(self.hashes);
     return ok;
 }

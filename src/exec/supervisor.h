@@ -1,19 +1,18 @@
-/* Gives tasks to workers, which are fresh processes, so that a crash or a hang costs one result. */
+/* Gives tasks to workers. A worker is a fresh process, so a crash or a hang costs one result. */
 #pragma once
 
-#include "exec/timing.h"
+#include "exec/request.h"
 #include "plan/plan.h"
-#include "util/child.h"
 
 typedef struct {
     int64_t seed;
-    isa cap;
     int64_t warmup;          /* calls, or AUTOMATIC */
     int64_t iterations;      /* calls a round, or AUTOMATIC */
     double timeout_seconds;  /* for one worker; 0 to derive it from the work */
-    bool hasty;              /* libraries get no rematch */
-    bool by_layer;           /* tuning also times each phase of a call */
     const char *output_path; /* where tuning saves the output, or NULL */
+    isa cap;
+    bool quick;    /* tuning tries each library only once */
+    bool by_layer; /* tuning also times each phase of a call */
 } measure_settings;
 
 typedef struct {
@@ -21,52 +20,70 @@ typedef struct {
     measure_settings settings;
     char **environment; /* the workers' */
     int signals;        /* readable once the user has asked to stop */
-    int image_cache;    /* a file in memory, which workers inherit */
-    int operand_file;   /* another, for the operands of a pool's GEMM or of a race */
-} supervisor;
+    int image_cache;    /* a file in memory for compiled kernels, which workers inherit */
+    int operand_file;   /* another, for operands that several processes share */
+} supervisor_state;
 
-/* From here on, SIGINT, SIGTERM and SIGHUP end the task in hand and not the program. */
-supervisor supervisor_open(const cpu_machine *machine, measure_settings settings);
-void supervisor_close(supervisor *self);
+/* From here on, SIGINT, SIGTERM and SIGHUP end the current task and not the program. */
+supervisor_state supervisor_open(const cpu_machine *machine, measure_settings settings);
+void supervisor_close(supervisor_state *self);
 
-bool supervisor_interrupted(const supervisor *self);
+bool supervisor_interrupted(const supervisor_state *self);
 
+/* The value of --timeout if there is one, and otherwise `usual_seconds`. */
+double supervisor_deadline(const supervisor_state *self, double usual_seconds);
+
+/* A task on a case. It borrows all that it points to, and members that do not apply stay zero. */
 typedef struct {
-    const char *name; /* "probe" (is it there, and about how fast), "tune", "heat" (a tuning that
-                         skips the proof), "try" (one that adds a sustained round), "round", "soak",
-                         or "export" (a race's tensors, into the operand file) */
+    task_kind kind;
     const planned_case *of;
-    const json_t *params;
-    const char *library;  /* or NULL */
-    const json_t *choice; /* for a round: from the reply to "tune" */
-    double seconds;       /* how long to try variants, or to time */
-    double expected_rate; /* in the case's unit, for the deadline; 0 if unknown */
-    const char *fallback; /* why the case's outside engine is not to be used, or NULL */
+    const properties *params;
+    const char *library;
+    const tuning *tuned;     /* NULL for a task that tunes */
+    double seconds;          /* how long to try variants, or to time */
+    double expected_rate;    /* in the case's unit, for the deadline */
+    double deadline_seconds; /* 0 to derive it from the work */
+    const char *visible;     /* UUIDs of the GPUs that the worker sees; NULL for the usual ones */
+    size_t participant, held_rows; /* in a pool; see workload_job */
+    bool avoids_external;          /* the case's external program has been given up */
 } worker_task;
 
-/* Runs a task in a worker of its own. Always returns a reply. Its "status" is one of a result's, or
- * "interrupted". */
-json_t *supervisor_run(const supervisor *self, const worker_task *task);
+/* A round of a case as it was tuned. With another `kind`, it is a soak or an export. */
+worker_task round_task(const planned_case *which, const tuning *tuned, double seconds);
 
-/* The rest is for workers that stay, and take one request after another. */
+/* Runs a task in a worker of its own. */
+task_reply *supervisor_run(const supervisor_state *self, const worker_task *task);
 
-json_t *task_request(const supervisor *self, const worker_task *task);
+/* Sends a request to a worker that stays between requests, and starts `*worker` if it is NULL. */
+bool supervisor_send(const supervisor_state *self, child **worker, const worker_request *request,
+                     error *problem);
 
-/* Starts `*worker` if it is NULL, and sends it a request, which has "deadline_seconds". */
-bool supervisor_send(const supervisor *self, child **worker, const json_t *request, error *problem);
+/* The same, and waits for the reply. A worker whose reply is not ok is stopped. */
+task_reply *supervisor_ask(const supervisor_state *self, child **worker,
+                           const worker_request *request);
 
-/* The reply in what child_await() gave, or one that says how the worker ended. Frees the output. */
-json_t *supervisor_read_reply(const supervisor *self, child_outcome *outcome,
-                              double deadline_seconds);
+/* Workers that stay between requests, and work at the same time. */
+typedef struct {
+    const supervisor_state *supervisor;
+    child **workers;          /* NULL for one that is not running */
+    double *deadline_seconds; /* of each one's request; NAN where no reply is due */
+    size_t count;
+} worker_set;
 
-/* All of that, for one request, which it takes. A worker whose reply is not "ok" is dismissed. */
-json_t *supervisor_ask(const supervisor *self, child **worker, json_t *request,
-                       double deadline_seconds);
+worker_set worker_set_open(const supervisor_state *supervisor, size_t count);
 
-json_t *failed_reply(const char *status, const char *reason);
+/* Stops the workers, and zeroes the set. */
+void worker_set_close(worker_set *self);
 
-/* The reply for a child that gave none. `who` is such as "the worker". */
-json_t *explain_ending(const child_outcome *outcome, const char *who, double deadline_seconds);
+/* Sends a task to one worker, and starts it if need be. Returns NULL, or why it could not start. */
+task_reply *worker_set_send(worker_set *self, size_t at, const worker_task *task);
 
-/* A failure, with the end of the child's error output added to its reason, which it takes. */
-json_t *failure_with_last_words(const char *status, char *reason, const child_outcome *outcome);
+/* Gives a running worker of TASK_SOAK or TASK_SHARE its next step. */
+void worker_set_continue(worker_set *self, size_t at, next_step step, double deadline_seconds);
+
+/* Whether a reply is due from that worker. */
+bool worker_set_is_busy(const worker_set *self, size_t at);
+
+/* Waits for the next reply, and sets `*at` to its worker. NULL where no reply is due. A worker
+ * whose reply is not ok is stopped. */
+task_reply *worker_set_await(worker_set *self, size_t *at);

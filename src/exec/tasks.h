@@ -1,26 +1,33 @@
-/* In a worker: tuning a case, or timing one round of it. */
+/* Inside a worker: what it keeps from one task to the next, its line to the supervisor, and the
+ * tasks on a case. */
 #pragma once
 
-#include "backends/device.h"
+#include "exec/request.h"
 
-enum { MOST_OPEN_DEVICES = 1024 };
-
-/* What a worker keeps from one task to the next. It starts zeroed. */
+/* It starts zeroed, but for the descriptor. */
 typedef struct {
-    device *devices[MOST_OPEN_DEVICES];
-    size_t device_count;
-    int image_cache;
-    bool hot;              /* the card has been heated since it was opened */
-    json_t *dead_programs; /* outside engines that are missing or hung, with the reason */
+    LIST(gpu_device *) gpus; /* they stay open, since opening one costs more than a round */
+    communicator *communicator;
+    monitor *monitor;
+    properties dead_programs; /* external programs that are missing or hung, with the reason */
     int reply_descriptor;
-} workbench;
+    bool warm; /* a long warm-up has run since the GPUs were opened */
+} worker_state;
 
-bool perform_task(workbench *bench, const json_t *request, json_t *reply, error *problem);
+/* Opens the GPU, unless it is open. The first one also binds the process to its local CPUs. */
+bool worker_open_gpu(worker_state *self, const gpu_info *gpu, int image_cache, device **opened,
+                     error *problem);
+void worker_close_gpus(worker_state *self);
 
-/* Sends a line of JSON to the supervisor. */
-bool workbench_reply(const workbench *bench, const json_t *reply);
+/* Sends a reply, frees it, and waits for the next step. The task is to end unless that has a
+ * positive member. */
+next_step await_next_step(const worker_state *self, task_reply *reply);
 
-/* The same, and returns the next line from the supervisor; NULL if there is none. */
-json_t *workbench_converse(const workbench *bench, const json_t *news);
+/* `reply` starts as ok_reply(). */
+bool perform_task(worker_state *worker, const worker_request *request, task_reply *reply,
+                  error *problem);
 
-void workbench_close(workbench *bench);
+/* Makes and checks products for as long as the supervisor asks. The first reply has
+ * `progress.operand_sets`. Each next_step then gives the seconds to work for, and its reply has the
+ * products' work and seconds in `progress`, and their calls and telemetry in `measured`. */
+bool keep_soaking(const worker_state *worker, const subject *timed, size_t variant, error *problem);

@@ -9,15 +9,16 @@
 static const double shortest_round_seconds = 0.05;
 static const double phase_seconds = 2;
 static const double way_back_seconds = 0.015;
-/* A call this long warms itself up, and one of it says enough about a variant. */
+/* A call this long needs no warm-up, and one is enough to time a variant. */
 static const double long_call_seconds = 0.5;
 
-/* A later variant must be this much quicker than an earlier one, so that ties do not flap. */
+/* A later variant must be this much quicker than an earlier one, so that noise does not break ties.
+ */
 static const double margin = 1.01;
 
 enum { LEAST_TURNS = 2, MOST_TURNS = 8, MOST_SAMPLES = 10000 };
 
-/* Infinite where no work was done, which ends every loop here. */
+/* Returns the seconds taken: infinite where no work was done, which ends every loop here. */
 static double time_calls(const subject *timed, size_t variant, size_t calls, double *work)
 {
     if (timed->form->host_timed) {
@@ -81,7 +82,7 @@ void warm_up(const subject *timed, tuned_choice choice, int64_t calls)
     if (calls > 0) {
         time_calls(timed, choice.variant, (size_t)calls, &work);
     }
-    /* A GPU's libraries load their code at the first call, however long it is. */
+    /* A GPU is warmed up even for a long call, since its libraries load code at the first one. */
     if (calls != AUTOMATIC ||
         (choice.call_seconds > long_call_seconds && timed->on->ops->kind == DEVICE_CPU)) {
         return;

@@ -1,4 +1,4 @@
-/* The loops that time a workload which has been set up. They run in a worker. */
+/* The loops that time a workload once it is set up. They run in a worker. */
 #pragma once
 
 #include "workloads/workload.h"

@@ -1,229 +1,229 @@
 #include "exec/tuning.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double tuning_seconds = 0.2;
-/* A small case is a poor guide to a large one, so only the hopeless are dropped after a probe. */
-static const double least_share_to_race = 0.2;
+/* A small case is a poor guide to a large one, so a probe rules out only a very slow library. */
+static const double least_share_to_tune = 0.2;
 static const double agreement = 0.04;
 static const double close_enough = 0.9;
 
-enum { MOST_REMATCHES = 3 };
+enum { MOST_RETRIES = 3 };
 
 typedef struct {
     const char *library;
-    json_t *reply;  /* its best, or the one in which it failed; NULL for a twin of an earlier one */
-    bool raced;     /* at full size */
-    bool confirmed; /* two heats agreed */
-} entrant;
+    task_reply *reply; /* its best, or its failure; NULL where it duplicates an earlier library */
+    bool at_full_size;
+    bool confirmed; /* two trials agreed */
+} candidate;
 
-static bool is_ok(const json_t *reply)
-{
-    return member_is(reply, "status", "ok");
-}
+/* The libraries that are tried for one case. */
+typedef struct {
+    const supervisor_state *supervisor;
+    const planned_case *which;
+    candidate *items;
+    size_t count;
+} library_search;
 
-json_t *probe_library(const supervisor *boss, const planned_case *which, const char *library)
+task_reply *probe_library(const supervisor_state *supervisor, const planned_case *which,
+                          const char *library)
 {
-    json_t *small = which->workload->shrink(which->params);
-    json_t *reply = supervisor_run(
-        boss, &(worker_task){.name = "probe", .of = which, .params = small, .library = library});
-    json_decref(small);
+    properties small = which->workload->shrink(&which->params);
+    task_reply *reply =
+        supervisor_run(supervisor, &(worker_task){TASK_PROBE, which, &small, library});
+    properties_free(&small);
     return reply;
 }
 
-static json_t *tune_on(const supervisor *boss, const planned_case *which, const char *task,
-                       const char *library, double expected_rate)
+static task_reply *tune_on(const library_search *self, task_kind kind, const char *library,
+                           double expected_rate)
 {
-    return supervisor_run(boss,
-                          &(worker_task){.name = task,
-                                         .of = which,
-                                         .params = which->params,
-                                         .library = library,
-                                         .seconds = strcmp(task, "tune") == 0 ? tuning_seconds : 0,
+    return supervisor_run(self->supervisor,
+                          &(worker_task){kind, self->which, &self->which->params, library,
+                                         .seconds = kind == TASK_TUNE ? tuning_seconds : 0,
                                          .expected_rate = expected_rate});
 }
 
-static const char *version_in(const json_t *reply)
+static void replace_reply(candidate *each, task_reply *reply)
 {
-    return member_string(json_object_get(reply, "metrics"), "library_version");
+    reply_free(each->reply);
+    each->reply = reply;
 }
 
-/* The system's BLAS is usually one of the others under a second name. */
-static void probe_all(const supervisor *boss, const planned_case *which, entrant *entrants,
-                      size_t count)
+static const char *version_of(const candidate *each)
 {
-    for (size_t i = 0; i < count; i++) {
-        entrants[i].reply = probe_library(boss, which, entrants[i].library);
-        for (size_t j = 0; j < i && version_in(entrants[i].reply); j++) {
-            if (version_in(entrants[j].reply) &&
-                strcmp(version_in(entrants[j].reply), version_in(entrants[i].reply)) == 0) {
-                json_decref(entrants[i].reply);
-                entrants[i].reply = NULL;
+    return each->reply ? property_string(&each->reply->metrics, metric_name(METRIC_LIBRARY_VERSION))
+                       : NULL;
+}
+
+/* Drops duplicates: the system's BLAS is usually one of the others under a second name. */
+static void probe_all(library_search *self)
+{
+    FOR_EACH_MUTABLE (each, self) {
+        each->reply = probe_library(self->supervisor, self->which, each->library);
+        for (const candidate *earlier = self->items; earlier < each; earlier++) {
+            if (text_is(version_of(earlier), version_of(each))) {
+                replace_reply(each, NULL);
             }
         }
     }
 }
 
-/* An entrant's rate, or NAN unless it is healthy and at the stage asked for. A library that --isa
- * cannot cap would have an unfair lead, so its probe counts as 0 and it races only as a last
- * resort. */
-static double rate_of(const entrant *each, bool raced)
+/* NAN unless the library works and was last run at that size. The probe of a library that --isa
+ * cannot cap counts as 0: it would have an unfair lead, so it is tuned only as a last resort. */
+static double rate_of(const candidate *each, bool at_full_size)
 {
-    if (!is_ok(each->reply) || each->raced != raced) {
+    if (!reply_ok(each->reply) || each->at_full_size != at_full_size) {
         return NAN;
     }
-    const bool unfair =
-        json_object_get(json_object_get(each->reply, "metrics"), "ignores_isa") != NULL;
-    return unfair && !raced ? 0 : member_figure(each->reply, "value");
+    const bool unfair = property_has(&each->reply->metrics, "ignores_isa");
+    return unfair && !at_full_size ? 0 : each->reply->tuned.value;
 }
 
-static double best_rate(const entrant *entrants, size_t count, bool raced)
+static double best_rate(const library_search *self, bool at_full_size)
 {
     double best = NAN;
-    for (size_t i = 0; i < count; i++) {
-        best = fmax(best, rate_of(&entrants[i], raced));
+    FOR_EACH (each, self) {
+        best = fmax(best, rate_of(each, at_full_size));
     }
     return best;
 }
 
-/* A probe lasts milliseconds, so one stall can make the fastest library look hopeless. */
-static void probe_again(const supervisor *boss, const planned_case *which, entrant *entrants,
-                        size_t count)
+/* Probes the slow ones again. A probe lasts milliseconds, so one stall can spoil it. */
+static void probe_again(library_search *self)
 {
-    for (entrant *each = entrants; each < entrants + count; each++) {
-        for (int turn = 0;
-             turn < MOST_REMATCHES && rate_of(each, false) > 0 &&
-             rate_of(each, false) < least_share_to_race * best_rate(entrants, count, false);
+    FOR_EACH_MUTABLE (each, self) {
+        for (int turn = 0; turn < MOST_RETRIES && rate_of(each, false) > 0 &&
+                           rate_of(each, false) < least_share_to_tune * best_rate(self, false);
              turn++) {
-            json_decref(each->reply);
-            each->reply = probe_library(boss, which, each->library);
+            replace_reply(each, probe_library(self->supervisor, self->which, each->library));
         }
     }
 }
 
-/* Tunes, at full size, those whose probe reached `least`. */
-static void race(const supervisor *boss, const planned_case *which, entrant *entrants, size_t count,
-                 double least)
+/* Tunes, at full size, those whose probe reached `least_rate`. */
+static void tune_all(library_search *self, double least_rate)
 {
-    for (entrant *each = entrants; each < entrants + count; each++) {
+    FOR_EACH_MUTABLE (each, self) {
         const double probed = rate_of(each, false);
-        if (probed >= least) {
-            json_decref(each->reply);
-            each->reply = tune_on(boss, which, "tune", each->library, probed);
-            each->raced = true;
+        if (probed >= least_rate) {
+            replace_reply(each, tune_on(self, TASK_TUNE, each->library, probed));
+            each->at_full_size = true;
         }
     }
 }
 
-/* Libraries run at different moments, and a noisy one can halve the fastest. So each runs again
- * until two of its heats agree, unless it has over `most_share` of the best rate. Its best counts.
- */
-static void rematch(const supervisor *boss, const planned_case *which, entrant *entrants,
-                    size_t count, double most_share)
+/* Gives another trial to each library whose trials have not yet agreed, unless it has over
+ * `most_share` of the best rate. Its best trial counts, since noise can halve a single one. */
+static void retry(library_search *self, double most_share)
 {
-    for (entrant *each = entrants; each < entrants + count; each++) {
+    FOR_EACH_MUTABLE (each, self) {
         const double before = rate_of(each, true);
-        const double share = before / best_rate(entrants, count, true);
-        if (isnan(before) || each->confirmed || share < least_share_to_race || share > most_share) {
+        const double share = before / best_rate(self, true);
+        if (isnan(before) || each->confirmed || share < least_share_to_tune || share > most_share) {
             continue;
         }
-        json_t *reply = tune_on(boss, which, "heat", each->library, before);
-        const double again = member_figure(reply, "value");
-        each->confirmed = fabs(again / before - 1) < agreement;
-        /* A heat proves nothing, so the variant that was proved stays the choice. */
-        if (is_ok(reply)) {
-            json_object_set_new(each->reply, "value", json_real(fmax(before, again)));
-            json_decref(reply);
+        task_reply *reply = tune_on(self, TASK_TRIAL, each->library, before);
+        each->confirmed = fabs(reply->tuned.value / before - 1) < agreement;
+        /* The variant that was proved stays the choice, since a trial skips the proof. */
+        if (reply_ok(reply)) {
+            each->reply->tuned.value = fmax(before, reply->tuned.value);
+            reply_free(reply);
         } else {
-            json_decref(each->reply);
-            each->reply = reply;
+            replace_reply(each, reply);
         }
     }
 }
 
-static json_t *tabulate(const entrant *entrants, size_t count)
+static void list_trials(const library_search *self, properties *metrics)
 {
-    json_t *table = json_object();
-    for (const entrant *each = entrants; each < entrants + count; each++) {
+    library_trial_list trials = {0};
+    FOR_EACH (each, self) {
         if (each->reply) {
-            json_object_set_new(table, each->library,
-                                json_pack("{ss ss? so}", "status",
-                                          member_text(each->reply, "status"), "reason",
-                                          member_string(each->reply, "reason"), "best",
-                                          json_figure(rate_of(each, true))));
+            library_trial *trial = LIST_ADD(&trials);
+            trial->name = copy_string(each->library);
+            trial->status = copy_string(reply_status_names[each->reply->status]);
+            trial->reason = copy_string(each->reply->reason);
+            schema_write_null(&library_trial_schema, trial, "reason");
+            property_set(&trial->figures, "best", scalar_real(rate_of(each, true)));
         }
     }
-    return table;
+    property_encode_list(metrics, metric_name(METRIC_LIBRARIES), &library_trial_schema, FIELD_KEYED,
+                         &trials);
+    SCHEMA_FREE_LIST(library_trial, &trials);
 }
 
-/* The first real failure; or if all were skipped, the first two reasons, which cover the kinds. */
-static json_t *explain_no_winner(const entrant *entrants, size_t count)
+static const char *reason_of(const candidate *each)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (entrants[i].reply && !is_ok(entrants[i].reply) &&
-            !member_is(entrants[i].reply, "status", "skipped")) {
-            return json_incref(entrants[i].reply);
+    return or_empty(each->reply ? each->reply->reason : NULL);
+}
+
+/* The first real failure. If all were skipped, the first two reasons, which cover every kind. */
+static task_reply *explain_no_winner(const library_search *self)
+{
+    FOR_EACH (each, self) {
+        if (each->reply && !reply_ok(each->reply) && each->reply->status != REPLY_SKIPPED) {
+            return reply_copy(each->reply);
         }
     }
-    const char *first = member_text(entrants[0].reply, "reason");
-    const char *second = count > 1 ? member_text(entrants[1].reply, "reason") : first;
-    return json_pack("{ss so}", "status", "skipped", "reason",
-                     strcmp(first, second) == 0 ? json_string(first)
-                                                : json_sprintf("%s; %s", first, second));
+    const char *first = reason_of(&self->items[0]);
+    const char *second = self->count > 1 ? reason_of(&self->items[1]) : first;
+    task_reply *reply = failed_reply(REPLY_SKIPPED, NULL);
+    reply->reason =
+        text_is(first, second) ? copy_string(first) : format_string("%s; %s", first, second);
+    return reply;
 }
 
-static json_t *pick_winner(const entrant *entrants, size_t count)
+static task_reply *pick_winner(const library_search *self)
 {
-    const double best = best_rate(entrants, count, true);
-    for (const entrant *each = entrants; each < entrants + count; each++) {
+    const double best = best_rate(self, true);
+    FOR_EACH (each, self) {
         if (rate_of(each, true) == best) {
-            json_object_set_new(each->reply, "library", json_string(each->library));
-            if (count > 1) {
-                json_object_set_new(json_object_get(each->reply, "metrics"), "libraries",
-                                    tabulate(entrants, count));
+            task_reply *reply = reply_copy(each->reply);
+            replace_string(&reply->tuned.library, each->library);
+            if (self->count > 1) {
+                list_trials(self, &reply->metrics);
             }
-            return json_incref(each->reply);
+            return reply;
         }
     }
-    return explain_no_winner(entrants, count);
+    return explain_no_winner(self);
 }
 
-json_t *tune_case(const supervisor *boss, const planned_case *which, const char *library)
+task_reply *tune_case(const supervisor_state *supervisor, const planned_case *which,
+                      const char *library)
 {
+    library_search self = {supervisor, which};
     if (!which->workload->libraries) {
-        return tune_on(boss, which, "tune", NULL, 0);
+        return tune_on(&self, TASK_TUNE, NULL, 0);
     }
-    const char *const named[] = {library ? library : member_string(which->params, "library"), NULL};
-    entrant *entrants = NULL;
-    size_t count = 0;
+    const char *const named[] = {library ? library : property_string(&which->params, "library"),
+                                 NULL};
     for (const char *const *name = named[0] ? named : which->workload->libraries;
-         count == 0 || *name; name++) {
-        entrants = grow(entrants, count, sizeof *entrants);
-        entrants[count++].library = *name;
+         self.count == 0 || *name; name++) {
+        LIST_ADD(&self)->library = *name;
     }
-    probe_all(boss, which, entrants, count);
-    probe_again(boss, which, entrants, count);
-    race(boss, which, entrants, count, least_share_to_race * best_rate(entrants, count, false));
-    /* If none of those finished, the others get their turn. */
-    if (isnan(best_rate(entrants, count, true))) {
-        race(boss, which, entrants, count, 0);
+    probe_all(&self);
+    probe_again(&self);
+    tune_all(&self, least_share_to_tune * best_rate(&self, false));
+    /* If none of those worked at full size, the slower ones are tried. */
+    if (isnan(best_rate(&self, true))) {
+        tune_all(&self, 0);
     }
-    size_t rivals = 0;
-    for (size_t i = 0; i < count; i++) {
-        rivals += isnan(rate_of(&entrants[i], true)) ? 0 : 1;
+    size_t working = 0;
+    FOR_EACH (each, &self) {
+        working += isnan(rate_of(each, true)) ? 0 : 1;
     }
-    for (int turn = 0; rivals > 1 && !boss->settings.hasty && turn < MOST_REMATCHES; turn++) {
-        rematch(boss, which, entrants, count, turn == 0 ? 1 : close_enough);
+    for (int turn = 0; working > 1 && !supervisor->settings.quick && turn < MOST_RETRIES; turn++) {
+        retry(&self, turn == 0 ? 1 : close_enough);
     }
-    json_t *reply = pick_winner(entrants, count);
-    for (size_t i = 0; i < count; i++) {
-        json_decref(entrants[i].reply);
+    task_reply *reply = pick_winner(&self);
+    FOR_EACH (each, &self) {
+        reply_free(each->reply);
     }
-    free(entrants);
+    free(self.items);
     return reply;
 }

@@ -1,12 +1,14 @@
-/* Choosing, once a case, how to run it: the library, the variant and the batch length. */
+/* Chooses, once for each case, how to run it: the library, the variant and the batch length. */
 #pragma once
 
 #include "exec/supervisor.h"
 
-/* Returns the winning worker's reply, with "library" where there is one. After a race,
- * "metrics" has "libraries": how each one fared, so that a broken loser is not hidden. With a
- * `library` there is no race. */
-json_t *tune_case(const supervisor *boss, const planned_case *which, const char *library);
+/* Returns the reply of the fastest library. Where several were tried, METRIC_LIBRARIES says how
+ * each fared, so that a broken one is not hidden. A `library` that is not NULL is the only one
+ * tried. */
+task_reply *tune_case(const supervisor_state *supervisor, const planned_case *which,
+                      const char *library);
 
 /* Runs a small case on one library, to see whether it is there and works. */
-json_t *probe_library(const supervisor *boss, const planned_case *which, const char *library);
+task_reply *probe_library(const supervisor_state *supervisor, const planned_case *which,
+                          const char *library);

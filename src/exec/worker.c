@@ -1,86 +1,132 @@
 #include "exec/worker.h"
 
-#include "backends/cuda/monitor.h"
-#include "backends/cuda/nccl_tasks.h"
-#include "exec/supervisor.h"
+#include "backends/linux/accelerators.h"
 #include "exec/tasks.h"
-#include "model/gpu.h"
-#include "util/json.h"
+#include "util/file.h"
+#include "util/text.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-typedef struct {
-    workbench bench;
-    communicator through;
-    monitor *watch;
-    json_t *watched_cards;
-} worker;
-
-static bool serve_watch(worker *self, const json_t *request, json_t *reply, error *problem)
+bool worker_open_gpu(worker_state *self, const gpu_info *gpu, int image_cache, device **opened,
+                     error *problem)
 {
-    if (!self->watch) {
-        json_decref(self->watched_cards);
-        self->watched_cards = json_incref(json_object_get(request, "cards"));
-        if (!monitor_open(self->watched_cards, &self->watch, problem)) {
-            return false;
+    FOR_EACH (each, &self->gpus) {
+        if (text_is((*each)->info.device, gpu->device)) {
+            *opened = &(*each)->base;
+            return true;
         }
     }
-    json_object_set_new(reply, "readings", monitor_stop(self->watch));
-    if (json_is_true(json_object_get(request, "sample"))) {
-        monitor_start(self->watch);
+    if (self->gpus.count == 0) {
+        gpu_bind_process(gpu);
+    }
+    gpu_device *added = NULL;
+    if (!gpu_open(gpu, &added, problem)) {
+        return false;
+    }
+    added->image_cache = image_cache;
+    *LIST_ADD(&self->gpus) = added;
+    *opened = &added->base;
+    return true;
+}
+
+void worker_close_gpus(worker_state *self)
+{
+    while (self->gpus.count > 0) {
+        device *last = &self->gpus.items[--self->gpus.count]->base;
+        last->ops->close(last);
+    }
+    free((void *)self->gpus.items);
+    self->gpus.items = NULL;
+    self->warm = false;
+}
+
+/* Frees the reply. */
+static bool send_reply(const worker_state *self, task_reply *reply)
+{
+    char *line = SCHEMA_WRITE(task_reply, reply, ONE_LINE);
+    const bool sent = write_all(self->reply_descriptor, line, strlen(line));
+    free(line);
+    reply_free(reply);
+    return sent;
+}
+
+next_step await_next_step(const worker_state *self, task_reply *reply)
+{
+    char line[256];
+    next_step step = {0};
+    error ignored;
+    if (send_reply(self, reply) && fgets(line, sizeof line, stdin)) {
+        SCHEMA_READ(next_step, line, &step, &ignored);
+    }
+    return step;
+}
+
+static bool serve_monitor(worker_state *self, const worker_request *request, task_reply *reply,
+                          error *problem)
+{
+    if (!self->monitor && !monitor_open(&request->gpus, &self->monitor, problem)) {
+        return false;
+    }
+    reply->readings = monitor_stop(self->monitor);
+    if (request->sample) {
+        monitor_start(self->monitor);
     }
     return true;
 }
 
-static bool serve(worker *self, const json_t *request, json_t *reply, error *problem)
+static bool serve(worker_state *self, const worker_request *request, task_reply *reply,
+                  error *problem)
 {
-    if (member_is(request, "task", "survey")) {
-        json_object_update_new(reply, member_is(request, "back_end", "cuda")
-                                          ? cuda_survey(member_string(request, "folder"))
-                                          : opencl_survey());
+    switch (request->kind) {
+    case TASK_DISCOVER:
+        reply->discovered = allocate(1, sizeof *reply->discovered);
+        *reply->discovered = find_back_end(request->back_end)->discover(request->library_folder);
         return true;
+    case TASK_MONITOR:
+        return serve_monitor(self, request, reply, problem);
+    case TASK_COLLECTIVE:
+        return communicator_serve(&self->communicator, request->collective, &reply->collective,
+                                  problem);
+    case TASK_SPIN:
+        for (volatile bool spins = true; spins;) {
+        }
+        return true;
+    default:
+        return request->on_case ? perform_task(self, request, reply, problem)
+                                : FAIL(problem, ERROR_INPUT, "the request names no case");
     }
-    /* The busy loop of a study, which ends when the worker is killed. */
-    for (volatile bool spins = member_is(request, "task", "spin"); spins;) {
-    }
-    if (member_is(request, "task", "nccl")) {
-        return perform_nccl_task(&self->through, request, reply, problem);
-    }
-    return member_is(request, "task", "watch")
-               ? serve_watch(self, request, reply, problem)
-               : perform_task(&self->bench, request, reply, problem);
 }
 
-static bool answer(worker *self, const char *line)
+static bool answer(worker_state *self, const char *line)
 {
-    static const char *const statuses[] = {[ERROR_INPUT] = "error",
-                                           [ERROR_UNSUPPORTED] = "skipped",
-                                           [ERROR_WRONG] = "wrong",
-                                           [ERROR_SYSTEM] = "error"};
-    json_t *request = json_loads(line, 0, NULL);
-    json_t *reply = json_pack("{ss}", "status", "ok");
+    static const reply_status statuses[] = {[ERROR_INPUT] = REPLY_ERROR,
+                                            [ERROR_UNSUPPORTED] = REPLY_SKIPPED,
+                                            [ERROR_WRONG] = REPLY_WRONG,
+                                            [ERROR_SYSTEM] = REPLY_ERROR};
+    worker_request request;
+    task_reply *reply = ok_reply();
     error problem;
-    if (!serve(self, request, reply, &problem)) {
-        json_decref(reply);
+    if (!SCHEMA_READ(worker_request, line, &request, &problem) ||
+        !serve(self, &request, reply, &problem)) {
+        reply_free(reply);
         reply = failed_reply(statuses[problem.kind], problem.message);
     }
-    const bool sent = workbench_reply(&self->bench, reply);
-    json_decref(reply);
-    json_decref(request);
+    const bool sent = send_reply(self, reply);
+    SCHEMA_FREE(worker_request, &request);
     return sent;
 }
 
 int worker_main(void)
 {
     prctl(PR_SET_NAME, "truepeak-worker");
-    /* Whatever a library prints goes to standard error, and cannot spoil a reply. */
-    const int reply_descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    /* Whatever a library prints goes to standard error, so that it cannot spoil a reply. */
+    worker_state self = {.reply_descriptor =
+                             fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
     dup2(STDERR_FILENO, STDOUT_FILENO);
 
-    worker self = {.bench.reply_descriptor = reply_descriptor};
     char *line = NULL;
     size_t capacity = 0;
     bool ok = true;
@@ -88,11 +134,9 @@ int worker_main(void)
         ok = answer(&self, line);
     }
     free(line);
-    workbench_close(&self.bench);
-    communicator_close(&self.through);
-    if (self.watch) {
-        monitor_close(self.watch);
-    }
-    json_decref(self.watched_cards);
+    worker_close_gpus(&self);
+    properties_free(&self.dead_programs);
+    communicator_close(self.communicator);
+    monitor_close(self.monitor);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

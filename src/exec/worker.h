@@ -1,8 +1,6 @@
-/* The worker: this program, started afresh to tune cases, time their rounds, or ask a driver.
- *
- * It answers each line of JSON on standard input with one on standard output. A reply has "status",
- * and "reason" unless that is "ok". Both sides are always the same build, so the keys are private
- * to this folder. */
+/* The worker: this program, started afresh to tune cases, time their rounds, or query a driver. It
+ * answers each worker_request on standard input with a task_reply on standard output, a line each.
+ */
 #pragma once
 
 #define WORKER_ARGUMENT "internal-worker"

@@ -1,121 +1,142 @@
 #include "importers/import.h"
 
-#include "importers/log.h"
 #include "model/params.h"
-#include "model/products.h"
-#include "model/record.h"
-#include "model/redaction.h"
-#include "util/alloc.h"
+#include "model/run_json.h"
 #include "util/file.h"
 #include "util/hostlist.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-bool importer_open(importer *self, import_hints hints, error *problem)
+bool importer_open(importer *self, import_hints hints, traits_lookup *find_traits, error *problem)
 {
-    *self = (importer){hints, products_built_in(), json_object(), json_array(), json_object()};
-    return products_identify(self->catalogue, hints.product, NULL, problem);
+    *self = (importer){hints, products_built_in(), run_empty(find_traits)};
+    return products_identify(&self->catalogue, hints.product, NULL, problem);
 }
 
 void importer_close(importer *self)
 {
-    json_decref(self->catalogue);
-    json_decref(self->results);
-    json_decref(self->sources);
-    json_decref(self->hosts);
+    products_free(&self->catalogue);
+    run_free(&self->imported);
+    name_set_free(&self->identities);
+    name_set_free(&self->hosts);
 }
 
-/* Old drivers leave out the maker's name. */
-json_t *card_named(const importer *self, const char *name, const char *device)
+host_info *imported_host(importer *self, const log_source *source)
 {
-    json_t *cards = json_pack("[{ss ss}]", "device", device, "name", name);
-    json_t *card = json_incref(json_array_get(cards, 0));
+    host_info_list *hosts = &self->imported.manifest.hosts;
+    const size_t index = name_set_add(&self->hosts, source->host);
+    if (index == hosts->count) {
+        SCHEMA_ADD(host_info, hosts)->name = copy_string(source->host);
+    }
+    return &hosts->items[index];
+}
+
+gpu_info gpu_named(const importer *self, const char *name, const char *device)
+{
+    gpu_info gpu = SCHEMA_BLANK(gpu_info);
+    gpu_list only = {&gpu, 1};
     error ignored;
-    products_identify(self->catalogue, self->hints.product, cards, &ignored);
-    if (!json_is_object(json_object_get(card, "product"))) {
-        json_object_set_new(card, "name", json_sprintf("NVIDIA %s", name));
-        products_identify(self->catalogue, NULL, cards, &ignored);
-        json_object_set_new(card, "name", json_string(name));
+    gpu.device = copy_string(device);
+    gpu.name = copy_string(name);
+    products_identify(&self->catalogue, self->hints.product, &only, &ignored);
+    if (!gpu.product) {
+        /* Old drivers leave out the vendor's name. */
+        const char *own = gpu.name;
+        char *whole = format_string("NVIDIA %s", name);
+        gpu.name = whole;
+        products_identify(&self->catalogue, NULL, &only, &ignored);
+        gpu.name = own;
+        free(whole);
     }
-    json_decref(cards);
-    return card;
+    schema_write_unset(&gpu_info_schema, &gpu,
+                       (const char *const[]){"product", "expected_pcie", NULL});
+    return gpu;
 }
 
-void set_expectation(json_t *imported, json_t *expected, bool with_floor)
+void set_expectation(result *imported, const gpu_expectation *expected, bool with_floor)
 {
-    if (expected && with_floor) {
-        json_object_set(imported, "floor", json_object_get(expected, "floor"));
-        json_object_set(imported, "floor_source", json_object_get(expected, "floor_source"));
+    if (isnan(expected->peak)) {
+        return;
     }
-    json_object_del(expected, "floor");
-    json_object_del(expected, "floor_source");
-    json_object_set_new(imported, "peak", expected);
+    imported->peak.value = expected->peak;
+    imported->peak.source = expected->source;
+    replace_string(&imported->peak.reference, expected->reference);
+    if (with_floor) {
+        imported->floor = expected->floor_share * expected->peak;
+        replace_string(&imported->floor_source, expected->floor_source);
+    }
 }
 
-static json_t *empty_result(imported_round round)
+static result *result_of_round(importer *self, const imported_round *round)
 {
-    const bool is_time = strcmp(round.unit, "GB/s") != 0;
-    return json_pack("{ss ss ss sO ss sn sb ss ss sn sn sn sn sn s[] s{} sn sn sn sn sn}",
-                     "workload", round.workload, "host", round.host, "device", round.device,
-                     "params", round.params, "status", "ok", "reason", "verified", true, "unit",
-                     round.unit, "better", is_time ? "lower" : "higher", "value", "low", "high",
-                     "seconds", "stopped", "rounds", "metrics", "peak", "floor", "floor_source",
-                     "verdict", "warning");
-}
-
-json_t *add_imported_round(importer *self, imported_round round)
-{
-    char *identity = case_label(round.device, round.workload, round.params);
-    append_string(&identity, " %s %s", round.unit, round.host);
-    if (!json_object_get(self->results, identity)) {
-        json_object_set_new(self->results, identity, empty_result(round));
+    char *label = case_label(round->device, round->workload, &round->params);
+    char *identity = format_string("%s %s %s", label, round->unit, round->host);
+    const size_t index = name_set_add(&self->identities, identity);
+    if (index == self->imported.results.count) {
+        result *added = run_add_result(&self->imported, round->workload, round->host, round->device,
+                                       &round->params, round->unit);
+        added->better = text_is(round->unit, "GB/s") ? HIGHER_IS_BETTER : LOWER_IS_BETTER;
+        added->verified = true;
     }
-    json_t *imported = json_object_get(self->results, identity);
-    json_t *rounds = json_object_get(imported, "rounds");
-    json_array_append_new(rounds, json_pack("{sI sn sf so}", "pass",
-                                            (json_int_t)json_array_size(rounds), "at", "value",
-                                            round.value, "seconds", json_figure(round.seconds)));
-    if (!round.checked || round.wrong) {
-        json_object_set_new(imported, "verified", json_false());
-    }
-    if (round.wrong) {
-        json_object_update_new(imported,
-                               json_pack("{ss ss}", "status", "wrong", "reason", round.wrong));
-    }
-    json_decref(round.params);
     free(identity);
+    free(label);
+    return &self->imported.results.items[index];
+}
+
+result *add_imported_round(importer *self, imported_round round)
+{
+    result *imported = result_of_round(self, &round);
+    round_record *added = SCHEMA_ADD(round_record, &imported->rounds);
+    added->pass = (int64_t)imported->rounds.count - 1;
+    added->value = round.value;
+    added->seconds = round.seconds;
+    schema_write_unset(&round_record_schema, added,
+                       (const char *const[]){"pass", "at", "seconds", NULL});
+    imported->verified = imported->verified && round.checked && !round.wrong;
+    if (round.wrong) {
+        imported->status = STATUS_WRONG;
+        replace_string(&imported->reason, round.wrong);
+    }
+    properties_free(&round.params);
     return imported;
 }
 
-static bool import_section(importer *self, const char *path, json_t *section, error *problem)
+static bool import_section(importer *self, const char *file, log_section *section, error *problem)
 {
-    static const char *const kept[] = {"tool", "version", "test",    "ranks",
-                                       "gpu",  "failure", "cut_off", "wrong_total"};
     enum { MOST_NAMED_HOSTS = 100000 };
-    json_t *hosts = json_object_get(section, "hosts");
-    char *names = hostlist_write(hosts, MOST_NAMED_HOSTS);
-    json_t *source =
-        json_pack("{so ss}", "file", json_text(path), "host", *names ? names : "unknown");
-    for (size_t i = 0; i < COUNT_OF(kept); i++) {
-        json_object_set(source, kept[i], json_object_get(section, kept[i]));
-    }
-    json_object_set_new(
-        source, "rows",
-        json_integer((json_int_t)json_array_size(json_object_get(section, "rows"))));
-    json_array_append_new(self->sources, source);
+    log_source *source = &section->source;
+    char *names = hostlist_write(&section->hosts.names, MOST_NAMED_HOSTS);
+    source->file = copy_string(file);
+    source->host = copy_string(*names ? names : "unknown");
     free(names);
-    const char *host = member_text(source, "host");
-    if (!json_object_get(self->hosts, host)) {
-        json_object_set_new(self->hosts, host, json_pack("{ss s[]}", "name", host, "gpus"));
+    imported_host(self, source);
+    const bool ok = section->format->import(self, section, problem);
+    string_list_add(&section->stated, "rows");
+    string_list_add(&section->stated, NULL);
+    schema_write_unset(&log_source_schema, source, section->stated.items);
+    *LIST_ADD(&self->imported.manifest.sources) = SCHEMA_COPY(log_source, source);
+    return ok;
+}
+
+static bool refuse_unknown_text(const char *first_line, error *problem)
+{
+    text_stream titles;
+    FILE *stream = text_stream_open(&titles);
+    for (const log_format *const *format = log_formats; *format; format++) {
+        fprintf(stream, "%s%s",
+                format == log_formats ? ""
+                : format[1]           ? ", "
+                                      : " or ",
+                (*format)->titles);
     }
-    if (member_is(section, "tool", "nccl-tests")) {
-        return import_nccl(self, section, source, problem);
-    }
-    return member_is(section, "tool", "OSU") ? import_osu(self, section, source, problem)
-                                             : import_nvbandwidth(self, section, source, problem);
+    char *listed = text_stream_close(&titles);
+    error_set(problem, ERROR_INPUT, "no header of %s is in it; its first line is '%s'", listed,
+              first_line);
+    free(listed);
+    return false;
 }
 
 bool import_file(importer *self, const char *path, error *problem)
@@ -129,33 +150,35 @@ bool import_file(importer *self, const char *path, error *problem)
     const char *name = strcmp(path, STANDARD_INPUT) == 0 ? "standard input" : path;
     const char *start = text + strspn(text, " \t\r\n");
     char *first_line = format_string("%.*s", (int)fmin(100, (double)strcspn(start, "\r\n")), start);
-    json_t *sections = json_array();
-    bool ok = read_log(text, sections, problem);
-    self->saw_log = !ok || json_array_size(sections) > 0 || (*first_line && *first_line != '{');
+    log_sections sections = {0};
+    bool ok = read_log(text, &sections, problem);
+    self->saw_log = !ok || sections.count > 0 || (*first_line && *first_line != '{');
     ok = ok && (*first_line || FAIL(problem, ERROR_INPUT, "it is empty")) &&
-         (json_array_size(sections) > 0 || FAIL(problem, ERROR_INPUT,
-                                                "no header of nccl-tests, rccl-tests, nvbandwidth "
-                                                "or OSU is in it; its first line is '%s'",
-                                                first_line));
-    /* Only nccl-tests has a footer that shows whether its run is whole. */
-    json_t *last = json_array_get(sections, json_array_size(sections) - 1);
-    if (ends_in_nuls && !member_is(last, "tool", "nccl-tests")) {
-        json_object_set_new(last, "cut_off", json_true());
+         (sections.count > 0 || refuse_unknown_text(first_line, problem));
+    log_section *last = last_section(&sections);
+    if (last && ends_in_nuls && !last->format->has_footer) {
+        last->source.cut_off = true;
     }
-    for (size_t i = 0; ok && i < json_array_size(sections); i++) {
-        ok = import_section(self, name, json_array_get(sections, i), problem);
+    for (size_t i = 0; ok && i < sections.count; i++) {
+        ok = import_section(self, name, sections.items[i], problem);
     }
-    json_decref(sections);
+    log_sections_free(&sections);
     free(first_line);
     free(text);
     return ok || FAIL_WITHIN(problem, "%s", name);
 }
 
-json_t *imported_record(const importer *self, json_t *manifest)
+run importer_take_run(importer *self, run_manifest manifest)
 {
-    json_object_update_new(manifest, json_pack("{so sO}", "hosts", json_values(self->hosts),
-                                               "sources", self->sources));
-    json_t *record = record_of(manifest, json_values(self->results));
-    redact_document(record);
-    return record;
+    run taken = self->imported;
+    self->imported = run_empty(taken.find_traits);
+    FOR_EACH_MUTABLE (host, &taken.manifest.hosts) {
+        schema_write_unset(&host_info_schema, host, (const char *const[]){"gpus", NULL});
+    }
+    SCHEMA_COPY_LIST(host_info, &manifest.hosts, &taken.manifest.hosts);
+    SCHEMA_COPY_LIST(log_source, &manifest.sources, &taken.manifest.sources);
+    SCHEMA_FREE(run_manifest, &taken.manifest);
+    taken.manifest = manifest;
+    run_redact(&taken);
+    return taken;
 }

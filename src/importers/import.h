@@ -1,10 +1,9 @@
-/* Sections of other tools' logs (see logs/log.h) as the results of a run. */
+/* Turns other tools' logs into a run. */
 #pragma once
 
-#include "util/error.h"
-
-#include <jansson.h>
-#include <stdint.h>
+#include "importers/log.h"
+#include "model/products.h"
+#include "model/run.h"
 
 /* What the user says where a log does not. */
 typedef struct {
@@ -13,45 +12,47 @@ typedef struct {
     int64_t ranks;       /* or 0 */
 } import_hints;
 
-typedef struct {
+struct importer {
     import_hints hints;
-    json_t *catalogue;
-    json_t *results; /* by identity. Each has all its rounds, and no figure yet */
-    json_t *sources; /* for the manifest: one for each section */
-    json_t *hosts;   /* by name */
-    bool saw_log;    /* the last file was a tool's, or at least text that is not JSON */
-} importer;
+    product_catalogue catalogue;
+    run imported;        /* its results have their rounds, and no figures yet */
+    name_set identities; /* of the results, in their order */
+    name_set hosts;      /* of the manifest, in their order */
+    bool saw_log;        /* the last file was a tool's, or at least text that is not JSON */
+};
 
-/* It must be closed even if this fails. */
-bool importer_open(importer *self, import_hints hints, error *problem);
+/* The importer must be closed even if this fails. */
+bool importer_open(importer *self, import_hints hints, traits_lookup *find_traits, error *problem);
 void importer_close(importer *self);
 
 /* Reads a file, or STANDARD_INPUT. */
 bool import_file(importer *self, const char *path, error *problem);
 
-/* A record that is yet to be judged; see judge/imported.h. Takes the manifest. */
-json_t *imported_record(const importer *self, json_t *manifest);
+/* Moves out the run, which is sealed and is yet to be judged; see judge_imported(). Takes the
+ * manifest, and adds the hosts and sources to it. */
+run importer_take_run(importer *self, run_manifest manifest);
 
-/* The rest is for the importers of each tool. */
+/* The rest is for each tool's `import` function. */
 
-bool import_nccl(importer *self, const json_t *section, json_t *source, error *problem);
-bool import_nvbandwidth(importer *self, const json_t *section, json_t *source, error *problem);
-bool import_osu(importer *self, const json_t *section, json_t *source, error *problem);
+/* The entry of a source's host in the manifest. It may move when the next section is imported. */
+host_info *imported_host(importer *self, const log_source *source);
 
 typedef struct {
     const char *workload, *host, *device, *unit;
-    json_t *params; /* taken */
+    properties params; /* taken */
     double value;
-    double seconds; /* or NAN */
+    double seconds;    /* or NAN */
+    const char *wrong; /* why the answer was wrong, or NULL */
     bool checked;
-    const char *wrong; /* why the answer was, or NULL */
 } imported_round;
 
-/* Adds it to its result, which is returned. */
-json_t *add_imported_round(importer *self, imported_round round);
+/* Adds the round to its result. Returns that result, which may move when the next one is added. */
+result *add_imported_round(importer *self, imported_round round);
 
-/* A card with its "product" and "expected_pcie", as far as the name or --as gives them. */
-json_t *card_named(const importer *self, const char *name, const char *device);
+/* A GPU with its product and expected PCIe link, as far as its name or --as gives them. The caller
+ * frees it. */
+gpu_info gpu_named(const importer *self, const char *name, const char *device);
 
-/* Takes `expected`, from expectation_of_link(), which may be NULL. */
-void set_expectation(json_t *imported, json_t *expected, bool with_floor);
+/* Gives the result its peak, and its floor if `with_floor` is set. Does nothing where the peak is
+ * unknown. */
+void set_expectation(result *imported, const gpu_expectation *expected, bool with_floor);

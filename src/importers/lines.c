@@ -36,7 +36,7 @@ void plain_line(char *line)
     *to = '\0';
 }
 
-/* A date, a time of day, or seconds since 1970. */
+/* The length of a date, a time of day, or seconds since 1970. */
 static size_t stamp_length(const char *at)
 {
     static const char *const names[] = {"Jan ", "Feb ", "Mar ", "Apr ", "May ", "Jun ", "Jul ",
@@ -54,7 +54,7 @@ static size_t stamp_length(const char *at)
     return (dated || epoch) && (at[length] == ' ' || !at[length]) ? length : 0;
 }
 
-/* "[1,0]<stdout>:" or "[12:00:01]", and not the start of a JSON list. */
+/* The length of "[1,0]<stdout>:" or "[12:00:01]"; 0 for the start of a JSON list. */
 static size_t bracket_length(const char *at)
 {
     const size_t inside = strcspn(at + 1, "[]\"{");
@@ -68,7 +68,7 @@ static size_t bracket_length(const char *at)
     return length + (at[length] == ':');
 }
 
-/* "node1:", "trainer_1  |" or the ">" of a quoted mail. */
+/* The length of "node1:", "trainer_1  |" or the ">" of a quoted mail. */
 static size_t tag_length(const char *at)
 {
     size_t length = 0;
@@ -93,13 +93,22 @@ char *skip_prefixes(char *line)
     return line;
 }
 
-void add_words_of(char *text, word_list *list)
+char *split_words(const char *text, word_list *list)
 {
+    char *copy = copy_string(text);
     char *rest = NULL;
-    for (char *word = strtok_r(text, " ", &rest); word && list->count < MOST_WORDS;
+    list->count = 0;
+    for (char *word = strtok_r(copy, " ", &rest); word && list->count < MOST_WORDS;
          word = strtok_r(NULL, " ", &rest)) {
         list->words[list->count++] = word;
     }
+    return copy;
+}
+
+char *join_words(const word_list *list, size_t first, size_t end)
+{
+    const string_list words = {(const char **)list->words + first, end - first};
+    return string_list_join(&words, " ");
 }
 
 double word_number(const char *word)

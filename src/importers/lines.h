@@ -1,4 +1,4 @@
-/* A line of a log, without what terminals, launchers and log collectors put around it. */
+/* Cleans a line of a log of what terminals, launchers and log collectors add, and splits it. */
 #pragma once
 
 #include "util/error.h"
@@ -12,18 +12,21 @@ typedef struct {
     size_t count; /* further words are left out */
 } word_list;
 
-/* Takes out colour codes and byte-order marks, and makes every blank a space, in place. */
+/* Removes colour codes and byte-order marks, and makes every blank a space, in place. */
 void plain_line(char *line);
 
-/* What follows time stamps and tags such as "[1,0]<stdout>:", " 0: " and "> ". */
+/* Returns the text after time stamps and tags such as "[1,0]<stdout>:", " 0: " and "> ". */
 char *skip_prefixes(char *line);
 
-/* Splits at spaces, in place, and adds the words to the list. */
-void add_words_of(char *text, word_list *list);
+/* Splits a copy of `text` at spaces. The words point into that copy, which the caller frees. */
+char *split_words(const char *text, word_list *list);
+
+/* Words `first` to `end`, without `end`, with a space between them. The caller frees it. */
+char *join_words(const word_list *list, size_t first, size_t end);
 
 /* A whole word as a number that is 0 or more, or NAN. */
 double word_number(const char *word);
 bool word_is_count(const char *word);
 
-/* Fails as bad input, with the line. */
+/* Fails with ERROR_INPUT, and quotes the line. */
 bool not_understood(const char *line, const char *why, error *problem);

@@ -1,25 +1,71 @@
 #include "importers/log.h"
 
-#include "importers/readers.h"
+#include "importers/lines.h"
 #include "util/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-json_t *begin_section(json_t *sections, const char *tool)
+typedef LIST(log_reader) reader_list;
+
+log_section *add_section(const log_reader *self)
 {
-    json_t *section = json_pack("{ss s{} s[]}", "tool", tool, "hosts", "rows");
-    json_array_append_new(sections, section);
+    const schema *content = self->format->content;
+    log_section *section = allocate(1, sizeof *section);
+    section->format = self->format;
+    section->source = SCHEMA_BLANK(log_source);
+    section->source.tool = copy_string(self->format->tool);
+    section->content = schema_init(content, allocate(1, content->size_bytes));
+    *LIST_ADD(self->sections) = section;
     return section;
 }
 
-bool read_log(char *text, json_t *sections, error *problem)
+log_section *last_section(const log_sections *sections)
 {
-    nccl_reader nccl = {sections};
-    nvbandwidth_reader nvbandwidth = {sections};
-    osu_reader osu = {sections};
+    return sections->count > 0 ? sections->items[sections->count - 1] : NULL;
+}
+
+void log_sections_free(log_sections *sections)
+{
+    for (size_t i = 0; i < sections->count; i++) {
+        log_section *section = sections->items[i];
+        SCHEMA_FREE(log_source, &section->source);
+        name_set_free(&section->hosts);
+        string_list_free(&section->stated);
+        schema_delete(section->format->content, section->content);
+        free(section);
+    }
+    free((void *)sections->items);
+    *sections = (log_sections){0};
+}
+
+static bool read_line(const reader_list *readers, char *line, bool is_last, error *problem)
+{
+    plain_line(line);
+    FOR_EACH (each, readers) {
+        if (each->format->clean_line) {
+            each->format->clean_line(each, line);
+        }
+    }
+    line = text_trim(skip_prefixes(line));
+    FOR_EACH_MUTABLE (each, readers) {
+        if (*line && !each->format->read_line(each, line, is_last, problem)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool read_log(char *text, log_sections *sections, error *problem)
+{
+    reader_list readers = {0};
+    for (const log_format *const *format = log_formats; *format; format++) {
+        *LIST_ADD(&readers) =
+            (log_reader){*format, sections, .state = allocate(1, (*format)->state_bytes)};
+    }
     bool ok = true;
     size_t number = 1;
-    for (char *rest = text; ok && *rest;) {
+    for (char *rest = text; ok && *rest; number++) {
         char *line = rest;
         rest += strcspn(rest, "\r\n");
         const bool is_last = !*rest;
@@ -27,18 +73,13 @@ bool read_log(char *text, json_t *sections, error *problem)
         const size_t skipped = end_bytes + (rest[end_bytes] == '\n');
         *rest = '\0';
         rest += skipped;
-        plain_line(line);
-        cut_debug_text(&nccl, line);
-        line = text_trim(skip_prefixes(line));
-        ok = !*line ||
-             (nccl_read_line(&nccl, line, is_last, problem) &&
-              nvbandwidth_read_line(&nvbandwidth, line, is_last, problem) &&
-              osu_read_line(&osu, line, is_last, problem)) ||
-             FAIL_WITHIN(problem, "line %zu", number);
-        number++;
+        ok =
+            read_line(&readers, line, is_last, problem) || FAIL_WITHIN(problem, "line %zu", number);
     }
-    nccl_finish(&nccl);
-    nvbandwidth_finish(&nvbandwidth);
-    osu_finish(&osu);
+    FOR_EACH_MUTABLE (each, &readers) {
+        each->format->finish(each);
+        free(each->state);
+    }
+    free(readers.items);
     return ok;
 }

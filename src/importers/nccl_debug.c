@@ -1,5 +1,5 @@
 /* NCCL prints "HOST:PID:TID [DEVICE] NCCL INFO ..." wherever the cursor is, even inside a row. */
-#include "importers/readers.h"
+#include "importers/nccl.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -30,25 +30,26 @@ static char *find_ids(char *line, const char *mark)
     return found;
 }
 
-/* The name may be stuck to a row's last word. That word is a number, unless the name is known. */
-static char *start_of_host(const nccl_reader *self, const char *line, char *end)
+/* The host's name may follow a row's last number with no space. A name that the log has listed is
+ * found exactly; any other is taken to start at its first letter. */
+static char *start_of_host(const log_reader *self, const char *line, char *end)
 {
     char *word = end;
     while (word > line && !strchr(" :]", word[-1])) {
         word--;
     }
-    const json_t *hosts = json_object_get(self->section, "hosts");
+    const nccl_state *state = self->state;
     *end = '\0';
-    for (char *at = word; at < end; at++) {
-        if (json_object_get(hosts, at)) {
+    for (char *at = word; self->section && at < end; at++) {
+        if (name_set_has(&self->section->hosts, at)) {
             return at;
         }
     }
-    char *letters = word + strspn(word, "-0123456789.");
-    return self->columns && isalpha((unsigned char)*letters) ? letters : word;
+    char *name = word + strspn(word, "-0123456789.");
+    return state->columns.count > 0 && isalpha((unsigned char)*name) ? name : word;
 }
 
-void cut_debug_text(const nccl_reader *self, char *line)
+void nccl_cut_debug_text(const log_reader *self, char *line)
 {
     char *mark = find_mark(line);
     if (!mark) {

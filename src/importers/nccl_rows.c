@@ -1,72 +1,64 @@
-#include "importers/nccl_rows.h"
-
-#include "util/alloc.h"
-#include "util/json.h"
+/* What the rows of nccl-tests imply: which collective ran, and whether its answers were right. */
+#include "importers/nccl.h"
+#include "util/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 char *op_of_test(const char *test)
 {
-    if (!test) {
-        return NULL;
-    }
     const char *ending = strstr(test, "_perf");
     char *op = format_string("%.*s", (int)(ending ? (size_t)(ending - test) : strlen(test)), test);
     for (char *at = strchr(op, '_'); at; at = strchr(at, '_')) {
         *at = '-';
     }
-    if (strcmp(op, "alltoall") == 0 || strcmp(op, "sendrecv") == 0) {
-        const char *ours = *op == 'a' ? "all-to-all" : "send-receive";
-        *op = '\0';
-        append_string(&op, "%s", ours);
-    }
-    return op;
+    const char *renamed = text_is(op, "alltoall")   ? "all-to-all"
+                          : text_is(op, "sendrecv") ? "send-receive"
+                                                    : op;
+    char *name = copy_string(renamed);
+    free(op);
+    return name;
 }
 
-bool side_was_checked(const json_t *side)
+bool placement_was_checked(const nccl_placement *placement)
 {
-    return json_object_get(side, "wrong") || json_object_get(side, "error");
+    return !isnan(placement->wrong) || !isnan(placement->error);
 }
 
-static const json_t *side_of(const json_t *row, size_t index)
+/* The bus factor comes from the time, because all-gather's algbw once included it. The tolerance
+ * allows for bandwidths with two decimals, and times with four digits or more. */
+static bool has_factor(const nccl_row *row, double factor)
 {
-    return json_array_get(json_object_get(row, "sides"), index);
+    const nccl_placement *first = row->placements.items;
+    const double plain = (double)row->size / first->time_us / 1e3;
+    return fabs(plain * factor - first->bus_bandwidth) <= 0.006 + 0.002 * plain;
 }
 
-/* It is taken from the time, since all-gather's algbw once held its factor already. Figures have
- * two decimals, and times four digits or more. */
-static bool has_factor(const json_t *row, double factor)
+static const nccl_row *fastest_row(const nccl_log *log)
 {
-    const double plain =
-        member_figure(row, "size") / member_figure(side_of(row, 0), "time_us") / 1e3;
-    return fabs(plain * factor - member_figure(side_of(row, 0), "busbw")) <= 0.006 + 0.002 * plain;
-}
-
-static const json_t *fastest_of(const json_t *rows)
-{
-    const json_t *fastest = json_array_get(rows, 0);
-    for (size_t i = 1; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        if (member_figure(side_of(row, 0), "busbw") > member_figure(side_of(fastest, 0), "busbw")) {
+    const nccl_row *fastest = log->rows.items;
+    FOR_EACH (row, &log->rows) {
+        if (row->placements.items->bus_bandwidth > fastest->placements.items->bus_bandwidth) {
             fastest = row;
         }
     }
     return fastest;
 }
 
-/* All-to-all and send-receive are never checked in place. */
-const char *infer_op(const json_t *rows, int64_t ranks)
+/* nccl-tests never checks all-to-all and send-receive in place, which helps to tell them apart. */
+const char *infer_op(const nccl_log *log, int64_t ranks)
 {
-    const json_t *row = fastest_of(rows);
+    const nccl_row *row = fastest_row(log);
+    const nccl_placement *placements = row->placements.items;
     const double others = ranks > 1 ? ((double)ranks - 1) / (double)ranks : NAN;
-    const bool rooted = member_figure(row, "root") >= 0;
-    const bool blank = member_is(row, "redop", "");
-    const bool reduces = *member_text(row, "redop") && !member_is(row, "redop", "none");
-    const bool checked_in_place = side_was_checked(side_of(row, 1));
+    const bool rooted = row->root >= 0;
+    const bool blank = text_is(row->redop, "");
+    const bool reduces = *or_empty(row->redop) && !text_is(row->redop, "none");
+    const bool has_both = row->placements.count > 1;
+    const bool checked_in_place = has_both && placement_was_checked(&placements[1]);
     const bool may_be_pairwise = !checked_in_place;
-    const bool may_be_other =
-        checked_in_place || !side_was_checked(side_of(row, 0)) || !side_of(row, 1);
+    const bool may_be_other = checked_in_place || !placement_was_checked(placements) || !has_both;
     const struct {
         const char *op;
         bool fits;
@@ -74,8 +66,8 @@ const char *infer_op(const json_t *rows, int64_t ranks)
         {"all-reduce", !rooted && reduces && may_be_other && has_factor(row, 2 * others)},
         {"reduce-scatter", !rooted && reduces && has_factor(row, others)},
         {"all-gather", !rooted && !reduces && !blank && may_be_other && has_factor(row, others)},
-        {"all-to-all", !rooted && !reduces && json_object_get(row, "redop") && may_be_pairwise &&
-                           has_factor(row, others)},
+        {"all-to-all",
+         !rooted && !reduces && row->redop && may_be_pairwise && has_factor(row, others)},
         {"send-receive", !rooted && may_be_pairwise && ranks > 1 && has_factor(row, 1)},
         {"reduce", rooted && reduces && has_factor(row, 1)},
         {"broadcast", rooted && !reduces && has_factor(row, 1)},
@@ -89,26 +81,24 @@ const char *infer_op(const json_t *rows, int64_t ranks)
     return fitting == 1 ? found : UNKNOWN_OP;
 }
 
-/* The old `error` column is a difference, of which nccl-tests allowed this much for each rank. */
-static double allowed_error(const json_t *row)
+/* The difference that old versions of nccl-tests allowed for each rank. */
+static double allowed_error(const char *type)
 {
-    if (member_is(row, "type", "half") || member_is(row, "type", "bfloat16")) {
+    if (text_is(type, "half") || text_is(type, "bfloat16")) {
         return 1e-2;
     }
-    if (member_is(row, "type", "float") || member_is(row, "type", "double")) {
-        return member_is(row, "type", "float") ? 1e-5 : 1e-12;
-    }
-    return 0;
+    return text_is(type, "float") ? 1e-5 : text_is(type, "double") ? 1e-12 : 0;
 }
 
-char *why_side_is_wrong(const json_t *section, const json_t *row, const json_t *side)
+char *why_placement_is_wrong(const log_section *section, const nccl_row *row,
+                             const nccl_placement *placement)
 {
-    const double wrong = member_figure(side, "wrong");
-    if (wrong > 0) {
-        return format_string("%.15g element%s wrong", wrong, wrong == 1 ? " was" : "s were");
+    if (placement->wrong > 0) {
+        return format_string("%.15g element%s wrong", placement->wrong,
+                             placement->wrong == 1 ? " was" : "s were");
     }
-    const double allowed = allowed_error(row) * fmax(1, member_figure(section, "ranks") - 1);
-    return member_figure(side, "error") > allowed && member_figure(section, "wrong_total") != 0
-               ? format_string("its answer was off by %g", member_figure(side, "error"))
+    const double allowed = allowed_error(row->type) * fmax(1, section->source.ranks - 1);
+    return placement->error > allowed && section->source.wrong_total != 0
+               ? format_string("its answer was off by %g", placement->error)
                : NULL;
 }

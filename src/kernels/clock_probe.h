@@ -6,8 +6,8 @@
 
 enum { CLOCK_PROBE_CYCLES = 24000 };
 
-/* Some x86 cores fold a chain of adds away. A 32-bit multiply takes 3 cycles on all that are in
- * use. */
+/* x86 uses 32-bit multiplies, which take 3 cycles on every current core. Some cores fold a chain of
+ * adds away. */
 static inline void clock_probe(void)
 {
     enum { CYCLES_A_TURN = 48 };

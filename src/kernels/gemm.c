@@ -8,9 +8,9 @@ enum {
     MOST_TILE_ROWS = 12,
     MOST_TILE_BYTES = 128,
     MOST_WORD_VALUES = 4,
-    /* Of A, packed at one time. It is a multiple of every kernel's tile. */
+    /* The rows of A that are packed at one time. It is a multiple of every kernel's tile. */
     BLOCK_ROWS = 2064,
-    /* The tiles of a packed B must not all start in one set of the cache. */
+    /* Keeps the tiles of a packed B from all starting in the same cache set. */
     STAGGER_BYTES = LINE_BYTES,
 };
 
@@ -61,7 +61,8 @@ size_t gemm_tile_columns(const gemm_kernel *kernel)
     return kernel->tile_bytes / word_bytes(kernel);
 }
 
-/* The size of each of the fewest even blocks of at most `most`, both in multiples of `unit`. */
+/* Divides `count` into the fewest equal blocks of at most `most`, and returns their size. Both
+ * sizes are multiples of `unit`. */
 static size_t even_block(size_t count, size_t most, size_t unit)
 {
     const size_t units = divide_up(count, unit);
@@ -91,7 +92,7 @@ size_t gemm_scratch_bytes(size_t block_bytes)
            (size_t)GEMM_DEPTH_BYTES * MOST_TILE_BYTES;
 }
 
-/* What cancels the kernel's offset of B in the sums over these values of A. */
+/* The term that cancels the kernel's offset of B in the sums over these values of A. */
 static int32_t correction_for(const gemm_kernel *kernel, const int8_t *values, size_t count)
 {
     int32_t sum = 0;
@@ -101,7 +102,7 @@ static int32_t correction_for(const gemm_kernel *kernel, const int8_t *values, s
     return -sum * kernel->b_offset;
 }
 
-/* Makes words of `count` values of each of `rows` rows, and ends the last word with zeros. */
+/* Packs `count` values of each of `rows` rows into words, and pads the last word with zeros. */
 static void pack_rows(const gemm_task *task, size_t row, size_t rows, size_t first, size_t count)
 {
     enum { ROWS_AHEAD = 3 };
@@ -128,7 +129,7 @@ static void pack_rows(const gemm_task *task, size_t row, size_t rows, size_t fir
     }
 }
 
-/* One word of one tile at B's edge, filled up with zeros. */
+/* Packs one word of one tile at B's edge, padded with zeros. */
 static void pack_edge(const gemm_task *task, const char *from, size_t rows, size_t columns,
                       char *to)
 {
@@ -167,7 +168,7 @@ static void pack_block(const gemm_task *task, size_t first, size_t count, const 
     }
 }
 
-/* A tile that C has only a part of. */
+/* Multiplies a tile that lies partly outside C. */
 static void multiply_edge(const gemm_kernel *kernel, gemm_panel panel, size_t tile, size_t rows,
                           size_t columns)
 {
@@ -187,7 +188,7 @@ static void multiply_edge(const gemm_kernel *kernel, gemm_panel panel, size_t ti
     }
 }
 
-/* A is packed on its first use, which finds it in the first cache. */
+/* A is packed just before its first use, so that it is still in L1 then. */
 static void multiply_block(const gemm_task *task, size_t first, size_t count, bool packs_a)
 {
     const gemm_kernel *kernel = task->kernel;
@@ -219,7 +220,7 @@ static void multiply_block(const gemm_task *task, size_t first, size_t count, bo
     }
 }
 
-/* In values. */
+/* The depth is counted in values, not in words. */
 static size_t most_depth(const gemm_kernel *kernel)
 {
     return GEMM_DEPTH_BYTES / word_bytes(kernel) * kernel->word_values;
@@ -245,9 +246,9 @@ static void multiply_in_blocks(const gemm_task *task, size_t block_bytes)
     }
 }
 
-/* The rows of B that one pass holds lie far apart, and the next pass takes the row after each, so
- * that memory sees a few long streams. The sums are kept apart from C, whose rows would often share
- * a set of the cache. */
+/* One pass holds rows of B that lie far apart, and the next pass takes the row after each, so that
+ * memory is read in a few long streams. The sums are kept outside C, whose rows often share a cache
+ * set. */
 static void stream_columns(const gemm_task *task, gemm_style style)
 {
     const gemm_kernel *kernel = task->kernel;

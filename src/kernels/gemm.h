@@ -14,7 +14,7 @@ enum {
     GEMM_CORRECTION_AT = GEMM_DEPTH_BYTES, /* in a row of A's words; see b_offset */
 };
 
-/* A word, whatever type it was written as. */
+/* A word, which may alias any type. */
 typedef float gemm_word __attribute__((may_alias));
 typedef double gemm_wide_word __attribute__((may_alias));
 
@@ -27,7 +27,7 @@ typedef struct {
     size_t b_stride_bytes, c_stride_bytes;
     bool adds; /* C += A B */
     /* For multiply_in_place: */
-    size_t word_step;      /* it takes one word in this many */
+    size_t word_step;      /* it takes every n-th word */
     size_t prefetch_bytes; /* how far ahead in B */
 } gemm_panel;
 
@@ -36,12 +36,12 @@ typedef struct {
     dtype type;
     isa needs;
     isa_extension also_needs;
-    /* What the kernel adds to each int8 value of B. Each row of A's words comes with a correction
-     * that cancels it, and multiply_packed starts its sums from that. */
+    /* The kernel adds this to each int8 value of B. Each row of A's words has a correction that
+     * cancels it, and multiply_packed starts its sums from that correction. */
     int b_offset;
     size_t word_values;
     size_t tile_rows, tile_bytes; /* of the part of C that stays in registers */
-    size_t held_words;            /* how deep a tile of B fits in registers instead */
+    size_t held_words;            /* the depth of a tile of B that fits in registers instead */
     /* Makes `bytes` of words, a multiple of `tile_bytes`, from a row of A. */
     void (*pack_a)(dtype type, const char *values, size_t bytes, char *words);
     /* Writes the panel's B to `packed`: all the words of each tile in turn, `tile_stride_bytes`
@@ -49,7 +49,7 @@ typedef struct {
     void (*pack_b)(dtype type, const gemm_panel *panel, char *packed, size_t tile_stride_bytes);
     /* For a whole tile of rows, and a packed B whose tiles are `b_stride_bytes` apart. */
     void (*multiply_packed)(dtype type, const gemm_panel *panel);
-    /* For any number of rows, and B as it lies, at a depth of `held_words`, half of that, or 1. It
+    /* For any number of rows, and an unpacked B, at a depth of `held_words`, half of that, or 1. It
      * adds to a C that holds all the rows of each tile in turn. */
     void (*multiply_in_place)(dtype type, const gemm_panel *panel);
 } gemm_kernel;
@@ -63,8 +63,8 @@ extern const gemm_kernel *const gemm_kernels[];
 
 enum { MOST_GEMM_KERNELS = 2 };
 
-/* Counts the kernels with the widest vectors that can run here in `type`. There are two where one
- * uses a dot product, which is the slower of them on some CPUs. */
+/* Lists the usable kernels for `type` that have the widest vectors, and returns their number. There
+ * are two where one uses a dot product, which is slower on some CPUs. */
 size_t gemm_usable_kernels(dtype type, isa cap, const gemm_kernel *kernels[MOST_GEMM_KERNELS]);
 
 size_t gemm_tile_columns(const gemm_kernel *kernel);
@@ -83,14 +83,14 @@ gemm_task gemm_part(const gemm_task *task, size_t row, size_t rows, size_t colum
 
 enum { GEMM_THIN_ROWS = 16 };
 
-/* Which of these is fastest depends on the CPU and on the shape, so the caller tries them. */
+/* The caller tries several of these, since the fastest depends on the CPU and on the shape. */
 typedef struct {
-    size_t block_bytes; /* how much to keep in the second cache */
+    size_t block_bytes; /* how much to keep in L2 */
     /* For up to GEMM_THIN_ROWS rows, where reading B is most of the work: B is not packed, but read
      * once, a few rows at a time. */
     bool streams;
-    bool fewer_rows;           /* half as many of them */
-    bool prefetches_next_rows; /* and not further along the same ones */
+    bool fewer_rows;           /* reads half as many rows at a time */
+    bool prefetches_next_rows; /* and not further along the current rows */
 } gemm_style;
 
 size_t gemm_scratch_bytes(size_t block_bytes);

@@ -42,7 +42,7 @@ INLINED void load_b(dtype type, const char *values, size_t stride_bytes, vector 
     }
 }
 
-/* With intrinsics, GCC would move the sums between registers, or keep them in memory. */
+/* In assembly, since with intrinsics GCC moves the sums between registers or spills them. */
 INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 {
     vector pairs;

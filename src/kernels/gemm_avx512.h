@@ -9,7 +9,7 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
-/* More than eight rows of B at once may not fit in one set of the first cache. */
+/* At most eight rows of B are read at once, since more may not fit in one set of L1. */
 enum { VECTOR_BYTES = 64, TILE_ROWS = 12, TILE_VECTORS = 2, HELD_WORDS = DOT_PRODUCTS ? 4 : 8 };
 
 /* VNNI takes one operand as unsigned. */
@@ -98,7 +98,7 @@ INLINED void load_b(dtype type, const char *values, size_t stride_bytes, vector 
     }
 }
 
-/* With intrinsics, GCC would move the sums between registers, or keep them in memory. */
+/* In assembly, since with intrinsics GCC moves the sums between registers or spills them. */
 INLINED vector multiply_add(dtype type, vector sums, const char *word, vector b)
 {
     vector pairs;

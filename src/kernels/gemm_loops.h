@@ -35,7 +35,7 @@ INLINED size_t word_bytes(dtype type)
     return type == DTYPE_FP64 ? 8 : 4;
 }
 
-/* Of one row of B, under one vector of C. */
+/* The bytes of one row of B that correspond to one vector of C. */
 INLINED size_t source_bytes(dtype type)
 {
     if (type == DTYPE_INT8) {
@@ -73,7 +73,7 @@ INLINED void prefetch(const char *from, size_t bytes)
     }
 }
 
-/* A row of the block is too short for the hardware's prefetcher, so later rows are asked for. */
+/* Prefetches later rows, since a row of the block is too short for the hardware prefetcher. */
 INLINED void pack_tiles(dtype type, gemm_panel panel, char *packed, size_t tile_stride_bytes)
 {
     enum { ROWS_AHEAD = 4 };
@@ -135,7 +135,7 @@ INLINED void multiply_word(dtype type, vector sums[TILE_ROWS][TILE_VECTORS], con
     }
 }
 
-/* Where another thread shares the core, every instruction that is no multiply-add costs time. */
+/* Keeps other instructions few: they delay the multiply-adds where two threads share a core. */
 INLINED void multiply_tile(dtype type, const gemm_panel *panel, const vector *b, char *c)
 {
     enum { UNROLLED = 8 };
@@ -166,8 +166,8 @@ INLINED void multiply_tile(dtype type, const gemm_panel *panel, const vector *b,
     }
 }
 
-/* The rows of A stay in the first cache while B's tiles stream from the second. Meanwhile each
- * tile of C, and a share of the next rows of A, are fetched from further away. */
+/* The rows of A stay in L1 while B's tiles stream from L2. Meanwhile each tile of C, and a share of
+ * the next rows of A, are prefetched. */
 INLINED void multiply_tiles(dtype type, gemm_panel panel)
 {
     const size_t tiles = panel.columns * word_bytes(type) / TILE_BYTES;
@@ -194,7 +194,7 @@ INLINED const char *rows_of_word(dtype type, const gemm_panel *panel, const char
     return b + word * panel->word_step * word_values(type) * panel->b_stride_bytes;
 }
 
-/* Holds `depth` words of one tile of B in registers, while every row of A goes by. */
+/* Holds `depth` words of one tile of B in registers, and multiplies every row of A by them. */
 INLINED void stream_tile(dtype type, const gemm_panel *panel, size_t depth, size_t a_step_bytes,
                          const char *b, vector *c)
 {
@@ -241,7 +241,7 @@ INLINED void stream_tiles(dtype type, gemm_panel panel, size_t depth, size_t a_s
     }
 }
 
-/* A lone row's words stay in registers, from a copy that no store can alias. */
+/* With a single row, its words stay in registers. They come from a copy that no store can alias. */
 INLINED void stream_rows(dtype type, gemm_panel panel, size_t depth)
 {
     const size_t a_step_bytes = panel.word_step * word_bytes(type);
@@ -269,6 +269,6 @@ static void multiply_in_place(dtype type, const gemm_panel *panel)
     }
 }
 
-/* The end of a gemm_kernel. */
+/* The last members of a gemm_kernel's initializer. */
 #define GEMM_LOOPS                                                                                 \
     TILE_ROWS, TILE_BYTES, HELD_WORDS, pack_a, pack_b, multiply_packed, multiply_in_place

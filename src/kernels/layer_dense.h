@@ -3,7 +3,7 @@
 
 #include "kernels/layer_vectors.h"
 
-/* A block of the input, this many rows by this deep, stays in L2 while the weights go by. */
+/* A block of the input, with these rows and this depth, stays in L2 while the weights stream. */
 enum { BLOCK_ROWS = 132, BLOCK_DEPTH = 384 };
 
 ALWAYS_INLINE vector magnitude(vector x)
@@ -11,7 +11,7 @@ ALWAYS_INLINE vector magnitude(vector x)
     return (vector)((integers)x & INT32_MAX);
 }
 
-/* By Abramowitz and Stegun's 7.1.26, which has the error function within 1.5e-7. */
+/* Uses formula 7.1.26 of Abramowitz and Stegun, which gives the error function within 1.5e-7. */
 ALWAYS_INLINE vector gelu(vector x)
 {
     const vector size = magnitude(x);

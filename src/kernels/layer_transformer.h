@@ -30,7 +30,7 @@ static void normalise(const norm_task *task)
     }
 }
 
-/* Turns a row of scores, in powers of two, into weights, and returns their sum. */
+/* Turns a row of scores, given as base-2 exponents, into weights, and returns their sum. */
 static float weigh_scores(float *scores, size_t count)
 {
     for (size_t i = count; i % LANES; i++) {
@@ -52,7 +52,7 @@ static float weigh_scores(float *scores, size_t count)
     return sum_of(sums);
 }
 
-/* Keys go in panels of tokens, and take the factor that makes a score a power of two. Values go in
+/* Packs keys in panels of tokens, scaled so that a score is a base-2 exponent. Packs values in
  * panels of channels. */
 static void pack_head(const attention_task *task, size_t padded, float *keys, float *values)
 {

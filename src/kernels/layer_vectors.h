@@ -1,5 +1,5 @@
-/* What the layer kernels are built from. The including file defines LANES, the floats in a vector,
- * and TILE_VECTORS, as many as leave registers for TILE_ROWS rows of them. */
+/* The vector operations of the layer kernels. The including file defines LANES, the floats in a
+ * vector, and TILE_VECTORS, the most vectors for which TILE_ROWS rows fit in registers. */
 #pragma once
 
 #include "kernels/layers.h"
@@ -20,7 +20,7 @@ ALWAYS_INLINE vector *at(const float *address)
     return (vector *)address;
 }
 
-/* A value that is no number stays so only if it is in `a`. */
+/* A NaN is propagated only from `a`. */
 ALWAYS_INLINE vector larger(vector a, vector b)
 {
     const integers take_b = b > a;
@@ -36,8 +36,8 @@ ALWAYS_INLINE float sum_of(vector values)
     return sum;
 }
 
-/* 2^x for x <= 0, within 3e-7. What lies under 2^-100 counts as that, which keeps every later
- * product clear of the slow subnormal numbers. */
+/* 2^x for x <= 0, within 3e-7. The result is at least 2^-100, so that no later product is
+ * subnormal, which would be slow. */
 ALWAYS_INLINE vector power_of_two(vector x)
 {
     const float rounder = 0x1.8p23F;
@@ -63,7 +63,7 @@ typedef struct {
     const float *next_b; /* as large as B, to be fetched meanwhile; or NULL */
 } panel_product;
 
-/* Unrolling the long loop would make GCC spill the sums. */
+/* The long loop is not unrolled, since GCC would then spill the sums. */
 ALWAYS_INLINE void multiply_tile(const panel_product *product, size_t first, int rows)
 {
     const size_t a_stride = product->a_stride;
@@ -104,7 +104,7 @@ ALWAYS_INLINE void multiply_tile(const panel_product *product, size_t first, int
     }
 }
 
-/* Four rows at a time are nearly as fast as six, and fewer are not, so the tiles are made even. */
+/* Divides the rows evenly among the tiles, since a tile of under four rows is slow. */
 static __attribute__((noinline)) void multiply_panel(const panel_product *product)
 {
     enum { LINE_FLOATS = 16 };

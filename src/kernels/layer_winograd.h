@@ -109,7 +109,7 @@ ALWAYS_INLINE size_t channel_offset(const winograd_task *task, size_t channel)
     return (channel - channel % task->block) * task->side * task->side + channel % task->block;
 }
 
-/* Strides that are no multiple of a page keep the points of a tile out of one set of the cache. */
+/* The stride is no multiple of a page, so that a tile's points fall in different cache sets. */
 ALWAYS_INLINE size_t point_stride(size_t row_floats)
 {
     return MOST_TILES * row_floats + 16;

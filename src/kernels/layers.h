@@ -54,7 +54,7 @@ typedef struct {
     size_t tile;
     size_t side;     /* of the square image */
     size_t channels; /* a multiple of WIDEST_PANEL */
-    size_t block;    /* channels in one; a multiple of the kernel's `lanes` */
+    size_t block;    /* channels in a block; a multiple of the kernel's `lanes` */
     const float *in;
     float *out;
     const float *weights; /* from `pack_winograd` */
@@ -82,7 +82,7 @@ typedef struct {
     size_t lanes;
     void (*normalise)(const norm_task *task);
     void (*attend)(const attention_task *task);
-    /* `rows` has one for each of all the outputs. */
+    /* `rows` has a row for every output of the layer. */
     void (*pack_dense)(size_t inputs, size_t outputs, size_t first_output, size_t output_count,
                        const float *rows, float *packed);
     void (*dense)(const dense_task *task);
@@ -91,8 +91,8 @@ typedef struct {
     void (*winograd)(const winograd_task *task);
 } layer_kernels;
 
-/* The first is in the vectors that every CPU of the architecture has. */
+/* layers_c uses the vectors that every CPU of the architecture has. */
 extern const layer_kernels layers_c, layers_avx2, layers_avx512;
 
-/* This architecture's, widest first, NULL-terminated. */
+/* This architecture's kernels, widest first, NULL-terminated. */
 extern const layer_kernels *const all_layer_kernels[];

@@ -75,7 +75,7 @@ static double factor(const peak_kernel *kernel, bool is_x, random_source *source
         return whole_number(source, -15, 15);
     }
     if (kernel->type == DTYPE_FP16) {
-        /* fp16 counts exactly to 2048. */
+        /* fp16 holds whole numbers exactly up to 2048. */
         return copysign(exp2(whole_number(source, -2, 2)), random_normal(source));
     }
     /* x is just under 1, so that repeated products neither vanish nor hide an early error. */

@@ -62,9 +62,9 @@ dtype peak_sum_type(const peak_kernel *kernel);
 /* Operations in one call. A multiply-add is two. */
 double peak_operations(const peak_kernel *kernel);
 
-/* Fills the inputs from a seed. Sums stay in the normal range, and in the narrow types they are
- * exact, since each unit rounds in a way of its own. */
+/* Fills the inputs from a seed. Sums stay in the normal range. In the narrow types they are exact,
+ * since each matrix unit rounds differently. */
 void peak_fill(const peak_kernel *kernel, unsigned long long seed, peak_data *data);
 
-/* Writes to `end` what the kernel should, one value at a time. */
+/* Computes the kernel's expected `end`, one value at a time. */
 void peak_reference(const peak_kernel *kernel, peak_data *data);

@@ -1,5 +1,5 @@
-/* The body of every peak kernel on vectors. Only the register type and the instruction differ among
- * them, and C has no other way to say that. `step(v, x, y)` is a statement that advances v. */
+/* The body of every peak kernel on vectors. It is a macro because the kernels differ only in the
+ * register type and the instruction. `step(v, x, y)` is a statement that advances v. */
 #pragma once
 
 #include "kernels/peak.h"

@@ -1,5 +1,5 @@
-/* SHA-256 (FIPS 180-4) of several messages at once. One message is a chain in which each round
- * waits for the last, so a core is only kept busy by interleaving independent ones. */
+/* SHA-256 (FIPS 180-4) of several messages at once. Each round of a message depends on the one
+ * before, so only interleaved messages keep a core busy. */
 #pragma once
 
 #include "util/isa.h"
@@ -19,7 +19,7 @@ typedef struct {
     size_t lanes;
     /* Adds `blocks` whole blocks of messages[i] to states[i], for each lane i. */
     void (*compress)(sha256_state *states, const uint8_t *const *messages, size_t blocks);
-    isa also_needs; /* no other rung implies the SHA instructions */
+    isa also_needs; /* no other ISA level implies the SHA instructions */
 } sha256_kernel;
 
 extern const sha256_kernel sha256_c, sha256_sha_ni_x1, sha256_sha_ni_x2, sha256_sha_ni_x4,

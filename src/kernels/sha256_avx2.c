@@ -4,7 +4,7 @@
 enum { LANES = 8 };
 typedef uint32_t word __attribute__((vector_size(32)));
 
-/* Loads pair lane i with lane i + 4, which leaves a 4 x 4 transposition in each half. */
+/* The loads pair lane i with lane i + 4, which leaves a 4 x 4 transposition in each half. */
 static inline void load_block(word *schedule, const uint8_t *const *messages, size_t offset)
 {
     const __m256i big_endian =

@@ -20,7 +20,7 @@ static inline __m512i load_quarter(const uint8_t *const *messages, size_t lane, 
     return _mm512_inserti32x4(row, _mm_loadu_si128((const void *)(messages[lane + 12] + at)), 3);
 }
 
-/* Loads gather every fourth lane, which leaves a 4 x 4 transposition in each 128 bits. */
+/* The loads gather every fourth lane, which leaves a 4 x 4 transposition in each 128 bits. */
 static inline void load_block(word *schedule, const uint8_t *const *messages, size_t offset)
 {
     const __m512i big_endian =

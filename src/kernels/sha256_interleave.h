@@ -26,7 +26,7 @@ interleave(sha256_state *states, const uint8_t *const *messages, size_t blocks, 
         quad schedule[16][MOST_CHAINS];
 #pragma GCC unroll 16
         for (size_t step = 0; step < 16; step++) {
-            /* The older quads are then read from memory. The compiler's own spills cost a tenth. */
+            /* Keeps the older quads in memory, since the compiler's own spills cost 10%. */
             if (lanes > CHAINS_IN_REGISTERS && step >= 4) {
                 __asm__ volatile("" : "+m"(schedule));
             }

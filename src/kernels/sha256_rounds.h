@@ -13,8 +13,8 @@
 
 #include <string.h>
 
-/* Returns this round's word, and puts the one for sixteen rounds later in its place. Working
- * ahead gives the core something to do while a round waits for the one before. */
+/* Returns this round's word, and replaces it with the one for sixteen rounds later. That work
+ * overlaps with the wait for the previous round. */
 static inline __attribute__((always_inline)) word take_from_schedule(word *schedule, int round)
 {
     const word taken = schedule[round % 16];
@@ -30,7 +30,8 @@ static inline __attribute__((always_inline)) word take_from_schedule(word *sched
 
 static inline __attribute__((always_inline)) void add_block(word *state, word *schedule)
 {
-    /* Hidden from the optimiser, which would widen all 64 onto the stack before the first block. */
+    /* The pointer is hidden from the optimiser, which would otherwise broadcast all 64 constants
+     * onto the stack before the first block. */
     const uint32_t *constants = sha256_constants;
     __asm__ volatile("" : "+r"(constants));
     word a = state[0];

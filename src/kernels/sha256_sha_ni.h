@@ -9,7 +9,7 @@ enum { CHAINS_IN_REGISTERS = 2 };
 
 typedef __m128i quad;
 
-/* The instructions want the eight words in this order, highest lane first. */
+/* The instructions take the eight words in this order, highest lane first. */
 typedef struct {
     quad abef, cdgh;
 } chain;

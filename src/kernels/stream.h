@@ -10,15 +10,15 @@ typedef enum { STREAM_READ, STREAM_WRITE, STREAM_COPY, STREAM_TRIAD } stream_op;
 
 enum { LINE_BYTES = 64, LINE_DOUBLES = LINE_BYTES / sizeof(double) };
 
-/* A CPU's prefetcher runs only so far ahead in one stream, so several streams keep more in flight.
- */
+/* Several streams keep more loads in flight, since a prefetcher runs only a short way ahead in
+ * each. */
 typedef enum {
     STREAM_IN_ORDER,
     STREAM_TWO_PARTS, /* of each array at once, with prefetch instructions */
     STREAM_SIX_PARTS, /* for a read only: the other ops take it as in order */
 } stream_order;
 
-/* Which of these is fastest depends on the CPU and on the size, so the caller tries them. */
+/* The caller tries several of these, since the fastest depends on the CPU and on the size. */
 typedef struct {
     bool non_temporal; /* stores bypass the caches */
     stream_order order;
@@ -33,7 +33,7 @@ typedef struct {
     const double *c;
     double scalar;
     size_t lines;
-    size_t sweeps; /* how many times over; a call's own cost would hide the speed of L1 */
+    size_t sweeps; /* repetitions, so that the cost of a call does not hide the speed of L1 */
 } stream_task;
 
 typedef struct {

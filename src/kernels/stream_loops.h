@@ -65,7 +65,7 @@ INLINED void sweep(const stream_task *task, stream_op op, stream_style style, li
     const size_t parts = style.order == STREAM_SIX_PARTS   ? 6
                          : style.order == STREAM_TWO_PARTS ? 2
                                                            : 1;
-    const size_t run = parts < SUMS ? SUMS / parts : 1; /* lines of one part in a turn */
+    const size_t run = parts < SUMS ? SUMS / parts : 1; /* lines of one part in an iteration */
     /* Parts are an odd number of runs apart, so that they fall in different cache sets. */
     size_t turns = task->lines / (parts * run);
     turns -= parts > 1 && turns > 0 && turns % 2 == 0;

@@ -1,109 +1,77 @@
 #include "model/gpu.h"
 
-#include "util/alloc.h"
-#include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 
-#include <hwloc.h>
 #include <math.h>
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
-bool card_computes_in(const json_t *card, dtype type, error *problem)
+const gpu_info *find_gpu(const gpu_list *gpus, const char *device)
 {
-    const json_t *types = json_object_get(card, "dtypes");
-    for (size_t i = 0; i < json_array_size(types); i++) {
-        if (strcmp(json_string_value(json_array_get(types, i)), dtype_names[type]) == 0) {
-            return true;
+    FOR_EACH (each, gpus) {
+        if (text_is(each->device, device)) {
+            return each;
         }
     }
-    return FAIL(problem, ERROR_UNSUPPORTED, "%s has no %s arithmetic",
-                member_text(card, "architecture"), dtype_names[type]);
+    return NULL;
 }
 
-bool card_has_part(const json_t *card, const char *part, error *problem)
+char *gpu_label(const gpu_info *gpu)
 {
-    const json_t *gaps = json_object_get(card, "gaps");
-    for (size_t i = 0; i < json_array_size(gaps); i++) {
-        if (member_is(json_array_get(gaps, i), "part", part)) {
-            return FAIL(problem, ERROR_UNSUPPORTED, "%s",
-                        member_text(json_array_get(gaps, i), "reason"));
+    text_stream label;
+    FILE *stream = text_stream_open(&label);
+    const char *separator = "";
+    fprintf(stream, "%s (", or_empty(gpu->device));
+    if (!isnan(gpu->management_index) && gpu->management_index != gpu->index) {
+        fprintf(stream, "GPU %.0f in %s", gpu->management_index, gpu_management_tool);
+        separator = ", ";
+    }
+    if (gpu->pci) {
+        fprintf(stream, "%sPCI %s", separator, gpu->pci);
+        separator = ", ";
+    }
+    if (gpu->serial) {
+        fprintf(stream, "%sserial %s", separator, gpu->serial);
+        separator = ", ";
+    }
+    fprintf(stream, "%s)", *separator ? "" : or_empty(gpu->name));
+    return text_stream_close(&label);
+}
+
+const char *gpu_library_path(const gpu_info *gpu, const char *name)
+{
+    FOR_EACH (each, &gpu->libraries) {
+        if (text_is(each->name, name)) {
+            return each->path;
+        }
+    }
+    return NULL;
+}
+
+bool gpu_computes_in(const gpu_info *gpu, dtype type, error *problem)
+{
+    return string_list_has(&gpu->dtypes, dtype_names[type]) ||
+           FAIL(problem, ERROR_UNSUPPORTED, "%s has no %s arithmetic", or_empty(gpu->architecture),
+                dtype_names[type]);
+}
+
+bool gpu_has_part(const gpu_info *gpu, const char *part, error *problem)
+{
+    FOR_EACH (gap, &gpu->gaps) {
+        if (text_is(gap->part, part)) {
+            return FAIL(problem, ERROR_UNSUPPORTED, "%s", or_empty(gap->reason));
         }
     }
     return true;
 }
 
-bool card_holds(const json_t *card, double total_bytes, double buffer_bytes)
+bool gpu_holds(const gpu_info *gpu, double total_bytes, double buffer_bytes)
 {
     /* The rest is for the driver and the libraries. */
-    return total_bytes <= 0.95 * member_figure(card, "memory_bytes") &&
-           !(buffer_bytes > member_figure(card, "largest_buffer_bytes"));
+    return total_bytes <= 0.95 * gpu->memory_bytes && !(buffer_bytes > gpu->largest_buffer_bytes);
 }
 
-double card_default_bytes(const json_t *card, double wanted)
+double gpu_default_bytes(const gpu_info *gpu, double wanted)
 {
-    double room =
-        fmin(member_figure(card, "memory_bytes") / 3, member_figure(card, "largest_buffer_bytes"));
+    const double room = fmin(gpu->memory_bytes / 3, gpu->largest_buffer_bytes);
     /* A CPU would take minutes over a GPU's sizes. */
-    if (json_is_true(json_object_get(card, "is_cpu"))) {
-        room = fmin(room, 0x1p25);
-    }
-    return fmin(wanted, exp2(floor(log2(room))));
-}
-
-void card_add_locality(json_t *card)
-{
-    char *node = file_read_system("/sys/bus/pci/devices/%s/numa_node", member_text(card, "pci"));
-    char *cpus =
-        file_read_system("/sys/bus/pci/devices/%s/local_cpulist", member_text(card, "pci"));
-    const double numa = system_number(node, "");
-    json_object_set_new(card, "numa", numa >= 0 ? json_integer((json_int_t)numa) : json_null());
-    json_object_set_new(card, "local_cpus", json_text(cpus ? text_trim(cpus) : NULL));
-    free(cpus);
-    free(node);
-}
-
-void card_bind_process(const json_t *card)
-{
-    hwloc_bitmap_t local = hwloc_bitmap_alloc();
-    cpu_set_t allowed;
-    if (hwloc_bitmap_list_sscanf(local, member_text(card, "local_cpus")) == 0 &&
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-        for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-            if (!hwloc_bitmap_isset(local, cpu)) {
-                CPU_CLR(cpu, &allowed);
-            }
-        }
-        /* This fails where none of those CPUs is ours, and the process then stays where it is. */
-        sched_setaffinity(0, sizeof allowed, &allowed);
-    }
-    hwloc_bitmap_free(local);
-}
-
-char *card_label(const json_t *card)
-{
-    const double managed = member_figure(card, "nvml_index");
-    char *details = NULL;
-    if (!isnan(managed) && managed != member_figure(card, "index")) {
-        append_string(&details, "GPU %.0f in nvidia-smi", managed);
-    }
-    if (member_string(card, "pci")) {
-        append_item(&details, ", ", "PCI ");
-        append_string(&details, "%s", member_text(card, "pci"));
-    }
-    if (member_string(card, "serial")) {
-        append_item(&details, ", ", "serial ");
-        append_string(&details, "%s", member_text(card, "serial"));
-    }
-    char *label = format_string("%s (%s)", member_text(card, "device"),
-                                details ? details : member_text(card, "name"));
-    free(details);
-    return label;
-}
-
-const char *card_library(const json_t *card, const char *name)
-{
-    return member_string(json_object_get(json_object_get(card, "libraries"), name), "path");
+    return fmin(wanted, exp2(floor(log2(gpu->is_cpu ? fmin(room, 0x1p25) : room))));
 }

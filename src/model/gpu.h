@@ -1,39 +1,153 @@
-/* A card: the JSON object that describes a GPU to every stage. docs/run-format.md lists its keys.
- *
- * A survey, which only a worker may make, is {"cards": [...], "problem": why there are none, ...}.
- * A card with "unusable" cannot be measured, and each of its "gaps" leaves part of it untested. */
+/* The facts about a GPU: what it is, and how healthy it was before, during and after a run. Back
+ * ends and importers fill in the same structs. A number that is unknown is NAN, never 0. */
 #pragma once
 
+#include "model/product.h"
 #include "util/dtype.h"
-#include "util/error.h"
 
-#include <jansson.h>
+typedef struct {
+    const char *name;
+    const char *path;
+    const char *version;
+    const char *extra;
+} gpu_library;
 
-/* `folder` is --cuda-libs, or NULL. Also has "managed": what NVML sees, whatever CUDA does. */
-json_t *cuda_survey(const char *folder);
-json_t *opencl_survey(void);
+/* Something that cannot be tested on a GPU, for want of a library. */
+typedef struct {
+    const char *part;
+    const char *reason;
+    const char *extra;
+    bool optional; /* a check is complete without it */
+} gpu_gap;
 
-/* Fails with ERROR_UNSUPPORTED, naming the architecture, where the card lacks the type. */
-bool card_computes_in(const json_t *card, dtype type, error *problem);
+typedef struct {
+    const char *device; /* such as "cuda:0" */
+    const char *back_end;
+    double index;
+    const char *name;
+    const char *uuid;
+    const char *pci;
+    double vendor_id;
+    double capability;
+    const char *architecture;
+    string_list dtypes;
+    LIST(gpu_gap) gaps;
+    double compute_units;
+    double resident_threads;
+    double clock_mhz;
+    double cache_bytes;
+    double memory_bytes;
+    double largest_buffer_bytes;
+    double numa;
+    const char *local_cpus;
+    LIST(gpu_library) libraries;
+    const char *unusable; /* why it cannot be measured, or NULL */
 
-/* Fails with ERROR_UNSUPPORTED, and what to install, where `part` is among the card's gaps. */
-bool card_has_part(const json_t *card, const char *part, error *problem);
+    /* From the vendor's management library. */
+    const char *driver;
+    const char *serial;
+    double management_index; /* its number in nvidia-smi */
+    double pcie_generation;
+    double slot_generation;
+    double pcie_width;
+    double power_limit_watts;
+    double default_power_limit_watts;
+    /* What is at the far end of each NVLink: "switch", a PCI address, "unknown", or NULL for a link
+     * that is down. The list is unknown where the management library does not know the GPU. */
+    string_list direct_links;
+    properties pcie_distances; /* by the other GPU's device name */
+
+    gpu_product *product;     /* NULL where it is unknown */
+    pcie_link *expected_pcie; /* NULL where its host link cannot be judged */
+    const char *extra;
+    bool is_slice; /* a MIG instance */
+    bool is_cpu;   /* an OpenCL device that is really the CPU */
+} gpu_info;
+
+typedef LIST(gpu_info) gpu_list;
+
+/* A GPU's counters at one moment. */
+typedef struct {
+    double ecc_corrected, ecc_uncorrected;
+    double rows_corrected, rows_uncorrected;
+    double remap_pending, remap_failed;
+    double pcie_replays;
+    string_list direct_links; /* as in gpu_info */
+    number_list process_ids;
+    number_list process_bytes; /* the memory that each of those holds */
+    double processes;
+    const char *extra;
+    bool lost;                  /* it no longer answers */
+    bool driver_errors_watched; /* Xid events were listened for */
+} gpu_health;
+
+typedef enum {
+    GPU_CLOCK,
+    GPU_MEMORY_CLOCK,
+    GPU_POWER,
+    GPU_TEMPERATURE,
+    GPU_PSTATE,
+    GPU_UTILISATION,
+    GPU_THROTTLE_REASONS,
+    GPU_PCIE_GENERATION,
+    GPU_PCIE_WIDTH,
+    GPU_PROCESSES,
+    GPU_SIGNALS
+} gpu_signal;
+
+typedef struct {
+    double signals[GPU_SIGNALS];
+    double at_seconds;
+} gpu_sample;
+
+typedef LIST(gpu_sample) gpu_sample_list;
+
+/* What was read of one GPU since its last reading. */
+typedef struct {
+    const char *device;
+    gpu_health *health;
+    number_list driver_errors; /* Xid numbers */
+    gpu_sample_list samples;
+} gpu_reading;
+
+typedef LIST(gpu_reading) gpu_reading_list;
+
+/* All of a run's readings of one GPU. */
+typedef struct {
+    const char *host;
+    const char *device;
+    gpu_health *before, *after; /* either may be NULL */
+    number_list driver_errors;
+    gpu_sample_list samples; /* a saved run has them as telemetry instead */
+    const char *extra;
+    bool lost;
+} gpu_history;
+
+extern const schema gpu_library_schema, gpu_gap_schema, gpu_info_schema, gpu_health_schema,
+    gpu_sample_schema, gpu_reading_schema, gpu_history_schema;
+
+/* The program whose numbers `management_index` gives. */
+extern const char gpu_management_tool[];
+
+/* NULL where the list has no such device. */
+const gpu_info *find_gpu(const gpu_list *gpus, const char *device);
+
+/* "cuda:3 (PCI 0000:9b:00.0, serial 1652)", with nvidia-smi's number where that differs. The caller
+ * frees it. */
+char *gpu_label(const gpu_info *gpu);
+
+/* NULL where the library was not found. */
+const char *gpu_library_path(const gpu_info *gpu, const char *name);
+
+/* Fails with ERROR_UNSUPPORTED, naming the architecture, where the GPU lacks the type. */
+bool gpu_computes_in(const gpu_info *gpu, dtype type, error *problem);
+
+/* Fails with ERROR_UNSUPPORTED, and what to install, where `part` is among the GPU's gaps. */
+bool gpu_has_part(const gpu_info *gpu, const char *part, error *problem);
 
 /* Whether there is room for `total_bytes`, of which the largest buffer has `buffer_bytes`. */
-bool card_holds(const json_t *card, double total_bytes, double buffer_bytes);
+bool gpu_holds(const gpu_info *gpu, double total_bytes, double buffer_bytes);
 
-/* The size for a case that names none: `wanted`, or on a small card a power of two that fits
- * easily. Cards of one kind get the same, whatever else is on them. */
-double card_default_bytes(const json_t *card, double wanted);
-
-/* Adds "numa" and "local_cpus", as far as the kernel knows them for the card's "pci". */
-void card_add_locality(json_t *card);
-
-/* Moves this process next to the card, so that memory it touches from now on lies there too. */
-void card_bind_process(const json_t *card);
-
-/* "cuda:3 (PCI 0000:9b:00.0, serial 1652)", with nvidia-smi's number where that differs. */
-char *card_label(const json_t *card);
-
-/* A library's path, from the card's "libraries"; NULL where it was not found. */
-const char *card_library(const json_t *card, const char *name);
+/* The size for a case that names none: `wanted`, or on a small GPU a power of two that fits easily.
+ * GPUs of one kind get the same size, whatever else is on them. */
+double gpu_default_bytes(const gpu_info *gpu, double wanted);

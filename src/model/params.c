@@ -1,53 +1,58 @@
 #include "model/params.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/names.h"
+#include "util/schema.h"
+#include "util/text.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void append_value(char **text, const char *key, const json_t *value)
+static void print_value(FILE *stream, const property *param)
 {
     static const char *const units[] = {"", "KiB", "MiB", "GiB", "TiB"};
-    if (json_is_integer(value)) {
-        long long number = json_integer_value(value);
+    if (param->value.kind == SCALAR_INTEGER) {
+        long long number = param->value.integer;
         size_t scale = 0;
-        while (strcmp(key, "size") == 0 && number && number % 1024 == 0 &&
+        while (text_is(param->name, "size") && number && number % 1024 == 0 &&
                scale + 1 < COUNT_OF(units)) {
             number /= 1024;
             scale++;
         }
-        append_string(text, "%lld%s", number, units[scale]);
-    } else if (json_is_string(value)) {
-        append_string(text, "%s", json_string_value(value));
+        fprintf(stream, "%lld%s", number, units[scale]);
+    } else if (param->value.kind == SCALAR_TEXT) {
+        fputs(param->value.text, stream);
     } else {
-        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
-        append_string(text, "%s", dumped ? dumped : "");
-        free(dumped);
+        char *written = scalar_write(param->value);
+        fputs(written, stream);
+        free(written);
     }
 }
 
-char *params_label(const json_t *params)
+static void print_params(FILE *stream, const properties *params)
 {
-    char *text = allocate(1, 1);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)params, key, value) {
-        append_string(&text, "%s%s=", *text ? " " : "", key);
-        append_value(&text, key, value);
+    FOR_EACH (each, params) {
+        fprintf(stream, "%s%s=", each == params->items ? "" : " ", each->name);
+        print_value(stream, each);
     }
-    return text;
 }
 
-char *case_label(const char *device, const char *workload, const json_t *params)
+char *params_label(const properties *params)
 {
-    const bool named = *device && strcmp(device, "cpu") != 0;
-    char *axes = params_label(params);
-    char *text = format_string("%s%s%s %s", named ? device : "", named ? " " : "", workload, axes);
-    free(axes);
-    return text;
+    text_stream label;
+    print_params(text_stream_open(&label), params);
+    return text_stream_close(&label);
+}
+
+char *case_label(const char *device, const char *workload, const properties *params)
+{
+    text_stream label;
+    FILE *stream = text_stream_open(&label);
+    if (*or_empty(device) && !text_is(device, "cpu")) {
+        fprintf(stream, "%s ", device);
+    }
+    fprintf(stream, "%s ", or_empty(workload));
+    print_params(stream, params);
+    return text_stream_close(&label);
 }
 
 /* The length of N in "NxNxN", or 0 for any other text. */
@@ -59,7 +64,7 @@ static size_t cube_side_length(const char *shape)
     return cube ? length : 0;
 }
 
-static bool is_usual(const json_t *params, const char *key)
+static bool is_usual(const properties *params, const char *key)
 {
     static const char *const usual[][2] = {{"engine", "copy"},  {"placement", "out-of-place"},
                                            {"blocking", "0"},   {"timing", "total"},
@@ -67,68 +72,82 @@ static bool is_usual(const json_t *params, const char *key)
                                            {"feedback", "off"}, {"rounding", "nearest"}};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         if (strcmp(key, usual[i][0]) == 0) {
-            return member_is(params, key, usual[i][1]);
+            return property_is(params, key, usual[i][1]);
         }
     }
     return false;
 }
 
-char *params_brief(const json_t *params)
+char *params_brief(const properties *params)
 {
     static const char *const always_named[] = {"from",     "to",       "wait", "blocking", "timing",
                                                "operands", "feedback", "link", "latency",  NULL};
-    char *text = allocate(1, 1);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)params, key, value) {
-        if (strcmp(key, "threads") == 0 || json_is_null(value) || is_usual(params, key)) {
+    text_stream brief;
+    FILE *stream = text_stream_open(&brief);
+    FOR_EACH (each, params) {
+        if (text_is(each->name, "threads") || each->value.kind == SCALAR_NULL ||
+            is_usual(params, each->name)) {
             continue;
         }
-        const bool named = json_is_string(value)
-                               ? name_index(always_named, key) >= 0
-                               : strcmp(key, "size") != 0 || json_integer_value(value) % 1024 != 0;
-        const size_t side_length = cube_side_length(json_string_value(value));
-        append_string(&text, "%s%s%s", *text ? " " : "", named ? key : "", named ? "=" : "");
+        const char *text = scalar_string(each->value);
+        const bool named =
+            text ? name_index(always_named, each->name) >= 0
+                 : !text_is(each->name, "size") ||
+                       (each->value.kind == SCALAR_INTEGER && each->value.integer % 1024 != 0);
+        const size_t side_length = cube_side_length(text);
+        fprintf(stream, "%s%s%s", ftell(stream) > 0 ? " " : "", named ? each->name : "",
+                named ? "=" : "");
         if (side_length) {
-            append_string(&text, "%.*s^3", (int)side_length, json_string_value(value));
+            fprintf(stream, "%.*s^3", (int)side_length, text);
         } else {
-            append_value(&text, key, value);
+            print_value(stream, each);
         }
     }
-    return text;
+    return text_stream_close(&brief);
 }
 
-char *level_label(const json_t *params)
+char *level_label(const properties *params)
 {
     static const char *const levels[] = {"ratio", "bits", "threshold", "rank"};
-    char *text = format_string("%s", member_text(params, "method"));
+    text_stream label;
+    FILE *stream = text_stream_open(&label);
+    fputs(property_text(params, "method"), stream);
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
-        if (json_object_get(params, levels[i])) {
-            append_string(&text, " %s=%.4g", levels[i], member_figure(params, levels[i]));
+        if (property_has(params, levels[i])) {
+            fprintf(stream, " %s=%.4g", levels[i], property_number(params, levels[i]));
         }
     }
-    return text;
+    return text_stream_close(&label);
 }
 
-json_t *params_of_heat(const json_t *params)
+properties params_of_matchup(const properties *params)
 {
-    json_t *shared = json_copy((json_t *)params);
-    json_object_del(shared, "contender");
-    json_object_del(shared, "mode");
+    properties shared = properties_copy(params);
+    property_remove(&shared, "contender");
+    property_remove(&shared, "mode");
     return shared;
 }
 
-char *params_identity(const json_t *params)
+static int by_name(const void *left, const void *right)
 {
-    json_t *telling = json_object();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)params, key, value) {
-        if (!is_usual(params, key)) {
-            json_object_set(telling, key, value);
+    return strcmp(((const property *)left)->name, ((const property *)right)->name);
+}
+
+char *params_identity(const properties *params)
+{
+    properties sorted = properties_copy(params);
+    text_stream identity;
+    FILE *stream = text_stream_open(&identity);
+    if (sorted.count > 0) {
+        qsort(sorted.items, sorted.count, sizeof *sorted.items, by_name);
+    }
+    FOR_EACH (each, &sorted) {
+        if (!is_usual(params, each->name)) {
+            char *value = scalar_write(each->value);
+            fprintf(stream, "%s=%s,", each->name, value);
+            free(value);
         }
     }
-    char *dumped = json_dumps(telling, JSON_SORT_KEYS | JSON_COMPACT);
-    json_decref(telling);
-    return dumped ? dumped : allocate(1, 1);
+    properties_free(&sorted);
+    return text_stream_close(&identity);
 }

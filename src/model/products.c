@@ -1,9 +1,9 @@
 #include "model/products.h"
 
-#include "util/alloc.h"
+#include "model/product_table.h"
 #include "util/embedded.h"
-#include "util/json.h"
 #include "util/names.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
@@ -11,49 +11,68 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const figure_keys[] = {"source", "fp64",   "fp64-vector", "fp32",
-                                          "tf32",   "fp16",   "bf16",        "fp8",
-                                          "int8",   "memory", "nvlink",      NULL};
-enum { FIGURE_SOURCE, FIRST_FIGURE, FIRST_BANDWIDTH = 9 };
-
-static const char *const product_keys[] = {"name",    "aliases", "memory", "pcie",     "lanes",
-                                           "nvlinks", "peaks",   "floors", "warnings", NULL};
-enum { NAME, ALIASES, MEMORY, PCIE, LANES, NVLINKS, PEAKS, FLOORS, WARNINGS };
-
 enum { NEWEST_PCIE = 7, NEWEST_COMMON_PCIE = 5, USUAL_LANES = 16 };
 
-static bool set_peak(const reader *self, json_t *product, size_t figure, const char *text,
-                     const char *source, error *problem)
+const product_peak *product_find_peak(const gpu_product *product, const char *figure)
 {
-    double value = 0;
-    return read_rate(figure_keys[figure], figure < FIRST_BANDWIDTH ? "GFLOP/s" : "GB/s", text,
-                     &value, problem) &&
-           json_object_set_new(json_object_get(product, "peaks"), figure_keys[figure],
-                               json_pack("{sf so sb}", "value", value, "source", json_text(source),
-                                         "built_in", !self->path)) == 0;
+    for (size_t i = 0; product && i < product->peaks.count; i++) {
+        if (text_is(product->peaks.items[i].figure, figure)) {
+            return &product->peaks.items[i];
+        }
+    }
+    return NULL;
 }
 
-static bool set_floor(json_t *product, const char *key, const char *text, const char *source,
+const product_floor *product_find_floor(const gpu_product *product, const char *figure)
+{
+    for (size_t i = 0; product && i < product->floors.count; i++) {
+        if (text_is(product->floors.items[i].figure, figure)) {
+            return &product->floors.items[i];
+        }
+    }
+    return NULL;
+}
+
+static bool set_peak(const reader *self, gpu_product *product, size_t figure, const char *text,
+                     const char *source, error *problem)
+{
+    const char *key = figure_keys[figure];
+    double value = 0;
+    if (!read_rate(key, figure < FIGURE_MEMORY ? "GFLOP/s" : "GB/s", text, &value, problem)) {
+        return false;
+    }
+    product_peak *peak = (product_peak *)product_find_peak(product, key);
+    peak = peak ? peak : LIST_ADD(&product->peaks);
+    SCHEMA_FREE(product_peak, peak);
+    *peak = (product_peak){copy_string(key), value, copy_string(source), .built_in = !self->path};
+    return true;
+}
+
+static bool set_floor(gpu_product *product, const char *key, const char *text, const char *source,
                       bool advisory, error *problem)
 {
-    json_t *floors = json_object_get(product, "floors");
+    product_floor *found = (product_floor *)product_find_floor(product, key);
     double share = 0;
     if (strcasecmp(text, "none") == 0) {
-        json_object_del(floors, key);
+        if (found) {
+            SCHEMA_FREE(product_floor, found);
+            const product_floor *last = &product->floors.items[--product->floors.count];
+            memmove(found, found + 1, (size_t)(last - found) * sizeof *found);
+        }
         return true;
     }
     if (!read_share(text, &share)) {
         return FAIL(problem, ERROR_INPUT,
                     "%s: a product's floor is in %% of its peak, or none, not '%.60s'", key, text);
     }
-    json_object_set_new(
-        floors, key,
-        json_pack("{sf so sb}", "share", share, "source", json_text(source), "advisory", advisory));
-    return json_object_get(json_object_get(product, "peaks"), key) ||
+    found = found ? found : LIST_ADD(&product->floors);
+    SCHEMA_FREE(product_floor, found);
+    *found = (product_floor){copy_string(key), share, copy_string(source), .advisory = advisory};
+    return product_find_peak(product, key) ||
            FAIL(problem, ERROR_INPUT, "the floor for %s needs a peak for it, under 'peaks'", key);
 }
 
-static bool read_figures(reader *self, const node *map, int section, json_t *product,
+static bool read_figures(reader *self, const node *map, int section, gpu_product *product,
                          error *problem)
 {
     const node *found[COUNT_OF(figure_keys)] = {0};
@@ -70,16 +89,17 @@ static bool read_figures(reader *self, const node *map, int section, json_t *pro
                read_scalar(self, found[FIGURE_SOURCE], "source", &source, problem));
     for (size_t i = FIRST_FIGURE; ok && figure_keys[i]; i++) {
         const char *text = NULL;
-        ok = !found[i] || (read_scalar(self, found[i], figure_keys[i], &text, problem) &&
-                           (section == PEAKS ? set_peak(self, product, i, text, source, problem)
-                                             : set_floor(product, figure_keys[i], text, source,
-                                                         section == WARNINGS, problem)));
+        ok = !found[i] ||
+             (read_scalar(self, found[i], figure_keys[i], &text, problem) &&
+              (section == PRODUCT_PEAKS ? set_peak(self, product, i, text, source, problem)
+                                        : set_floor(product, figure_keys[i], text, source,
+                                                    section == PRODUCT_WARNINGS, problem)));
     }
     return ok;
 }
 
 static bool read_integer(reader *self, const node *const *found, int which, int64_t most,
-                         json_t *product, error *problem)
+                         double *number, error *problem)
 {
     const char *key = product_keys[which];
     const char *text = NULL;
@@ -90,14 +110,15 @@ static bool read_integer(reader *self, const node *const *found, int which, int6
     if (!read_scalar(self, found[which], key, &text, problem)) {
         return false;
     }
-    const bool ok = which == MEMORY ? parse_bytes(text, &value, problem)
-                                    : (which == PCIE && strcasecmp(text, "none") == 0) ||
-                                          parse_count(text, 1, most, &value, problem);
-    json_object_set_new(product, which == MEMORY ? "memory_bytes" : key, json_integer(value));
+    const bool ok = which == PRODUCT_MEMORY
+                        ? parse_bytes(text, &value, problem)
+                        : (which == PRODUCT_PCIE && strcasecmp(text, "none") == 0) ||
+                              parse_count(text, 1, most, &value, problem);
+    *number = (double)value;
     return ok || FAIL_WITHIN(problem, "%s", key);
 }
 
-static bool read_aliases(reader *self, const node *value, json_t *product, error *problem)
+static bool read_aliases(reader *self, const node *value, gpu_product *product, error *problem)
 {
     const size_t count = value && value->kind == NODE_LIST ? value->count : value != NULL;
     for (size_t i = 0; i < count; i++) {
@@ -106,23 +127,34 @@ static bool read_aliases(reader *self, const node *value, json_t *product, error
                          problem)) {
             return false;
         }
-        json_array_append_new(json_object_get(product, "aliases"), json_text(text));
+        string_list_add(&product->aliases, text);
     }
     return true;
 }
 
-static json_t *find_by_name(const json_t *catalogue, const char *name)
+static gpu_product *find_by_name(const product_catalogue *catalogue, const char *name)
 {
-    const json_t *products = json_object_get(catalogue, "products");
-    for (size_t i = 0; i < json_array_size(products); i++) {
-        if (strcasecmp(member_text(json_array_get(products, i), "name"), name) == 0) {
-            return json_array_get(products, i);
+    FOR_EACH_MUTABLE (each, &catalogue->products) {
+        if (strcasecmp(each->name, name) == 0) {
+            return each;
         }
     }
     return NULL;
 }
 
-static bool read_product(reader *self, const node *entry, json_t *catalogue, error *problem)
+/* A new product goes first, so that a user's alias wins over a built-in one. */
+static gpu_product *add_product(product_catalogue *catalogue, const char *name)
+{
+    (void)LIST_ADD(&catalogue->products);
+    gpu_product *first = catalogue->products.items;
+    memmove(first + 1, first, (catalogue->products.count - 1) * sizeof *first);
+    *first = SCHEMA_BLANK(gpu_product);
+    first->name = copy_string(name);
+    return first;
+}
+
+static bool read_product(reader *self, const node *entry, product_catalogue *catalogue,
+                         error *problem)
 {
     const node *found[COUNT_OF(product_keys)] = {0};
     const char *name = NULL;
@@ -131,27 +163,23 @@ static bool read_product(reader *self, const node *entry, json_t *catalogue, err
         return FAIL(problem, ERROR_INPUT, "a product needs 'name:', as `truepeak info` shows it");
     }
     if (!sort_keys(self, entry, product_keys, found, problem) ||
-        !read_scalar(self, found[NAME], "name", &name, problem)) {
+        !read_scalar(self, found[PRODUCT_NAME], "name", &name, problem)) {
         return false;
     }
-    json_t *product = find_by_name(catalogue, name);
-    if (!product) {
-        product =
-            json_pack("{so s[] s{} s{}}", "name", json_text(name), "aliases", "peaks", "floors");
-        /* In front, so that a user's alias wins over a built-in one. */
-        json_array_insert_new(json_object_get(catalogue, "products"), 0, product);
-    }
-    return read_aliases(self, found[ALIASES], product, problem) &&
-           read_integer(self, found, MEMORY, 0, product, problem) &&
-           read_integer(self, found, PCIE, NEWEST_PCIE, product, problem) &&
-           read_integer(self, found, LANES, 32, product, problem) &&
-           read_integer(self, found, NVLINKS, 64, product, problem) &&
-           read_figures(self, found[PEAKS], PEAKS, product, problem) &&
-           read_figures(self, found[FLOORS], FLOORS, product, problem) &&
-           read_figures(self, found[WARNINGS], WARNINGS, product, problem);
+    gpu_product *product = find_by_name(catalogue, name);
+    product = product ? product : add_product(catalogue, name);
+    return read_aliases(self, found[PRODUCT_ALIASES], product, problem) &&
+           read_integer(self, found, PRODUCT_MEMORY, 0, &product->memory_bytes, problem) &&
+           read_integer(self, found, PRODUCT_PCIE, NEWEST_PCIE, &product->pcie_generation,
+                        problem) &&
+           read_integer(self, found, PRODUCT_LANES, 32, &product->pcie_lanes, problem) &&
+           read_integer(self, found, PRODUCT_DIRECT_LINKS, 64, &product->direct_links, problem) &&
+           read_figures(self, found[PRODUCT_PEAKS], PRODUCT_PEAKS, product, problem) &&
+           read_figures(self, found[PRODUCT_FLOORS], PRODUCT_FLOORS, product, problem) &&
+           read_figures(self, found[PRODUCT_WARNINGS], PRODUCT_WARNINGS, product, problem);
 }
 
-bool products_read(reader *self, const node *list, json_t *catalogue, error *problem)
+bool products_read(reader *self, const node *list, product_catalogue *catalogue, error *problem)
 {
     enum { MOST_PRODUCTS = 1000 };
     self->line = list->line;
@@ -164,21 +192,21 @@ bool products_read(reader *self, const node *list, json_t *catalogue, error *pro
     return ok;
 }
 
-/* A test reads the file as a profile's products, where an error would show. */
-json_t *products_built_in(void)
+/* Errors in the file are ignored here; a test reads it as a profile's products. */
+product_catalogue products_built_in(void)
 {
-    json_t *catalogue = json_pack("{s[] s{}}", "products", "pcie");
+    product_catalogue catalogue = {0};
     node_tree tree;
     error ignored;
     if (node_tree_parse(embedded_file("products.yaml"), &tree, &ignored)) {
         const node *pcie = find_value(tree.root, "pcie");
-        products_read(&(reader){0}, find_value(tree.root, "products"), catalogue, &ignored);
+        products_read(&(reader){0}, find_value(tree.root, "products"), &catalogue, &ignored);
         for (size_t i = 0; i < pcie->count; i += 2) {
             double share = 0;
             if (read_share(pcie->items[i + 1]->text, &share)) {
-                json_object_set_new(json_object_get(catalogue, "pcie"), pcie->items[i]->text,
-                                    json_pack("{sf ss}", "share", share, "source",
-                                              find_value(pcie, "source")->text));
+                *LIST_ADD(&catalogue.pcie_floors) =
+                    (product_floor){copy_string(pcie->items[i]->text), share,
+                                    copy_string(find_value(pcie, "source")->text)};
             }
         }
     }
@@ -186,68 +214,70 @@ json_t *products_built_in(void)
     return catalogue;
 }
 
-static bool find_named(const json_t *catalogue, const char *as, json_t **product, error *problem)
+void products_free(product_catalogue *catalogue)
 {
-    const json_t *products = json_object_get(catalogue, "products");
-    const char **names = NULL;
-    size_t count = 0;
+    SCHEMA_FREE_LIST(gpu_product, &catalogue->products);
+    SCHEMA_FREE_LIST(product_floor, &catalogue->pcie_floors);
+}
+
+static bool find_named(const product_catalogue *catalogue, const char *as,
+                       const gpu_product **product, error *problem)
+{
+    LIST(const char *) names = {0};
     *product = find_by_name(catalogue, as);
-    for (size_t i = 0; !*product && i < json_array_size(products); i++) {
-        json_t *each = json_array_get(products, i);
-        const json_t *aliases = json_object_get(each, "aliases");
-        for (size_t j = 0; j < json_array_size(aliases); j++) {
-            const char *alias = json_string_value(json_array_get(aliases, j));
-            *product = strcasecmp(alias, as) == 0 ? each : *product;
-            names = (const char **)grow((void *)names, count, sizeof *names);
-            names[count++] = alias;
+    for (size_t i = 0; !*product && i < catalogue->products.count; i++) {
+        const gpu_product *each = &catalogue->products.items[i];
+        FOR_EACH (alias, &each->aliases) {
+            *product = strcasecmp(*alias, as) == 0 ? each : *product;
+            *LIST_ADD(&names) = *alias;
         }
     }
-    names = (const char **)grow((void *)names, count, sizeof *names);
+    *LIST_ADD(&names) = NULL;
     int index = 0;
-    const bool found = *product || find_name("product", names, as, &index, problem);
-    free((void *)names);
+    const bool found = *product || find_name("product", names.items, as, &index, problem);
+    free((void *)names.items);
     return found || FAIL_WITHIN(problem, "--as");
 }
 
-/* ECC and the driver keep up to a tenth of the memory that a card is sold with. */
-static json_t *match(const json_t *catalogue, const json_t *card)
+/* The memory may differ from the product's: ECC and the driver keep up to a tenth of it. */
+static const gpu_product *match(const product_catalogue *catalogue, const gpu_info *gpu)
 {
-    json_t *product = find_by_name(catalogue, member_text(card, "name"));
-    const double share =
-        member_figure(card, "memory_bytes") / member_figure(product, "memory_bytes");
-    return share < 0.85 || share > 1.12 || json_is_true(json_object_get(card, "mig")) ? NULL
-                                                                                      : product;
+    const gpu_product *product = find_by_name(catalogue, or_empty(gpu->name));
+    const double share = product ? gpu->memory_bytes / product->memory_bytes : NAN;
+    return share < 0.85 || share > 1.12 || gpu->is_slice ? NULL : product;
 }
 
-static json_t *expected_pcie(const json_t *card, const json_t *product)
+static pcie_link *expected_pcie(const gpu_info *gpu, const gpu_product *product)
 {
-    const bool listed = json_object_get(product, "pcie") != NULL;
-    int64_t generation =
-        member_integer(listed ? product : card, listed ? "pcie" : "pcie_generation");
-    int64_t lanes = listed ? USUAL_LANES : member_integer(card, "pcie_width");
-    lanes = json_object_get(product, "lanes") ? member_integer(product, "lanes") : lanes;
-    /* Cards of a later generation are sold in hosts that do not have it yet. */
-    if (generation > NEWEST_COMMON_PCIE && member_integer(card, "slot_generation") < generation) {
+    const bool listed = product && !isnan(product->pcie_generation);
+    double generation = listed ? product->pcie_generation : gpu->pcie_generation;
+    double lanes = listed ? USUAL_LANES : gpu->pcie_width;
+    lanes = product && !isnan(product->pcie_lanes) ? product->pcie_lanes : lanes;
+    /* A GPU of a later generation is often sold in a host that does not have it yet. */
+    if (generation > NEWEST_COMMON_PCIE && !(gpu->slot_generation >= generation)) {
         generation = NEWEST_COMMON_PCIE;
     }
-    /* A superchip's host link is not PCIe, though NVML shows one of a single lane. */
-    if (generation < 1 || lanes < 4 || json_is_true(json_object_get(card, "mig"))) {
-        return json_null();
+    /* A superchip's host link is not PCIe, though NVML shows it as one of a single lane. */
+    if (!(generation >= 1 && lanes >= 4) || gpu->is_slice) {
+        return NULL;
     }
-    return json_pack("{sI sI}", "generation", (json_int_t)generation, "lanes", (json_int_t)lanes);
+    return SCHEMA_CLONE(pcie_link, (&(pcie_link){generation, lanes}));
 }
 
-bool products_identify(const json_t *catalogue, const char *as, json_t *cards, error *problem)
+bool products_identify(const product_catalogue *catalogue, const char *as, gpu_list *gpus,
+                       error *problem)
 {
-    json_t *named = NULL;
+    const gpu_product *named = NULL;
     if (as && !find_named(catalogue, as, &named, problem)) {
         return false;
     }
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        json_t *card = json_array_get(cards, i);
-        json_t *product = named ? named : match(catalogue, card);
-        json_object_set(card, "product", product ? product : json_null());
-        json_object_set_new(card, "expected_pcie", expected_pcie(card, product));
+    for (size_t i = 0; gpus && i < gpus->count; i++) {
+        gpu_info *gpu = &gpus->items[i];
+        const gpu_product *product = named ? named : match(catalogue, gpu);
+        SCHEMA_DELETE(gpu_product, gpu->product);
+        SCHEMA_DELETE(pcie_link, gpu->expected_pcie);
+        gpu->product = SCHEMA_CLONE(gpu_product, product);
+        gpu->expected_pcie = expected_pcie(gpu, product);
     }
     return true;
 }

@@ -1,4 +1,5 @@
-/* The peak of a single round, where that is measured along with the result. */
+/* The peak of a single round, where that is measured along with the result. All of this needs a run
+ * that is not yet sealed. */
 #pragma once
 
 #include "model/run.h"

@@ -1,120 +1,147 @@
-/* A run in memory. It is built from events, the same ones that go to the journal on disk, so a run
- * that was killed is rebuilt by the code that built it. docs/run-format.md lists the events. */
+/* A run: the one type for a run that is being measured, replayed from its journal, read from
+ * run.json, or imported from a log.
+ *
+ * A run that is being measured is built from events (see event.h), and has a `session`. Once it is
+ * judged, run_seal() leaves only what run.json holds. */
 #pragma once
 
-#include "util/error.h"
-
-#include <jansson.h>
-#include <stdint.h>
+#include "model/beside.h"
+#include "model/comparison.h"
+#include "model/compression.h"
+#include "model/finding.h"
+#include "model/fleet.h"
+#include "model/manifest.h"
+#include "model/result.h"
 
 enum { RUN_FORMAT = 1 };
-#define NO_RESULT SIZE_MAX
 
-typedef enum {
-    STATUS_OK,
-    STATUS_WRONG,
-    STATUS_ERROR,
-    STATUS_TIMEOUT,
-    STATUS_SKIPPED
-} result_status;
-typedef enum {
-    VERDICT_NONE,
-    VERDICT_PASS,
-    VERDICT_INCONCLUSIVE,
-    VERDICT_FAIL
-} verdict; /* worse is greater */
+/* The host of a result or finding that is about several. */
+#define ALL_HOSTS "all"
 
-extern const char *const status_names[];
-
-/* NULL for VERDICT_NONE, and the other way round. */
-const char *verdict_name(verdict of);
-verdict verdict_named(const char *name);
-
-/* A median and its interval. What is unknown is NAN. */
+/* A device that is present or was asked for, and was not measured. */
 typedef struct {
-    double value, low, high;
-} estimate;
+    const char *host; /* NULL for the run's own */
+    const char *device;
+    const char *reason;
+} untested_device;
+
+typedef LIST(untested_device) untested_list;
+
+/* From --expect. */
+typedef struct {
+    double gpus, nodes;
+} expected_counts;
 
 typedef struct {
-    int64_t pass;
-    double at_seconds;
-    double value;
-    json_t *event; /* has the "telemetry" and "lanes" */
-} round_record;
+    const char *name;
+    const char *unbinding; /* its flags that give a rank all of a node's cores */
+} launcher_hint;
+
+/* Which GPUs there are, and how many were expected. */
+typedef struct {
+    double shown;       /* by the drivers */
+    const char *hidden; /* a sentence on those that are kept from us on purpose, or NULL */
+    expected_counts expected;
+    launcher_hint launcher; /* that the user started a check under; its name is NULL for none */
+    bool none;              /* GPUs were looked for, and there are none */
+    bool nodes_tested;      /* each host has a run of its own, which answers for its floors */
+} device_inventory;
+
+/* Another process that used the CPUs during the run. */
+typedef struct {
+    const char *name;
+    int64_t pid;
+    double cores;
+} other_process;
+
+typedef LIST(other_process) other_process_list;
 
 typedef struct {
-    json_t *description; /* the "case" event */
-    char *label;
-    size_t ceiling;      /* another result, or NO_RESULT */
-    size_t read_ceiling; /* the read of memory that bounds it too, or NO_RESULT */
-    result_status status;
-    char *reason;
-    bool abandoned; /* skipped because its card had stopped answering */
-    double work;    /* in one call */
-    char *stopped;  /* why there are no more rounds; NULL while that is open */
-    json_t *metrics;
-    round_record *rounds;
-    size_t round_count;
-    double *samples; /* seconds a call, from all rounds */
-    size_t sample_count;
+    size_t rank; /* NO_INDEX where nobody saw which */
+    const char *reason;
+} lost_rank;
 
-    /* Filled in by the judge. */
-    estimate figure;
-    estimate share; /* of the peak */
-    double peak;
-    double arithmetic, bandwidth; /* the two roofs, where the peak is a roofline */
-    double floor;
-    verdict verdict;
-    const char *warning; /* the code of a finding that is about this row but fails nothing */
-} result;
+typedef LIST(lost_rank) lost_rank_list;
 
+/* What judging needs of a measured run, and run.json does not keep. */
 typedef struct {
-    json_t *manifest;
+    untested_list untested;
+    device_inventory inventory;
+    const char *unwatched; /* why the GPUs' readings ended early, or NULL */
+    other_process_list other_processes;
+    lost_rank_list losses; /* unknown until the ranks' final status is recorded */
     bool judges_speed;
-    bool complete;
-    double seconds;
-    json_t *untested; /* devices that are present or were asked for, but were not measured */
-    json_t *census;   /* which GPUs there are, and how many were expected */
-    /* From NVML, by device: health "before" and "after", "lost", "xids" and "samples". */
-    json_t *readings;
-    char *unwatched;    /* why NVML's readings ended early, or NULL */
-    json_t *neighbours; /* other processes that used the CPUs */
-    json_t *losses;     /* {"rank", "reason"} for each rank that was lost */
-    json_t *ports;      /* by host, as they were at the end */
-    result *results;
-    size_t result_count;
+} run_session;
 
-    /* Filled in by the judge. */
+/* One signal of one device over time. */
+typedef struct {
+    const char *host;
+    const char *device;
+    const char *name;
+    const char *unit;
+    number_list at_seconds;
+    number_list values;
+    const char *extra;
+} telemetry_series;
+
+typedef struct {
+    int64_t format;
+    double seconds;
+    string_list judged, measured_only; /* phrases that say what the verdict covers */
+    run_manifest manifest;
+    finding_list findings;
+    result_list results;
+    LIST(telemetry_series) telemetry; /* made when the run is sealed */
+    LIST(gpu_history) health;
+    host_ports_list ports; /* at the end, with several ranks */
+
+    /* Each of these is NULL or unknown unless the run has that section. */
+    compression_summary *compression;
+    properties sections; /* a command's own, and unknown keys; see property_decode() */
+    fleet_spread_list fleet;
+    const char *exclude;
+    run_comparison *comparison;
+    quoted_comparison *beside;
+
+    run_session *session; /* NULL unless it is built from events and not yet sealed */
+    traits_lookup *find_traits;
+    const char *extra;
     verdict verdict;
-    json_t *findings;
-    json_t *judged;
-    json_t *measured_only;
+    bool incomplete; /* it was interrupted or killed */
 } run;
 
-/* `self` starts zeroed. Fails on an event that is malformed or out of place. */
-bool run_apply(run *self, json_t *event, error *problem);
+typedef LIST(run) run_list;
+
+extern const schema untested_device_schema, expected_counts_schema, launcher_hint_schema,
+    device_inventory_schema, other_process_schema, lost_rank_schema, run_session_schema,
+    telemetry_series_schema, run_schema;
+
+/* A complete run with nothing in it. */
+run run_empty(traits_lookup *find_traits);
 void run_free(run *self);
 
-#define ALL_HOSTS "all"
+/* Appends a result with no rounds, and with the workload's traits. It copies what it is given. */
+result *run_add_result(run *self, const char *workload, const char *host, const char *device,
+                       const properties *params, const char *unit);
+
+/* Turns a judged run into what run.json holds. It makes the telemetry, and drops the session, the
+ * helper results, the descriptions and the measurements. Indices into the results change. */
+void run_seal(run *self);
 
 /* The host's name; for a launch on several, ALL_HOSTS. */
 const char *run_host(const run *self);
 
-/* The GPUs that were measured, and one of them by its name; NULL for the CPU. */
-const json_t *run_cards(const run *self);
-const json_t *run_card(const run *self, const char *device);
+/* The first host's GPUs, and one of them by its device name; NULL for the CPU. */
+const gpu_list *run_gpus(const run *self);
+const gpu_info *run_gpu(const run *self, const char *device);
 
-const char *result_device(const result *self);
+/* NULL where the GPU's health was never read. */
+const gpu_history *run_gpu_history(const run *self, const char *device);
 
-/* Whether the result ran on the device, or on a link to it. */
-bool result_involves(const result *self, const char *device);
+/* Moves the results and findings of a node's own sealed run to the run of its launch, and adds what
+ * the node knows of itself to `host`. The worse verdict stands. Frees `node`. */
+void run_add_node(run *self, host_info *host, run *node);
 
-bool result_is_latency(const result *self);
-
-bool result_flag(const result *self, const char *key);
-
-/* Whether it has rounds, and nothing has gone wrong with it. */
-bool result_measured(const result *self);
-
-/* Fails where `document`, a run or a journal's first event, is not in a format that this reads. */
-bool check_run_format(const json_t *document, error *problem);
+/* Moves another sealed run's hosts, results and findings to this one, and drops the sections that
+ * speak of only one run. The worse verdict stands. Frees `other`. */
+void run_merge(run *self, run *other);

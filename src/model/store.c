@@ -1,10 +1,8 @@
 #include "model/store.h"
 
-#include "model/record.h"
 #include "util/alloc.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/paths.h"
 
 #include <errno.h>
@@ -66,7 +64,7 @@ static char *usual_folder(const char *stamp, unsigned attempt)
 bool store_choose_folder(const char *wanted, char **folder, error *problem)
 {
     if (wanted) {
-        *folder = format_string("%s", wanted);
+        *folder = copy_string(wanted);
         return !(exists_in(wanted, RECORD_FILE) || exists_in(wanted, JOURNAL_FILE)) ||
                refuse_folder(wanted, problem);
     }
@@ -81,11 +79,11 @@ bool store_choose_folder(const char *wanted, char **folder, error *problem)
     return true;
 }
 
-bool store_replace(const char *folder, const json_t *record, error *problem)
+bool store_replace(const char *folder, const run *sealed, error *problem)
 {
     char *path = format_string("%s/" RECORD_FILE, folder);
     char *journal = format_string("%s/" JOURNAL_FILE, folder);
-    char *text = json_document(record);
+    char *text = run_write(sealed);
     const bool saved = make_folders(folder, problem) && file_replace(path, text, problem);
     if (saved) {
         unlink(journal);
@@ -100,7 +98,7 @@ bool store_open(store *self, const char *folder, error *problem)
 {
     *self = store_none();
     if (folder) {
-        self->folder = format_string("%s", folder);
+        self->folder = copy_string(folder);
         return claim(self) || refuse_folder(folder, problem);
     }
     char stamp[32];
@@ -113,34 +111,42 @@ bool store_open(store *self, const char *folder, error *problem)
     return true;
 }
 
-/* After one failed write nothing more is added, so a journal never has a gap in its middle. */
-void store_append(store *self, const json_t *event)
+static void write_stub(const store *self, const run_manifest *manifest)
 {
-    if (self->journal < 0 || self->failed) {
-        return;
-    }
-    char *line = json_line(event);
-    if (!write_all(self->journal, line, strlen(line))) {
-        note_journal_failure(self);
-    }
-    free(line);
-}
-
-void store_save(store *self, const json_t *record, bool final)
-{
-    if (self->journal < 0) {
-        return;
-    }
-    if (final) {
-        self->failed = !store_replace(self->folder, record, &self->failure);
-        return;
-    }
+    run stub = run_empty(NULL);
+    stub.incomplete = true;
+    stub.verdict = VERDICT_INCONCLUSIVE;
+    stub.manifest = SCHEMA_COPY(run_manifest, manifest);
     char *path = format_string("%s/" RECORD_FILE, self->folder);
-    char *text = json_document(record);
+    char *text = run_write(&stub);
     error ignored;
     file_replace(path, text, &ignored);
     free(text);
     free(path);
+    run_free(&stub);
+}
+
+/* After one failed write nothing more is added, so a journal never has a gap in its middle. */
+void store_append(store *self, const event *happened)
+{
+    if (self->journal < 0 || self->failed) {
+        return;
+    }
+    char *line = event_write(happened);
+    if (!write_all(self->journal, line, strlen(line))) {
+        note_journal_failure(self);
+    }
+    free(line);
+    if (happened->kind == EVENT_START) {
+        write_stub(self, &happened->start.manifest);
+    }
+}
+
+void store_save(store *self, const run *sealed)
+{
+    if (self->journal >= 0) {
+        self->failed = !store_replace(self->folder, sealed, &self->failure);
+    }
 }
 
 void store_close(store *self)
@@ -156,7 +162,7 @@ char *store_folder_of(const char *path)
 {
     const char *name = basename(path);
     return strcmp(name, RECORD_FILE) == 0 ? format_string("%.*s.", (int)(name - path), path)
-                                          : format_string("%s", path);
+                                          : copy_string(path);
 }
 
 /* `runs` is a pattern that leads from `folder` to the folders of runs. */
@@ -183,19 +189,16 @@ bool store_owns_below(const char *parent, const char *path)
     return is_run_file(parent, "*/", path);
 }
 
-static bool read_record(const char *path, bool briefly, json_t **record, error *problem)
+static bool read_record(const char *path, run_reading how, run *loaded, error *problem)
 {
     char *text = NULL;
     if (!file_read_own(path, "\"format\"", &text, problem)) {
         return false;
     }
-    if (briefly) {
-        record_drop_series(text);
-    }
     const bool may_be_json = strchr("{[", text[strspn(text, " \t\r\n")]) != NULL;
     const bool ok =
         may_be_json
-            ? json_parse(text, strlen(text), record, problem) && record_check(*record, problem)
+            ? run_read(text, how, loaded, problem)
             : FAIL(problem, ERROR_INPUT,
                    "not a truepeak run, which is JSON; `truepeak import` makes a run of another "
                    "tool's log");
@@ -215,41 +218,37 @@ static bool replay(const char *path, run *replayed, error *problem)
     const char *line = text;
     for (const char *end = strchr(line, '\n'); ok && end;
          line = end + 1, end = strchr(line, '\n'), number++) {
-        json_t *event = NULL;
-        ok = (json_parse(line, (size_t)(end - line), &event, problem) &&
-              run_apply(replayed, event, problem)) ||
+        ok = run_apply_line(replayed, line, (size_t)(end - line), problem) ||
              FAIL_WITHIN(problem, "%s: event %zu", path, number);
-        json_decref(event);
     }
     free(text);
-    return ok && (replayed->manifest ||
+    return ok && (replayed->session ||
                   FAIL(problem, ERROR_INPUT, "%s: the run died before it saved anything", path));
 }
 
-bool store_load(const char *path, bool briefly, json_t **record, run *replayed, error *problem)
+bool store_load(const char *path, run_reading how, run *loaded, error *problem)
 {
     struct stat status;
     const bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     char *record_path = format_string(is_folder ? "%s/" RECORD_FILE : "%s", path);
-    const char *slash = strrchr(record_path, '/');
-    const char *name = slash ? slash + 1 : record_path;
+    const char *name = basename(record_path);
     char *journal_path = format_string("%.*s" JOURNAL_FILE, (int)(name - record_path), record_path);
     const bool has_journal = strcmp(name, RECORD_FILE) == 0 && access(journal_path, F_OK) == 0;
-    bool ok = true;
-    *record = NULL;
+    bool ok = false;
+    *loaded = run_empty(how.find_traits);
     if (access(record_path, F_OK) == 0 || !(has_journal || is_folder)) {
-        ok = read_record(record_path, briefly, record, problem);
+        ok = read_record(record_path, how, loaded, problem);
     } else if (!has_journal) {
-        ok = FAIL(problem, ERROR_INPUT,
+        error_set(problem, ERROR_INPUT,
                   "%s holds no " RECORD_FILE
                   "; name a run's own folder, such as truepeak-runs/<time>",
                   path);
     }
-    /* The journal also stands in for a record that a crash left empty or broken. */
-    if (!ok || (has_journal && json_object_get(*record, "complete") != json_true())) {
-        json_decref(*record);
-        *record = NULL;
-        ok = has_journal && replay(journal_path, replayed, problem);
+    /* The journal also replaces a run.json that a crash left empty or broken. */
+    if (has_journal && (!ok || loaded->incomplete)) {
+        run_free(loaded);
+        *loaded = run_empty(how.find_traits);
+        ok = replay(journal_path, loaded, problem);
     }
     free(journal_path);
     free(record_path);

@@ -1,7 +1,8 @@
 /* A run's folder. Events reach journal.jsonl as they happen; at the end run.json replaces it. */
 #pragma once
 
-#include "model/run.h"
+#include "model/event.h"
+#include "model/run_json.h"
 
 #define USUAL_RUNS_FOLDER "truepeak-runs"
 
@@ -22,14 +23,15 @@ bool store_open(store *self, const char *folder, error *problem);
 /* Chooses the folder as store_open() would, for a run that another process is to save. */
 bool store_choose_folder(const char *wanted, char **folder, error *problem);
 
-/* Writes the final record of that run over the other process's. */
-bool store_replace(const char *folder, const json_t *record, error *problem);
+/* Writes a sealed run as the folder's run.json, and removes the journal. */
+bool store_replace(const char *folder, const run *sealed, error *problem);
 
-void store_append(store *self, const json_t *event);
+/* Adds the event to the journal. For a start event it also writes a run.json that says the run is
+ * incomplete, so that readers turn to the journal. */
+void store_append(store *self, const event *happened);
 
-/* Writes run.json. If `final`, and that worked, removes the journal and forgets its errors. */
-void store_save(store *self, const json_t *record, bool final);
-
+/* Writes run.json. If that works, it removes the journal and forgets the journal's errors. */
+void store_save(store *self, const run *sealed);
 void store_close(store *self);
 
 /* The folder of a run that is named by its folder or its run.json. The caller frees it. */
@@ -40,7 +42,7 @@ char *store_folder_of(const char *path);
 bool store_owns(const char *folder, const char *path);
 bool store_owns_below(const char *parent, const char *path);
 
-/* Opens a run's folder or its run.json. A run that ended gives `*record`. One that was cut short
- * gives NULL there, and its events in `replayed`, which the caller frees either way. With
- * `briefly`, as record_drop_series() leaves it. */
-bool store_load(const char *path, bool briefly, json_t **record, run *replayed, error *problem);
+/* Opens a run's folder or its run.json. A run that was cut short is replayed from its journal: it
+ * then has a `session`, and is yet to be judged and sealed. `loaded` holds nothing yet, and must be
+ * freed even if this fails. */
+bool store_load(const char *path, run_reading how, run *loaded, error *problem);

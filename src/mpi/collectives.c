@@ -1,8 +1,7 @@
 #include "mpi/collectives.h"
 
-#include "comm/contents.h"
+#include "comm/exchange.h"
 #include "comm/rows.h"
-#include "comm/sockets.h"
 #include "mpi/failure.h"
 
 #include <errno.h>
@@ -30,21 +29,16 @@ static size_t count_outputs(const exchange *what)
     return what->op != OP_ONE_WAY || fit == 0 ? 1 : fit < MOST_IN_FLIGHT ? fit : MOST_IN_FLIGHT;
 }
 
-void exchange_release(exchange_memory *memory)
-{
-    if (memory->start) {
-        munmap(memory->start, memory->size_bytes);
-    }
-    *memory = (exchange_memory){0};
-}
-
 bool exchange_reserve(exchange_memory *memory, const exchange *what, error *problem)
 {
     const size_t size_bytes = (1 + count_outputs(what)) * whole_pages(exchange_measure(what).bytes);
     if (size_bytes <= memory->size_bytes) {
         return true;
     }
-    exchange_release(memory);
+    if (memory->start) {
+        munmap(memory->start, memory->size_bytes);
+    }
+    *memory = (exchange_memory){0};
     void *start =
         mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {
@@ -139,7 +133,7 @@ static void call_collective(void *state, size_t calls)
 
 static void collective_is_done(void *state)
 {
-    (void)state; /* MPI's calls return when they are */
+    (void)state; /* MPI's calls are blocking */
 }
 
 static void meet_all(void *state)
@@ -171,7 +165,8 @@ static void stream_one_way(void *state, size_t calls)
     }
 }
 
-/* Also the wait: a send is over once it is buffered, long before a slow link has carried it. */
+/* This also serves as the wait, since a send returns once it is buffered, long before a slow link
+ * has carried it. */
 static void meet_partner(void *state)
 {
     member *self = state;

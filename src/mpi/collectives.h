@@ -6,7 +6,8 @@
 
 #include <mpi.h>
 
-/* Kept from round to round, so that an adapter's registrations last too. It starts zeroed. */
+/* It is kept between rounds, so that it stays registered with the network adapter. It starts
+ * zeroed. */
 typedef struct {
     unsigned char *start;
     size_t size_bytes;
@@ -18,10 +19,9 @@ typedef struct {
     double socket_bytes; /* that this process sent over TCP meanwhile */
 } exchange_outcome;
 
-/* Makes room for the exchange. That is a step of its own, since a member that failed in the midst
- * of one would leave the others waiting. */
+/* Allocates the exchange's memory. This is a separate step, since a member that failed during an
+ * exchange would leave the others waiting. */
 bool exchange_reserve(exchange_memory *memory, const exchange *what, error *problem);
-void exchange_release(exchange_memory *memory);
 
 /* Times and checks an exchange whose members are the ranks of `among`. */
 bool exchange_over_mpi(const exchange *what, MPI_Comm among, const exchange_memory *memory,

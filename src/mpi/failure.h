@@ -1,4 +1,4 @@
-/* Putting MPI's errors into words. */
+/* Turns MPI's error codes into messages. */
 #pragma once
 
 #include "util/error.h"

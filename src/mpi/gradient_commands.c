@@ -1,6 +1,5 @@
-#include "mpi/gradient_commands.h"
-
-#include "util/alloc.h"
+/* Reads the arguments of the commands for gradients, and writes their replies. */
+#include "mpi/gradients.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -11,7 +10,7 @@ static uint64_t next_number(char **rest)
     return strtoull(*rest, rest, 10);
 }
 
-bool command_load(gradient_bench *bench, char *rest, error *problem)
+bool command_load(gradient_state *state, char *rest, error *problem)
 {
     const int descriptor = (int)next_number(&rest);
     const bool measures = next_number(&rest);
@@ -36,43 +35,41 @@ bool command_load(gradient_bench *bench, char *rest, error *problem)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     settings->worker = (uint32_t)rank;
     settings->workers = (uint32_t)size;
-    return gradient_load(bench, &wanted, descriptor, measures, problem);
+    return gradient_load(state, &wanted, descriptor, measures, problem);
 }
 
-static void add_parts(const gradient_bench *bench, const truepeak_times *sums, double calls,
-                      char **reply)
+static void add_parts(const gradient_state *state, const truepeak_times *sums, double calls,
+                      FILE *reply)
 {
-    append_string(
-        reply, ",\"parts\":{\"encode_seconds\":%.6e,\"wire_seconds\":%.6e,\"decode_seconds\":%.6e",
-        sums->encode_seconds / calls, sums->wire_seconds / calls, sums->decode_seconds / calls);
-    if (bench->codec) {
-        append_string(reply,
-                      ",\"alone_encode_seconds\":%.6e,\"alone_decode_seconds\":%.6e,\"alone_add_"
-                      "seconds\":%.6e",
-                      bench->alone.encode_seconds, bench->alone.decode_seconds,
-                      bench->alone.add_seconds);
+    fprintf(reply,
+            ",\"parts\":{\"encode_seconds\":%.6e,\"wire_seconds\":%.6e,\"decode_seconds\":%.6e",
+            sums->encode_seconds / calls, sums->wire_seconds / calls, sums->decode_seconds / calls);
+    if (state->codec) {
+        fprintf(reply,
+                ",\"alone_encode_seconds\":%.6e,\"alone_decode_seconds\":%.6e,\"alone_add_"
+                "seconds\":%.6e",
+                state->alone.encode_seconds, state->alone.decode_seconds, state->alone.add_seconds);
     }
-    append_string(reply, "}");
+    fprintf(reply, "}");
 }
 
-bool command_swap(gradient_bench *bench, char *rest, char **reply, error *problem)
+bool command_swap(gradient_state *state, char *rest, FILE *reply, error *problem)
 {
     const size_t warmup = next_number(&rest);
     const size_t calls = next_number(&rest);
     gradient_outcome outcome = {0};
-    if (!gradient_time(bench, warmup, calls, &outcome, problem)) {
+    if (!gradient_time(state, warmup, calls, &outcome, problem)) {
         return false;
     }
-    append_string(
-        reply, ",\"seconds\":%.9e,\"wrong\":[%zu],\"socket_bytes\":%.0f,\"payload_bytes\":%zu",
-        outcome.seconds, outcome.wrong, outcome.socket_bytes, outcome.times.payload_bytes);
-    add_parts(bench, &outcome.times, (double)calls, reply);
-    if (!bench->codec) {
+    fprintf(reply, ",\"seconds\":%.9e,\"wrong\":[%zu],\"socket_bytes\":%.0f,\"payload_bytes\":%zu",
+            outcome.seconds, outcome.wrong, outcome.socket_bytes, outcome.times.payload_bytes);
+    add_parts(state, &outcome.times, (double)calls, reply);
+    if (!state->codec) {
         const truepeak_settings *used = outcome.used;
-        append_string(reply, ",\"used\":{\"method\":\"%s\",\"ratio\":%g,\"bits\":%u,\"rank\":%u}",
-                      truepeak_method_name(used->method), used->ratio, used->bits, used->rank);
-    } else if (isfinite(bench->alone.error)) {
-        append_string(reply, ",\"accumulated_error\":%.6e", bench->alone.error);
+        fprintf(reply, ",\"used\":{\"method\":\"%s\",\"ratio\":%g,\"bits\":%u,\"rank\":%u}",
+                truepeak_method_name(used->method), used->ratio, used->bits, used->rank);
+    } else if (isfinite(state->alone.error)) {
+        fprintf(reply, ",\"accumulated_error\":%.6e", state->alone.error);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 #include "mpi/gradients.h"
 
-#include "comm/sockets.h"
+#include "comm/exchange.h"
 #include "compress/method.h"
 #include "compress/rehearsal.h"
 #include "mpi/failure.h"
@@ -9,7 +9,7 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { STRETCHES = 256, STEPS_TO_ADAPT = 24 };
+enum { SEGMENTS = 256, STEPS_TO_ADAPT = 24 };
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the signature. */
 static void add_bf16(void *from, void *into, int *count, MPI_Datatype *type)
@@ -56,7 +56,7 @@ static bool succeeded(truepeak_status status, error *problem)
                                          truepeak_status_text(status));
 }
 
-static bool read_gradient(gradient_bench *self, size_t count, int descriptor, error *problem)
+static bool read_gradient(gradient_state *self, size_t count, int descriptor, error *problem)
 {
     const size_t bytes = count * sizeof(float);
     if (count != self->loaded.count || !self->gradient || !self->sum) {
@@ -71,7 +71,7 @@ static bool read_gradient(gradient_bench *self, size_t count, int descriptor, er
             FAIL(problem, ERROR_SYSTEM, "cannot read the gradient from the supervisor"));
 }
 
-static truepeak_status make_adapter(gradient_bench *self)
+static truepeak_status make_adapter(gradient_state *self)
 {
     const gradient_case *wanted = &self->loaded;
     const gradient_case *kept = &self->adapting;
@@ -93,7 +93,7 @@ static truepeak_status make_adapter(gradient_bench *self)
 }
 
 /* One exchange with no link touches all the memory, which spares a slow link a warm-up. */
-static truepeak_status make_codec(gradient_bench *self, bool measures)
+static truepeak_status make_codec(gradient_state *self, bool measures)
 {
     const size_t count = self->loaded.count;
     const truepeak_group alone = {sum_alone, gather_alone, &self->loaded.settings};
@@ -108,7 +108,7 @@ static truepeak_status make_codec(gradient_bench *self, bool measures)
                   : truepeak_exchange(self->codec, &alone, self->gradient, self->sum, count, NULL);
 }
 
-bool gradient_load(gradient_bench *self, const gradient_case *wanted, int descriptor, bool measures,
+bool gradient_load(gradient_state *self, const gradient_case *wanted, int descriptor, bool measures,
                    error *problem)
 {
     truepeak_codec_destroy(self->codec);
@@ -122,34 +122,34 @@ bool gradient_load(gradient_bench *self, const gradient_case *wanted, int descri
                      problem);
 }
 
-/* A tensor in brief: for each stretch, its sum under random signs, and its sum of squares. */
+/* A tensor's digest: for each segment, its sum under random signs, and its sum of squares. */
 typedef struct {
-    double sums[STRETCHES], squares[STRETCHES];
+    double sums[SEGMENTS], squares[SEGMENTS];
 } digest;
 
 static void add_to_digest(digest *self, const float *values, size_t count, double factor)
 {
-    for (size_t stretch = 0; values && stretch < STRETCHES; stretch++) {
+    for (size_t segment = 0; values && segment < SEGMENTS; segment++) {
         double sum = 0;
         double squares = 0;
-        for (size_t i = count * stretch / STRETCHES; i < count * (stretch + 1) / STRETCHES; i++) {
+        for (size_t i = count * segment / SEGMENTS; i < count * (segment + 1) / SEGMENTS; i++) {
             const double value =
                 float_of(bits_of(values[i]) ^ ((uint32_t)i * CHECKSUM_STEP & ~KEY_MASK));
             sum += value;
             squares += value * value;
         }
-        self->sums[stretch] += factor * sum;
-        self->squares[stretch] += squares;
+        self->sums[segment] += factor * sum;
+        self->squares[segment] += squares;
     }
 }
 
-static truepeak_codec *codec_in_use(const gradient_bench *self)
+static truepeak_codec *codec_in_use(const gradient_state *self)
 {
     return self->codec ? self->codec : truepeak_adapter_codec(self->adapter);
 }
 
 /* What a rank sent is its gradient and its old residual, less its new one. */
-static size_t count_wrong(const gradient_bench *self, digest *sent, const truepeak_settings *used)
+static size_t count_wrong(const gradient_state *self, digest *sent, const truepeak_settings *used)
 {
     const size_t count = self->loaded.count;
     const double tolerance =
@@ -159,9 +159,9 @@ static size_t count_wrong(const gradient_bench *self, digest *sent, const truepe
     add_to_digest(sent, truepeak_residual(codec_in_use(self)), count, -1);
     add_to_digest(&received, self->sum, count, 1);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    MPI_Allreduce(MPI_IN_PLACE, sent, 2 * STRETCHES, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, sent, 2 * SEGMENTS, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     size_t wrong = 0;
-    for (size_t i = 0; i < STRETCHES; i++) {
+    for (size_t i = 0; i < SEGMENTS; i++) {
         wrong += !(fabs(received.sums[i] - sent->sums[i]) <= tolerance * sqrt(sent->squares[i]));
     }
     return wrong;
@@ -169,7 +169,7 @@ static size_t count_wrong(const gradient_bench *self, digest *sent, const truepe
 
 /* As in training, the gradient has just been written, and is exchanged in place. A fixed codec
  * makes the same step each time. `sent` may be NULL. */
-static truepeak_status exchange_once(gradient_bench *self, const truepeak_group *group,
+static truepeak_status exchange_once(gradient_state *self, const truepeak_group *group,
                                      gradient_outcome *outcome, digest *sent)
 {
     const size_t count = self->loaded.count;
@@ -180,7 +180,8 @@ static truepeak_status exchange_once(gradient_bench *self, const truepeak_group 
     if (sent) {
         add_to_digest(sent, truepeak_residual(codec_in_use(self)), count, 1);
     }
-    /* Straight after a barrier, Open MPI over TCP often sends the two ways one after the other. */
+    /* The copy comes after the barrier: straight after one, Open MPI over TCP often sends the two
+     * directions one after the other. */
     MPI_Barrier(MPI_COMM_WORLD);
     memcpy(self->sum, self->gradient, count * sizeof(float));
     const double began_seconds = clock_seconds();
@@ -195,12 +196,12 @@ static truepeak_status exchange_once(gradient_bench *self, const truepeak_group 
     outcome->times.wire_seconds += times.wire_seconds;
     outcome->times.decode_seconds += times.decode_seconds + times.add_seconds;
     outcome->times.payload_bytes = times.payload_bytes;
-    /* A rank that is done must not take the memory from one that is still timed. */
+    /* Wait, so that a rank that is done takes no memory bandwidth from one that is still timed. */
     MPI_Barrier(MPI_COMM_WORLD);
     return status;
 }
 
-bool gradient_time(gradient_bench *self, size_t warmup, size_t calls, gradient_outcome *outcome,
+bool gradient_time(gradient_state *self, size_t warmup, size_t calls, gradient_outcome *outcome,
                    error *problem)
 {
     MPI_Op bf16_sum;

@@ -4,6 +4,8 @@
 #include "truepeak/compress.h"
 #include "util/error.h"
 
+#include <stdio.h>
+
 typedef struct {
     truepeak_settings settings; /* with `max_error`, what the options have in common */
     double max_error;           /* over 0 for an adaptive codec */
@@ -16,27 +18,37 @@ typedef struct {
     gradient_case loaded;
     float *gradient, *sum;
     truepeak_codec *codec; /* NULL for an adaptive case */
-    truepeak_option alone; /* what the codec cost just now, with no link */
-    /* An adapter outlives the cases between its rounds, so that it can follow the link. */
+    truepeak_option alone; /* the codec's latest times, with no link */
+    /* An adapter is kept while other cases run between its rounds, so that it can track the link.
+     */
     gradient_case adapting;
     truepeak_adapter *adapter;
     truepeak_option options[TRUEPEAK_MOST_OPTIONS];
     bool has_adapted;
-} gradient_bench;
+} gradient_state;
 
 typedef struct {
     double seconds;
     truepeak_times times;          /* summed over the calls, but for the bytes */
     const truepeak_settings *used; /* in the last call */
-    size_t wrong;                  /* stretches of the sum */
+    size_t wrong;                  /* segments of the sum */
     double socket_bytes;
 } gradient_outcome;
 
 /* Takes the gradient from a file, and sets up all that could fail. It involves no other rank.
  * With `measures` it also finds the accumulated error. */
-bool gradient_load(gradient_bench *self, const gradient_case *wanted, int descriptor, bool measures,
+bool gradient_load(gradient_state *self, const gradient_case *wanted, int descriptor, bool measures,
                    error *problem);
 
-/* All ranks together. Each call follows a barrier, and the last is checked. */
-bool gradient_time(gradient_bench *self, size_t warmup, size_t calls, gradient_outcome *outcome,
+/* All ranks call this together. Each exchange follows a barrier, and the last is checked. */
+bool gradient_time(gradient_state *self, size_t warmup, size_t calls, gradient_outcome *outcome,
                    error *problem);
+
+/* The commands "load" and "swap". Each comment lists the arguments. */
+
+/* DESCRIPTOR MEASURES COUNT INPUT METHOD VECTORS THREADS BITS RANK COLUMNS STOCHASTIC FEEDBACK SEED
+ * RATIO THRESHOLD MAX_ERROR */
+bool command_load(gradient_state *state, char *rest, error *problem);
+
+/* WARMUP CALLS. It writes the members of its reply to `reply`. */
+bool command_swap(gradient_state *state, char *rest, FILE *reply, error *problem);

@@ -12,10 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LETTER_TAG, PING_TAG };
+enum { MESSAGE_TAG, PING_TAG };
 
-/* A library may serve its network only once in several calls. */
-enum { LOOKS_AT_A_TIME = 16 };
+/* A library may poll its network only once in several probes. */
+enum { PROBES_AT_A_TIME = 16 };
 
 static const double barrier_nap_seconds = 20e-6;
 static const double shortest_nap_seconds = 100e-6;
@@ -30,21 +30,20 @@ bool mailbox_open(mailbox *self, error *problem)
 
 static bool post(mailbox *self, int to, int tag, const char *text, error *problem)
 {
-    letter posted = {.text = format_string("%s", text)};
+    outgoing_message posted = {.text = copy_string(text)};
     if (!mpi_ok(MPI_Isend(posted.text, (int)strlen(text), MPI_CHAR, to, tag, self->among,
                           &posted.request),
                 problem)) {
         free(posted.text);
         return false;
     }
-    self->unsent = grow(self->unsent, self->unsent_count, sizeof posted);
-    self->unsent[self->unsent_count++] = posted;
+    *LIST_ADD(&self->unsent) = posted;
     return true;
 }
 
 bool mailbox_send(mailbox *self, int to, const char *text, error *problem)
 {
-    return post(self, to, LETTER_TAG, text, problem);
+    return post(self, to, MESSAGE_TAG, text, problem);
 }
 
 bool mailbox_ping(mailbox *self, int to, error *problem)
@@ -57,7 +56,7 @@ static char *take(const mailbox *self, int tag, int *from)
     MPI_Status status;
     int found = 0;
     int length = 0;
-    for (int look = 0; !found && look < LOOKS_AT_A_TIME; look++) {
+    for (int probe = 0; !found && probe < PROBES_AT_A_TIME; probe++) {
         MPI_Iprobe(MPI_ANY_SOURCE, tag, self->among, &found, &status);
     }
     if (!found) {
@@ -92,7 +91,7 @@ bool mailbox_check_supervisor(const mailbox *self)
     return !stopped;
 }
 
-void mailbox_attend(mailbox *self)
+void mailbox_progress(mailbox *self)
 {
     int from = 0;
     error ignored;
@@ -103,15 +102,15 @@ void mailbox_attend(mailbox *self)
         free(ping);
     }
     size_t kept = 0;
-    for (size_t i = 0; i < self->unsent_count; i++) {
+    FOR_EACH_MUTABLE (each, &self->unsent) {
         int done = 0;
-        if (MPI_Test(&self->unsent[i].request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done) {
-            free(self->unsent[i].text);
+        if (MPI_Test(&each->request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done) {
+            free(each->text);
         } else {
-            self->unsent[kept++] = self->unsent[i];
+            self->unsent.items[kept++] = *each;
         }
     }
-    self->unsent_count = kept;
+    self->unsent.count = kept;
 }
 
 static void nap(double seconds)
@@ -123,8 +122,8 @@ char *mailbox_receive(mailbox *self, double seconds, double waited_seconds, int 
 {
     const double start_seconds = clock_seconds();
     for (;;) {
-        mailbox_attend(self);
-        char *text = take(self, LETTER_TAG, from);
+        mailbox_progress(self);
+        char *text = take(self, MESSAGE_TAG, from);
         const double spent_seconds = clock_seconds() - start_seconds;
         if (text || spent_seconds >= seconds) {
             return text;
@@ -142,7 +141,7 @@ bool mailbox_meet(mailbox *self, double seconds)
     }
     int done = 0;
     while (!done && clock_seconds() < end_seconds) {
-        mailbox_attend(self);
+        mailbox_progress(self);
         MPI_Test(&self->barrier, &done, MPI_STATUS_IGNORE);
         if (!done) {
             nap(barrier_nap_seconds);

@@ -1,8 +1,9 @@
-/* Lines of text between the ranks' supervisors, and a barrier. Nothing here spins or waits for
- * good: the cores are being measured, and any rank may have died. */
+/* Carries lines of text between the ranks' supervisors, and provides a barrier. Nothing here spins,
+ * since the cores are being measured. Every wait has a deadline, since any rank may have died. */
 #pragma once
 
 #include "util/error.h"
+#include "util/list.h"
 
 #include <mpi.h>
 #include <stddef.h>
@@ -11,13 +12,12 @@
 typedef struct {
     MPI_Request request;
     char *text;
-} letter;
+} outgoing_message;
 
 typedef struct {
     MPI_Comm among;
-    MPI_Request barrier; /* MPI_REQUEST_NULL unless this rank has come to one */
-    letter *unsent;
-    size_t unsent_count;
+    MPI_Request barrier; /* MPI_REQUEST_NULL unless this rank has reached one */
+    LIST(outgoing_message) unsent;
     pid_t supervisor;
 } mailbox;
 
@@ -30,15 +30,15 @@ bool mailbox_send(mailbox *self, int to, const char *text, error *problem);
  */
 bool mailbox_ping(mailbox *self, int to, error *problem);
 
-/* False if the supervisor is stopped, and then it is sent MISSED_SIGNAL. */
+/* If the supervisor is stopped, sends it MISSED_SIGNAL and returns false. */
 bool mailbox_check_supervisor(const mailbox *self);
 
-/* Answers pings, and moves letters on. Call it now and then. */
-void mailbox_attend(mailbox *self);
+/* Answers pings, and advances the messages that are being sent. Call it regularly. */
+void mailbox_progress(mailbox *self);
 
-/* Waits up to `seconds`. The longer the whole wait has lasted, `waited_seconds` before this call,
- * the less often it wakes. NULL, or text that the caller frees. */
+/* Waits up to `seconds` for a message, and returns NULL or its text, which the caller frees. It
+ * polls less often the longer the whole wait has lasted: `waited_seconds` before this call. */
 char *mailbox_receive(mailbox *self, double seconds, double waited_seconds, int *from);
 
-/* Comes to the barrier, unless it is there, and waits up to `seconds` for all the others. */
+/* Enters the barrier, unless it is in it, and waits up to `seconds` for all the other ranks. */
 bool mailbox_meet(mailbox *self, double seconds);

@@ -1,9 +1,10 @@
 /* truepeak-mpi: the only part that links MPI. Each rank's supervisor keeps one as its child, and
- * sends it a command a line. It answers each with a line of JSON, which has a "status". */
+ * sends it a command a line. It answers each with a line of JSON, which has a "status". The
+ * comment on a command's function lists its arguments. */
 #include "comm/mpi_protocol.h"
 #include "mpi/collectives.h"
 #include "mpi/failure.h"
-#include "mpi/gradient_commands.h"
+#include "mpi/gradients.h"
 #include "mpi/mailbox.h"
 #include "mpi/operands.h"
 #include "util/alloc.h"
@@ -25,24 +26,24 @@ typedef struct {
     mailbox post;
     exchange_memory memory;
     shared_product product;
-    gradient_bench gradients;
-    char *reply; /* its members but the status, each after a comma */
+    gradient_state gradients;
+    FILE *reply; /* receives the reply's members but the status, each after a comma */
     int rank, size;
     bool left;
 } program;
 
-/* Keeps printable ASCII, with single blanks. */
+/* Adds a member that keeps only the printable ASCII of `text`, with single spaces. */
 static void add_text(program *self, const char *key, const char *text)
 {
-    append_string(&self->reply, ",\"%s\":\"", key);
+    fprintf(self->reply, ",\"%s\":\"", key);
     for (bool blank = true; *text; text++) {
         const bool plain = *text > ' ' && *text < 127 && *text != '"' && *text != '\\';
         if (plain || !blank) {
-            append_string(&self->reply, "%c", plain ? *text : ' ');
+            fprintf(self->reply, "%c", plain ? *text : ' ');
         }
         blank = !plain;
     }
-    append_string(&self->reply, "\"");
+    fprintf(self->reply, "\"");
 }
 
 /* This works before MPI_Init. */
@@ -54,13 +55,13 @@ static bool describe(program *self, char *rest, error *problem)
     const bool ok = mpi_ok(MPI_Get_library_version(version, &length), problem);
     version[strcspn(version, ",\n")] = '\0';
     add_text(self, "library", version);
-    append_string(&self->reply, ",\"protocol\":%d", MPI_PROTOCOL);
+    fprintf(self->reply, ",\"protocol\":%d", MPI_PROTOCOL);
     return ok;
 }
 
 static bool start(program *self, char *rest, error *problem)
 {
-    /* Otherwise a large reduction's scratch buffer is mapped anew at each call, which trebles it.
+    /* Keep freed memory. Mapping a large reduction's scratch buffer at each call trebles its time.
      */
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
@@ -70,13 +71,13 @@ static bool start(program *self, char *rest, error *problem)
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self->size);
-    append_string(&self->reply, ",\"rank\":%d,\"size\":%d,\"pid\":%d", self->rank, self->size,
-                  (int)getpid());
+    fprintf(self->reply, ",\"rank\":%d,\"size\":%d,\"pid\":%d", self->rank, self->size,
+            (int)getpid());
     return mailbox_open(&self->post, problem) && describe(self, rest, problem);
 }
 
 /* TO TEXT */
-static bool send_letter(program *self, char *rest, error *problem)
+static bool send_message(program *self, char *rest, error *problem)
 {
     const int to = (int)strtol(rest, &rest, 10);
     return mailbox_send(&self->post, to, rest, problem);
@@ -89,14 +90,14 @@ static bool ping(program *self, char *rest, error *problem)
 }
 
 /* SECONDS WAITED_SECONDS */
-static bool receive_letter(program *self, char *rest, error *problem)
+static bool receive_message(program *self, char *rest, error *problem)
 {
     (void)problem;
     const double seconds = strtod(rest, &rest);
     int from = 0;
     char *text = mailbox_receive(&self->post, seconds, strtod(rest, NULL), &from);
     if (text) {
-        append_string(&self->reply, ",\"from\":%d,\"letter\":%s", from, text);
+        fprintf(self->reply, ",\"from\":%d,\"letter\":%s", from, text);
     }
     free(text);
     return true;
@@ -107,7 +108,7 @@ static bool meet(program *self, char *rest, error *problem)
 {
     (void)problem;
     if (mailbox_meet(&self->post, strtod(rest, NULL))) {
-        append_string(&self->reply, ",\"met\":%.9f", clock_seconds());
+        fprintf(self->reply, ",\"met\":%.9f", clock_seconds());
     }
     return true;
 }
@@ -132,13 +133,12 @@ static bool run_exchange(program *self, char *rest, error *problem)
         !exchange_over_mpi(&what, MPI_COMM_WORLD, &self->memory, &outcome, problem)) {
         return false;
     }
-    append_string(&self->reply,
-                  ",\"seconds\":%.9e,\"wrong\":[%zu],\"socket_bytes\":%.0f,\"samples\":[",
-                  outcome.timing.seconds, outcome.wrong, outcome.socket_bytes);
+    fprintf(self->reply, ",\"seconds\":%.9e,\"wrong\":[%zu],\"socket_bytes\":%.0f,\"samples\":[",
+            outcome.timing.seconds, outcome.wrong, outcome.socket_bytes);
     for (size_t i = 0; i < outcome.timing.sample_count; i++) {
-        append_string(&self->reply, "%s%.6e", i ? "," : "", outcome.timing.samples[i]);
+        fprintf(self->reply, "%s%.6e", i ? "," : "", outcome.timing.samples[i]);
     }
-    append_string(&self->reply, "]");
+    fprintf(self->reply, "]");
     return true;
 }
 
@@ -158,13 +158,13 @@ static bool map_product(program *self, char *rest, error *problem)
 static bool deal(program *self, char *rest, error *problem)
 {
     (void)rest;
-    return product_deal(&self->product, MPI_COMM_WORLD, problem);
+    return product_scatter(&self->product, MPI_COMM_WORLD, problem);
 }
 
 static bool collect(program *self, char *rest, error *problem)
 {
     (void)rest;
-    return product_collect(&self->product, MPI_COMM_WORLD, problem);
+    return product_gather(&self->product, MPI_COMM_WORLD, problem);
 }
 
 static bool load_gradient(program *self, char *rest, error *problem)
@@ -174,14 +174,14 @@ static bool load_gradient(program *self, char *rest, error *problem)
 
 static bool swap_gradient(program *self, char *rest, error *problem)
 {
-    return command_swap(&self->gradients, rest, &self->reply, problem);
+    return command_swap(&self->gradients, rest, self->reply, problem);
 }
 
-static void flush_letters(program *self)
+static void flush_messages(program *self)
 {
     for (const double end_seconds = clock_seconds() + 0.5;
-         self->post.unsent_count > 0 && clock_seconds() < end_seconds;) {
-        mailbox_attend(&self->post);
+         self->post.unsent.count > 0 && clock_seconds() < end_seconds;) {
+        mailbox_progress(&self->post);
         poll(NULL, 0, 1);
     }
 }
@@ -189,7 +189,7 @@ static void flush_letters(program *self)
 static bool leave(program *self, char *rest, error *problem)
 {
     (void)rest;
-    flush_letters(self);
+    flush_messages(self);
     self->left = true;
     return mpi_ok(MPI_Finalize(), problem);
 }
@@ -197,7 +197,7 @@ static bool leave(program *self, char *rest, error *problem)
 /* CODE. The launcher then ends every rank, even one that is stopped. */
 static bool abort_all(program *self, char *rest, error *problem)
 {
-    flush_letters(self);
+    flush_messages(self);
     return mpi_ok(MPI_Abort(MPI_COMM_WORLD, (int)strtol(rest, NULL, 10)), problem);
 }
 
@@ -206,7 +206,7 @@ static const struct {
     bool (*perform)(program *self, char *rest, error *problem);
 } commands[] = {
     {"describe", describe},  {"start", start},
-    {"send", send_letter},   {"receive", receive_letter},
+    {"send", send_message},  {"receive", receive_message},
     {"ping", ping},          {"meet", meet},
     {"reserve", reserve},    {"exchange", run_exchange},
     {"map", map_product},    {"deal", deal},
@@ -221,7 +221,8 @@ static void answer(program *self, char *line, FILE *replies)
     char *rest = line + strcspn(line, " ");
     error problem;
     bool ok = FAIL(&problem, ERROR_SYSTEM, "an unknown command");
-    self->reply = allocate(1, 1);
+    text_stream members;
+    self->reply = text_stream_open(&members);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strlen(commands[i].name) == (size_t)(rest - line) &&
             strncmp(commands[i].name, line, (size_t)(rest - line)) == 0) {
@@ -232,9 +233,9 @@ static void answer(program *self, char *line, FILE *replies)
         add_text(self, "reason", problem.message);
     }
     const char *failure = problem.kind == ERROR_UNSUPPORTED ? "skipped" : "error";
-    fprintf(replies, "{\"status\":\"%s\"%s}\n", ok ? "ok" : failure, self->reply);
+    fprintf(replies, "{\"status\":\"%s\"%s}\n", ok ? "ok" : failure, text_stream_close(&members));
     fflush(replies);
-    free(self->reply);
+    free(members.text);
 }
 
 /* The supervisor sends nothing more until it has its answer, so no command waits in a buffer. */
@@ -242,14 +243,15 @@ static void await_command(program *self)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     while (self->size > 0 && !self->left &&
-           poll(&input, 1, self->post.unsent_count ? BUSY_MILLISECONDS : IDLE_MILLISECONDS) <= 0) {
-        /* Ranks that wait for this one inside an exchange send no ping. */
+           poll(&input, 1, self->post.unsent.count ? BUSY_MILLISECONDS : IDLE_MILLISECONDS) <= 0) {
+        /* Check without being pinged, since ranks that wait inside an exchange send no ping. */
         mailbox_check_supervisor(&self->post);
-        mailbox_attend(&self->post);
+        mailbox_progress(&self->post);
     }
 }
 
-/* An orphan ends the exchange in hand and says who is gone, which nobody else could know. */
+/* When the supervisor dies, this process has a few seconds to finish its exchange and report the
+ * death. No other process could tell which rank it was. */
 static void on_orphaned(int number)
 {
     (void)number;
@@ -263,7 +265,7 @@ static void report_orphaning(program *self)
     for (int to = self->rank == 0; to < (self->rank == 0 ? self->size : 1); to++) {
         mailbox_send(&self->post, to, "{\"gone\":true}", &ignored);
     }
-    flush_letters(self);
+    flush_messages(self);
 }
 
 int main(int count, char **arguments)
@@ -280,7 +282,7 @@ int main(int count, char **arguments)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, on_orphaned);
     prctl(PR_SET_PDEATHSIG, SIGHUP);
-    /* Whatever the library prints goes to standard error, and cannot spoil a reply. */
+    /* Whatever the library prints goes to standard error, so that it cannot spoil a reply. */
     FILE *replies = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     dup2(STDERR_FILENO, STDOUT_FILENO);
 
@@ -293,6 +295,6 @@ int main(int count, char **arguments)
     if (self.size > 0 && !self.left) {
         report_orphaning(&self);
     }
-    /* A library's own exit handlers may wait for ranks that are gone. */
+    /* Skip the library's exit handlers, which may wait for ranks that are gone. */
     _exit(self.left ? EXIT_SUCCESS : EXIT_FAILURE);
 }

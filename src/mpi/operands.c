@@ -25,7 +25,7 @@ void product_unmap(shared_product *self)
     self->start = NULL;
 }
 
-/* MPI counts in ints, which whole rows do not overflow. The caller frees the type. */
+/* A type for one row, so that MPI's int counts do not overflow. The caller frees the type. */
 static MPI_Datatype row_type(size_t row_bytes)
 {
     MPI_Datatype type;
@@ -60,7 +60,7 @@ static int move_rows(const shared_product *self, MPI_Comm among, bool outward)
     return code;
 }
 
-bool product_deal(const shared_product *self, MPI_Comm among, error *problem)
+bool product_scatter(const shared_product *self, MPI_Comm among, error *problem)
 {
     MPI_Datatype row = row_type(self->layout.b_row_bytes);
     const int code = MPI_Bcast(self->start, (int)self->layout.b_rows, row, 0, among);
@@ -68,7 +68,7 @@ bool product_deal(const shared_product *self, MPI_Comm among, error *problem)
     return mpi_ok(code, problem) && mpi_ok(move_rows(self, among, true), problem);
 }
 
-bool product_collect(const shared_product *self, MPI_Comm among, error *problem)
+bool product_gather(const shared_product *self, MPI_Comm among, error *problem)
 {
     return mpi_ok(move_rows(self, among, false), problem);
 }

@@ -1,4 +1,4 @@
-/* Moving a shared product's matrices between the ranks' files; see exchange/rows.h. */
+/* Moves a shared product's matrices between the ranks' files; see comm/rows.h. */
 #pragma once
 
 #include "comm/rows.h"
@@ -16,7 +16,7 @@ bool product_map(shared_product *self, int descriptor, error *problem);
 void product_unmap(shared_product *self);
 
 /* Sends B to every rank, and to each its rows of A. */
-bool product_deal(const shared_product *self, MPI_Comm among, error *problem);
+bool product_scatter(const shared_product *self, MPI_Comm among, error *problem);
 
 /* Brings each rank's rows of C to rank 0. */
-bool product_collect(const shared_product *self, MPI_Comm among, error *problem);
+bool product_gather(const shared_product *self, MPI_Comm among, error *problem);

@@ -1,4 +1,4 @@
-/* A network's input and outputs, in the shapes that PyTorch gives them. */
+/* Reads a network's input and writes its outputs, in the shapes that PyTorch uses. */
 #pragma once
 
 #include "nets/network.h"
@@ -8,9 +8,9 @@
  * input_ids or input. */
 bool input_file_shape(const char *path, dimensions *shape, error *problem);
 
-/* The network's input, in the order of network.h: from the file, or with NULL from the seed. Tokens
- * are whole numbers. `*values`, which the caller frees, is set even if this fails. */
+/* Makes the network's input, in the layout of network.h: from the file, or from the seed where the
+ * path is NULL. Tokens are whole numbers. The caller frees `*values`, even if this fails. */
 bool make_input(const network *of, const char *path, uint64_t seed, float **values, error *problem);
 
-/* `slots` holds what each slot has after the last layer. */
+/* `slots` holds each slot's contents after the last layer. */
 bool save_outputs(const network *of, float *const *slots, const char *path, error *problem);

@@ -1,7 +1,7 @@
-/* A network as a list of layers, which every device runs from a plan of its own.
+/* A network as a list of layers. Each device's engine runs the list in its own way.
  *
- * Layers read and write numbered slots, which are reused. A tensor is images x height x width x
- * channels, in that order; a sequence is one image, with a row for each token. */
+ * Layers read and write numbered slots, which are reused. A tensor's layout is images x height x
+ * width x channels. A sequence is one image, with a row for each token. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,10 +15,10 @@ typedef struct {
 
 typedef enum {
     LAYER_CONVOLUTION,  /* padded by half its window */
-    LAYER_DENSE,        /* the same with a window of 1, on rows that lie one after another */
-    LAYER_MAX_POOL,     /* padded likewise */
+    LAYER_DENSE,        /* a convolution with a window of 1, on contiguous rows */
+    LAYER_MAX_POOL,     /* padded by half its window */
     LAYER_AVERAGE_POOL, /* over the whole image */
-    LAYER_EMBEDDING,    /* of the token in each row, its place in a `sequence`, and type 0 */
+    LAYER_EMBEDDING,    /* of each row's token, its position in a `sequence`, and token type 0 */
     LAYER_NORM,         /* over each row's channels */
     LAYER_ATTENTION,    /* a row holds the queries of all heads, then the keys, then the values */
     LAYER_ROWS,         /* a copy of the first row of each `sequence` */
@@ -27,8 +27,8 @@ typedef enum {
 typedef enum {
     ACTIVATION_NONE,
     ACTIVATION_RELU,
-    ACTIVATION_GELU,      /* by the error function */
-    ACTIVATION_GELU_TANH, /* its approximation */
+    ACTIVATION_GELU,      /* exact, through the error function */
+    ACTIVATION_GELU_TANH, /* the tanh approximation */
     ACTIVATION_TANH,
 } activation;
 
@@ -50,7 +50,7 @@ typedef struct {
     size_t from, to; /* slots, never the same one */
     tensor_shape in, out;
     size_t window, stride, sequence;
-    bool accumulates; /* what `to` holds is added in, before the activation */
+    bool accumulates; /* the contents of `to` are added before the activation */
     stored_as stored;
     const char *output_name; /* where the result is one of the network's outputs */
 } layer;
@@ -77,14 +77,14 @@ static inline size_t shape_elements(tensor_shape shape)
 }
 
 /* A layer's weights are a matrix. A convolution has a row for each output channel, in the order
- * height, width, channel; an embedding one for each token and then each position; a norm has one.
- */
+ * height, width, channel. An embedding has a row for each token, and then for each position. A norm
+ * has one row. */
 size_t weight_rows(const layer *of);
 size_t weight_columns(const layer *of);
 size_t bias_count(const layer *of);
 
-/* The floating-point operations of its matrix products, done directly. In doubles, here and below,
- * since a user's sizes may overflow. */
+/* The floating-point operations of its matrix products, by the direct method. Counts are doubles,
+ * here and below, since a user's sizes may overflow. */
 double layer_operations(const layer *of);
 double network_operations(const network *self);
 

@@ -6,11 +6,11 @@
 
 typedef struct {
     network made;
-    tensor_shape slots[MOST_SLOTS]; /* what each holds so far */
+    tensor_shape slots[MOST_SLOTS]; /* the current shape of each */
     char prefix[LAYER_NAME_BYTES / 2];
 } builder;
 
-/* `added` needs only what its kind does not imply, and `channels` is 0 where they stay the same. */
+/* `added` needs only the members that its kind does not imply. `channels` is 0 for no change. */
 static void add(builder *self, const char *name, size_t from, size_t to, size_t channels,
                 layer added)
 {

@@ -9,7 +9,7 @@
 
 enum { SAMPLED_CHANNELS = 12, SAMPLED_ROWS = 4 };
 
-/* A value, and the size of what went into it, against which its error is measured. */
+/* A reference value, and the magnitude of its terms. Its error is measured against the latter. */
 typedef struct {
     double value, scale;
 } answer;
@@ -18,7 +18,7 @@ typedef struct {
     const layer *of;
     const float *in, *before;
     double typical_input; /* the root mean square */
-    float *weights;       /* the row of the channel in hand */
+    float *weights;       /* the row of the current channel */
     float *bias;
 } workings;
 
@@ -38,7 +38,7 @@ static double activate(activation which, double x)
     }
 }
 
-/* The input's channels at one place of an output row's window; NULL in the padding. */
+/* The input's channels at one position of an output's window; NULL in the padding. */
 static const float *under_window(const workings *self, size_t row, size_t place)
 {
     const layer *of = self->of;
@@ -51,7 +51,8 @@ static const float *under_window(const workings *self, size_t row, size_t place)
                : NULL;
 }
 
-/* Faster algorithms mix in the neighbours' rounding, so the scale counts a typical input too. */
+/* The scale includes a typical input, since fast algorithms mix in the rounding errors of adjacent
+ * values. */
 static answer convolve(const workings *self, size_t row, size_t channel)
 {
     const layer *of = self->of;
@@ -104,7 +105,7 @@ static answer normalise(const workings *self, size_t row, size_t channel)
                     fabs(scaled) + fabsf(self->weights[channel]) + fabsf(self->bias[channel])};
 }
 
-/* Rounding a score moves its weight in proportion to the score's own size. */
+/* A score's rounding error changes its weight in proportion to the score's magnitude. */
 static answer attend(const workings *self, size_t row, size_t channel)
 {
     const layer *of = self->of;
@@ -170,7 +171,7 @@ static answer work_out(const workings *self, size_t row, size_t channel)
     }
 }
 
-/* Some tens of roundings in the type. In fp16 the smallest numbers lose bits of their own. */
+/* Allows some tens of roundings in the type. fp16 gets more for its subnormal numbers. */
 static double allowed_error(dtype type, double scale)
 {
     if (type == DTYPE_FP32) {
@@ -214,7 +215,7 @@ static double root_mean_square(const float *values, size_t count)
     return sqrt(squares / (double)taken);
 }
 
-/* The index of an element that is infinite or no number; or `count`. */
+/* The index of an element that is infinite or NaN; or `count`. */
 static size_t find_non_number(const float *values, size_t count)
 {
     unsigned any = 0;
@@ -229,7 +230,7 @@ static size_t find_non_number(const float *values, size_t count)
     return index;
 }
 
-/* Sample `i` of `count`: the first, the last, and then any. */
+/* Sample `i` of `count` items: the first item, then the last, then random ones. */
 static size_t pick(random_source *source, size_t i, size_t count)
 {
     return i < 2 ? i * (count - 1) : random_next(source) % count;

@@ -13,7 +13,7 @@ static const float batch_norm_epsilon = 1e-5F;
 enum { MOST_PARTS = 4 };
 enum { SCALE, SHIFT, MEAN, VARIANCE };
 
-/* A layer's weights, or its bias, are these tensors one after another. */
+/* The tensors that, concatenated, make a layer's weights or its bias. */
 typedef struct {
     const char *suffixes[MOST_PARTS];
     dimensions shapes[MOST_PARTS];
@@ -67,7 +67,7 @@ static parts bias_parts(const layer *of)
     return (parts){{of->stored == STORED_UNBIASED ? NULL : "bias"}, {{1, {out}}}};
 }
 
-/* Wrappers put their own names in front, and old files say gamma and beta. */
+/* Drops the prefixes that wrapper models add, and renames the gamma and beta of old files. */
 static void normalise_name(char **name)
 {
     static const char *const prefixes[] = {"module.", "model.", "_orig_mod.", "bert.", "resnet."};
@@ -163,7 +163,7 @@ bool weight_file_open(const network *of, const char *path, tensor_file *file, er
     return ok;
 }
 
-/* Reads `count` elements from `first` on, of the parts taken together. */
+/* Reads `count` elements from `first` on, of the concatenated parts. */
 static bool read_parts(const tensor_file *file, const layer *of, const parts *own, size_t first,
                        size_t count, float *values, error *problem)
 {
@@ -210,7 +210,7 @@ bool weight_file_read(const tensor_file *file, const layer *of, size_t first, si
     }
     float *norm = read_batch_norm(file, of, problem);
     float *stored = allocate(columns, sizeof *stored);
-    /* The file has each channel's window together, and we have each place's channels. */
+    /* The file's order is channel, then window position. Ours is position, then channel. */
     for (size_t row = 0; norm && row < count; row++) {
         memcpy(stored, rows + row * columns, columns * sizeof *stored);
         for (size_t place = 0; place < places; place++) {

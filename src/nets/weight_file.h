@@ -1,4 +1,4 @@
-/* Weights as PyTorch and Hugging Face store them. See weights.h for what each function gives. */
+/* Reads weights as PyTorch and Hugging Face store them. weights.h documents the functions. */
 #pragma once
 
 #include "nets/network.h"

@@ -7,9 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Drawing each of BERT's weights would take longer than its rounds. A row is a stretch of one table
- * of normals, from a place of its own, and two such stretches are as unrelated as fresh draws. */
-enum { STARTS = 1 << 15, LONGEST_STRETCH = 1 << 13 };
+/* A row of seeded weights is a window into one table of normal values, at a random offset. Drawing
+ * each of BERT's weights would take longer than its rounds, and two windows are as uncorrelated as
+ * fresh draws. */
+enum { STARTS = 1 << 15, LONGEST_WINDOW = 1 << 13 };
 
 bool weights_open(const network *of, const char *path, uint64_t seed, weight_source *source,
                   error *problem)
@@ -19,8 +20,8 @@ bool weights_open(const network *of, const char *path, uint64_t seed, weight_sou
         return weight_file_open(of, path, &source->file, problem);
     }
     random_source drawn = {seed};
-    source->normals = allocate(STARTS + LONGEST_STRETCH, sizeof(float));
-    for (size_t i = 0; i < STARTS + LONGEST_STRETCH; i++) {
+    source->normals = allocate(STARTS + LONGEST_WINDOW, sizeof(float));
+    for (size_t i = 0; i < STARTS + LONGEST_WINDOW; i++) {
         source->normals[i] = (float)random_normal(&drawn);
     }
     return true;
@@ -36,22 +37,22 @@ static void draw_row(const weight_source *source, const layer *of, size_t row, s
                      float mean, float deviation, float *restrict values)
 {
     uint64_t stream = row;
-    for (const char *letter = of->name; *letter; letter++) {
-        stream = stream * 1000003 + (unsigned char)*letter * UINT64_C(0x100000001);
+    for (const char *character = of->name; *character; character++) {
+        stream = stream * 1000003 + (unsigned char)*character * UINT64_C(0x100000001);
     }
     random_source places = random_stream(source->seed, stream);
-    for (size_t done = 0; done < length; done += LONGEST_STRETCH) {
-        const float *restrict stretch = source->normals + random_next(&places) % STARTS;
-        const size_t count = length - done < LONGEST_STRETCH ? length - done : LONGEST_STRETCH;
+    for (size_t done = 0; done < length; done += LONGEST_WINDOW) {
+        const float *restrict window = source->normals + random_next(&places) % STARTS;
+        const size_t count = length - done < LONGEST_WINDOW ? length - done : LONGEST_WINDOW;
 #pragma omp simd
         for (size_t i = 0; i < count; i++) {
-            values[done + i] = mean + deviation * stretch[i];
+            values[done + i] = mean + deviation * window[i];
         }
     }
 }
 
-/* So that a layer's output is about as large as its input. A ReLU or a GELU halves the variance,
- * and a branch that is added to the trunk must not make that grow from block to block. */
+/* The deviation that keeps a layer's output about as large as its input. A ReLU or a GELU halves
+ * the variance, and a residual branch must not make it grow from block to block. */
 static float weight_deviation(const layer *of)
 {
     if (of->kind > LAYER_DENSE) {

@@ -1,5 +1,5 @@
-/* A network's weights, from a seed or from a file, handed out a few rows at a time so that no
- * second copy has to be kept. Batch norms are folded in. */
+/* A network's weights, from a seed or from a file. They are read a few rows at a time, so that no
+ * second copy is kept. Batch norms are folded in. */
 #pragma once
 
 #include "nets/network.h"
@@ -11,8 +11,9 @@ typedef struct {
     tensor_file file;
 } weight_source;
 
-/* With a `path`, a file or a folder that has model.safetensors, this checks that every tensor is
- * there in the right shape; an error names it. The source must be closed even then. */
+/* `path` is NULL, a file, or a folder that has model.safetensors. Checks that every tensor is there
+ * in the right shape, and an error names the tensor. The source must be closed even if this
+ * fails. */
 bool weights_open(const network *of, const char *path, uint64_t seed, weight_source *source,
                   error *problem);
 void weights_close(weight_source *source);
@@ -21,5 +22,5 @@ void weights_close(weight_source *source);
 bool weights_read(const weight_source *source, const layer *of, size_t first, size_t count,
                   float *rows, error *problem);
 
-/* All bias_count() of them. An embedding's is that of token type 0. */
+/* Reads all bias_count() values. An embedding's bias is the row of token type 0. */
 bool weights_read_bias(const weight_source *source, const layer *of, float *bias, error *problem);

@@ -13,7 +13,25 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { MOST_AXES = 15 };
+/* These two always succeed. The second takes over `text`. */
+static bool append(scalar_list *values, scalar value)
+{
+    *LIST_ADD(values) = scalar_copy(value);
+    return true;
+}
+
+static bool append_new_text(scalar_list *values, char *text)
+{
+    *LIST_ADD(values) = scalar_text(text);
+    return true;
+}
+
+void axis_values_free(axis_values *values)
+{
+    for (size_t i = 0; i < MOST_AXES; i++) {
+        scalar_list_free(&values->lists[i]);
+    }
+}
 
 bool find_axis(const workload *of, const char *name, const axis **found, error *problem)
 {
@@ -45,15 +63,15 @@ static bool read_threads(const char *text, const cpu_machine *machine, int64_t *
 }
 
 /* On a machine of one node, "each" is the whole machine. */
-static bool read_numa(const char *text, const cpu_machine *machine, json_t *values, error *problem)
+static bool read_numa(const char *text, const cpu_machine *machine, scalar_list *values,
+                      error *problem)
 {
     size_t count = 0;
     if (strcasecmp(text, "each") == 0) {
         for (size_t first = 0; first < machine->slot_count; first += count) {
             const int numa = machine->node_slots[first].numa;
             cpu_node_slots(machine, numa, &count);
-            json_array_append_new(values,
-                                  count == machine->slot_count ? json_null() : json_integer(numa));
+            append(values, count == machine->slot_count ? (scalar){0} : scalar_integer(numa));
         }
         return true;
     }
@@ -65,7 +83,7 @@ static bool read_numa(const char *text, const cpu_machine *machine, json_t *valu
     return (count > 0 ||
             FAIL(problem, ERROR_INPUT,
                  "this process may use no CPU of NUMA node %" PRId64 "; try numa=each", numa)) &&
-           json_array_append_new(values, json_integer(numa)) == 0;
+           append(values, scalar_integer(numa));
 }
 
 static bool read_number(const axis *which, const char *text, const cpu_machine *machine,
@@ -84,13 +102,20 @@ static bool read_number(const axis *which, const char *text, const cpu_machine *
     }
 }
 
-static json_t *shape_value(int64_t m, int64_t n, int64_t k)
+static void append_number(const axis *which, int64_t number, scalar_list *values)
 {
-    return json_sprintf("%" PRId64 "x%" PRId64 "x%" PRId64, m, n, k);
+    if (which->kind == AXIS_SHAPE) {
+        append_new_text(values,
+                        format_string("%" PRId64 "x%" PRId64 "x%" PRId64, number, number, number));
+    } else if (which->kind == AXIS_TENSOR) {
+        append_new_text(values, format_string("%" PRId64, number));
+    } else {
+        append(values, scalar_integer(number));
+    }
 }
 
-static bool read_range(const axis *which, char *text, const cpu_machine *machine, json_t *values,
-                       error *problem)
+static bool read_range(const axis *which, char *text, const cpu_machine *machine,
+                       scalar_list *values, error *problem)
 {
     char *dots = strstr(text, "..");
     const char *last = dots ? text_trim(dots + 2) : text;
@@ -107,24 +132,22 @@ static bool read_range(const axis *which, char *text, const cpu_machine *machine
         return FAIL(problem, ERROR_INPUT, "a range goes upward; try %.60s..%.60s", last, text);
     }
     for (int64_t number = from; number < 2 * to; number *= 2) {
-        const int64_t value = number < to ? number : to;
-        json_array_append_new(values, which->kind == AXIS_SHAPE ? shape_value(value, value, value)
-                                      : which->kind == AXIS_TENSOR ? json_sprintf("%" PRId64, value)
-                                                                   : json_integer(value));
+        append_number(which, number < to ? number : to, values);
     }
     return true;
 }
 
-static bool read_shape(const axis *which, char *text, json_t *values, error *problem)
+static bool read_shape(const axis *which, char *text, scalar_list *values, error *problem)
 {
     const size_t wanted = which->kind == AXIS_BLOCK ? 4 : 3;
-    char *shape = NULL;
+    text_stream shape;
+    FILE *stream = text_stream_open(&shape);
     size_t count = 0;
     bool ok = true;
     for (; ok && text; count++) {
         int64_t side = 0;
         ok = read_number(which, text_trim(strsep(&text, "xX")), NULL, &side, problem);
-        append_string(&shape, "%s%" PRId64, count ? "x" : "", side);
+        fprintf(stream, "%s%" PRId64, count ? "x" : "", side);
     }
     if (which->kind == AXIS_TENSOR) {
         ok = ok && (count <= MOST_DIMENSIONS ||
@@ -133,12 +156,11 @@ static bool read_shape(const axis *which, char *text, json_t *values, error *pro
         ok = ok && (count == wanted || FAIL(problem, ERROR_INPUT, "a shape is %s",
                                             wanted == 3 ? "N or MxNxK" : "BxIxHxO"));
     }
-    json_array_append_new(values, json_string(shape));
-    free(shape);
+    append_new_text(values, text_stream_close(&shape));
     return ok;
 }
 
-static bool read_real(const axis *which, const char *text, json_t *values, error *problem)
+static bool read_real(const axis *which, const char *text, scalar_list *values, error *problem)
 {
     double number = 0;
     return parse_share(text, &number, problem) &&
@@ -146,35 +168,38 @@ static bool read_real(const axis *which, const char *text, json_t *values, error
            (which->most == 0 || number <= (double)which->most ||
             FAIL(problem, ERROR_INPUT, "the most is %" PRId64 "; for a share, write 0.1 or 10%%",
                  which->most)) &&
-           json_array_append_new(values, json_real(number)) == 0;
+           append(values, scalar_real(number));
 }
 
-static bool read_switch(const char *text, json_t *values, error *problem)
+static bool read_switch(const char *text, scalar_list *values, error *problem)
 {
     static const char *const words[] = {"off", "on", "false", "true", "no", "yes", "0", "1", NULL};
     const int index = name_index(words, text);
     return (index >= 0 || FAIL(problem, ERROR_INPUT, "it is on or off")) &&
-           json_array_append_new(values, json_string(words[index % 2])) == 0;
+           append(values, scalar_text(words[index % 2]));
 }
 
-static bool read_link(const axis *which, const char *text, json_t *values, error *problem)
+static bool read_link(const axis *which, const char *text, scalar_list *values, error *problem)
 {
     double number = 0;
     if (which->kind == AXIS_RATE) {
         return parse_link_rate(text, &number, problem) &&
-               json_array_append_new(values, json_string(link_rate_label(number).text)) == 0;
+               append(values, scalar_text(link_rate_label(number).text));
     }
     return parse_latency(text, &number, problem) &&
-           json_array_append_new(values, json_sprintf("%gus", 1e6 * number)) == 0;
+           append_new_text(values, format_string("%gus", 1e6 * number));
 }
 
-static bool append_path(json_t *values, const char *prefix, const char *text, error *problem)
+static bool append_path(scalar_list *values, const char *prefix, const char *text, error *problem)
 {
-    return json_array_append_new(values, json_sprintf("%s%s", prefix, text)) == 0 ||
+    char *valid = text_valid(text);
+    const bool is_utf8 = strcmp(valid, text) == 0;
+    free(valid);
+    return (is_utf8 && append_new_text(values, format_string("%s%s", prefix, text))) ||
            FAIL(problem, ERROR_INPUT, "the path is not UTF-8; link the file under another name");
 }
 
-static bool read_library_file(const char *text, json_t *values, error *problem)
+static bool read_library_file(const char *text, scalar_list *values, error *problem)
 {
     const bool exists = access(text, R_OK) == 0;
     const bool bare = !strchr(text, '/');
@@ -183,6 +208,11 @@ static bool read_library_file(const char *text, json_t *values, error *problem)
     }
     /* The loader searches its own folders for a bare name, and never the current one. */
     return append_path(values, exists && bare ? "./" : "", text, problem);
+}
+
+static bool axis_takes_path(const axis *which)
+{
+    return which->kind == AXIS_FILE || which->kind == AXIS_LIBRARY || which->kind == AXIS_PROGRAM;
 }
 
 bool axis_names_file(const axis *which, const char *text)
@@ -194,25 +224,24 @@ bool axis_names_file(const axis *which, const char *text)
            !(which->choices && name_index(which->choices, text) >= 0);
 }
 
-void axis_list_paths(const axis *which, const json_t *values, size_t first, json_t *paths)
+void axis_list_paths(const axis *which, const scalar_list *values, size_t first, string_list *paths)
 {
-    for (size_t i = first; paths && i < json_array_size(values); i++) {
-        json_t *value = json_array_get(values, i);
-        if (json_is_string(value) && axis_names_file(which, json_string_value(value))) {
-            json_array_append(paths, value);
+    for (size_t i = first; paths && i < values->count; i++) {
+        const char *text = scalar_string(values->items[i]);
+        if (text && axis_names_file(which, text)) {
+            string_list_add(paths, text);
         }
     }
 }
 
-static bool read_item(const axis *which, char *text, const cpu_machine *machine, json_t *values,
-                      error *problem)
+static bool read_item(const axis *which, char *text, const cpu_machine *machine,
+                      scalar_list *values, error *problem)
 {
     if (!*text) {
         return FAIL(problem, ERROR_INPUT, "a value is missing");
     }
     if (strcasecmp(text, "auto") == 0 && strcmp(which->fallback, "auto") == 0) {
-        json_array_append_new(values, json_null());
-        return true;
+        return append(values, (scalar){0});
     }
     if (which->kind == AXIS_LIBRARY && (strchr(text, '/') || strstr(text, ".so"))) {
         return read_library_file(text, values, problem);
@@ -232,12 +261,12 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
         return read_numa(text, machine, values, problem);
     }
     if (which->kind == AXIS_SHAPE && strcasecmp(text, "best") == 0) {
-        return json_array_append_new(values, json_string("best")) == 0;
+        return append(values, scalar_text("best"));
     }
     if (which->choices) {
         int index = 0;
         return find_name(which->name, which->choices, text, &index, problem) &&
-               json_array_append_new(values, json_string(which->choices[index])) == 0;
+               append(values, scalar_text(which->choices[index]));
     }
     const bool is_shape = which->kind == AXIS_SHAPE || which->kind == AXIS_TENSOR;
     if (which->kind == AXIS_BLOCK || (is_shape && strpbrk(text, "xX"))) {
@@ -246,11 +275,11 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
     return read_range(which, text, machine, values, problem);
 }
 
-bool axis_read(const axis *which, const char *text, const cpu_machine *machine, json_t *values,
+bool axis_read(const axis *which, const char *text, const cpu_machine *machine, scalar_list *values,
                error *problem)
 {
     const bool one_path = axis_takes_path(which) && access(text, F_OK) == 0;
-    char *copy = format_string("%s", text);
+    char *copy = copy_string(text);
     bool ok = true;
     for (char *rest = copy; ok && rest;) {
         ok = read_item(which, text_trim(strsep(&rest, one_path ? "" : ",")), machine, values,
@@ -273,12 +302,14 @@ char *axis_values_help(const axis *which)
     if (which->kind == AXIS_COUNT) {
         return format_string("1 to %" PRId64, which->most);
     }
-    char *text = NULL;
+    string_list words = {0};
     for (size_t i = 0; which->choices && which->choices[i]; i++) {
-        append_item(&text, ", ", which->choices[i]);
+        string_list_add(&words, which->choices[i]);
     }
     if (by_kind[which->kind]) {
-        append_item(&text, ", ", by_kind[which->kind]);
+        string_list_add(&words, by_kind[which->kind]);
     }
+    char *text = string_list_join(&words, ", ");
+    string_list_free(&words);
     return text;
 }

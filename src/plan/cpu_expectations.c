@@ -1,12 +1,11 @@
-/* docs/method.md gives the reason for each floor. */
-#include "plan/cpu_expectations.h"
-
-#include "util/json.h"
+/* The peak and floor of a case on the CPU, from its cores and its memory. docs/method.md gives the
+ * reason for each floor. */
+#include "plan/expectations.h"
 #include "workloads/memory.h"
 
 #include <math.h>
 
-static size_t kernels_for(const json_t *params, isa cap, const peak_kernel **kernels)
+static size_t kernels_for(const properties *params, isa cap, const peak_kernel **kernels)
 {
     return peak_usable_kernels((dtype)param_choice(params, "dtype", dtype_names), cap, kernels);
 }
@@ -28,13 +27,13 @@ static double share_of_nodes(const plan *self, const planned_case *each)
            (double)self->machine->node_count;
 }
 
-static void set_floor_share(const planned_case *each, double share, json_t *description)
+static void set_floor_share(const planned_case *each, double share, case_description *description)
 {
-    json_object_set_new(description, "floor_share",
-                        json_figure(each->rules.usual_floor ? share : each->rules.floor_share));
+    description->floor_share = each->rules.usual_floor ? share : each->rules.floor_share;
 }
 
-/* A guest may have only half of each core. The table is less sure of the narrow types. */
+/* The floor is lower on a virtual machine, which may have only half of each core, and where the
+ * table's rate is uncertain. */
 static double peak_floor_share(bool is_virtual, bool is_sure)
 {
     if (is_virtual) {
@@ -43,10 +42,10 @@ static double peak_floor_share(bool is_virtual, bool is_sure)
     return is_sure ? 0.7 : 0.45;
 }
 
-static void expect_peak(const plan *self, const planned_case *each, json_t *description)
+static void expect_peak(const plan *self, const planned_case *each, case_description *description)
 {
     const peak_kernel *kernels[MOST_PEAK_KERNELS];
-    const size_t kernel_count = kernels_for(each->params, self->cap, kernels);
+    const size_t kernel_count = kernels_for(&each->params, self->cap, kernels);
     const core_rate rates[] = {processor_core_rate(&self->cpu, false, kernels, kernel_count),
                                processor_core_rate(&self->cpu, true, kernels, kernel_count)};
     const cpu_slot *slots = case_slots(self->machine, each);
@@ -56,63 +55,61 @@ static void expect_peak(const plan *self, const planned_case *each, json_t *desc
     }
     const char *core_name = rates[slots[0].kind > 0].core_name;
     const bool is_virtual = self->machine->identity.is_virtual;
-    json_object_update_new(
-        description,
-        json_pack(
-            "{sf sb ss so}", "operations_a_cycle", operations, "virtual", is_virtual, "peak_source",
-            core_name ? "architecture" : "estimate", "peak_reference",
-            json_sprintf("the measured clock times the operations a cycle of %s",
-                         core_name ? core_name : "the slowest core with these instructions")));
+    description->operations_a_cycle = operations;
+    description->is_virtual = is_virtual;
+    description->peak_source = core_name ? PEAK_ARCHITECTURE : PEAK_ESTIMATE;
+    description->peak_reference =
+        format_string("the measured clock times the operations a cycle of %s",
+                      core_name ? core_name : "the slowest core with these instructions");
     set_floor_share(each,
                     peak_floor_share(is_virtual, core_name && dtype_bytes(kernels[0]->type) >= 4),
                     description);
 }
 
-static void expect_clock(const processor *cpu, json_t *description)
+static void expect_clock(const processor *cpu, case_description *description)
 {
-    /* No processor that is sold for this work is slower. */
+    /* No processor that is sold for this work runs below this clock. */
     const double least_mhz = 1000;
-    json_object_update_new(
-        description,
-        json_pack("{so sf}", "nominal_mhz", json_figure(cpu->nominal_mhz), "clock_floor_mhz",
-                  isnan(cpu->nominal_mhz) ? least_mhz : cpu->clock_floor * cpu->nominal_mhz));
+    description->nominal_mhz = cpu->nominal_mhz;
+    description->clock_floor_mhz =
+        isnan(cpu->nominal_mhz) ? least_mhz : cpu->clock_floor * cpu->nominal_mhz;
 }
 
 static double gemm_floor_share(const plan *self, const planned_case *each)
 {
     const peak_kernel *kernels[MOST_PEAK_KERNELS];
-    kernels_for(self->cases[each->ceiling].params, self->cap, kernels);
+    kernels_for(&self->cases[each->ceiling].params, self->cap, kernels);
     const bool spans_nodes =
         cpu_count_nodes(case_slots(self->machine, each), each->site.threads) > 1;
     if (peak_uses_matrix_unit(kernels[0])) {
         return 0.1;
     }
-    const bool is_narrow =
-        !member_is(each->params, "dtype", "fp32") && !member_is(each->params, "dtype", "fp64");
-    if (each->read_ceiling != NO_CASE && is_narrow) {
+    const bool is_narrow = !property_is(&each->params, "dtype", "fp32") &&
+                           !property_is(&each->params, "dtype", "fp64");
+    if (each->read_ceiling != NO_INDEX && is_narrow) {
         return 0.15;
     }
-    if (each->read_ceiling != NO_CASE || is_narrow) {
+    if (each->read_ceiling != NO_INDEX || is_narrow) {
         return spans_nodes ? 0.25 : 0.4;
     }
     return spans_nodes ? 0.4 : 0.6;
 }
 
-/* Two modules on one channel give no more than one. NAN where the channels are not known. */
+/* Two modules on one channel are no faster than one. NAN where the peak is unknown. */
 static double memory_peak(const plan *self, const planned_case *each)
 {
     const memory_modules *modules = &self->machine->modules;
     const double channel_bits = 64 * self->cpu.channels * (double)self->machine->socket_count;
-    /* Where the table has no channels, a lone module may be a guest's made-up one. */
+    /* Where the table has no channels, ignore a single module: a virtual machine may invent one. */
     if (modules->count < (isnan(channel_bits) ? 2 : 1) ||
-        !memory_is_past_caches(each->params, &each->site)) {
+        !memory_is_past_caches(&each->params, &each->site)) {
         return NAN;
     }
     return share_of_nodes(self, each) * fmin(modules->width_bits, channel_bits) / 8 *
            modules->megatransfers / 1000;
 }
 
-static void expect_memory(const plan *self, const planned_case *each, json_t *description)
+static void expect_memory(const plan *self, const planned_case *each, case_description *description)
 {
     const memory_modules *modules = &self->machine->modules;
     const double cores = (double)count_cores(self, each);
@@ -121,45 +118,45 @@ static void expect_memory(const plan *self, const planned_case *each, json_t *de
     if (!isnan(peak)) {
         /* Without the table, two modules on each channel would make the peak twice too high. */
         floor = fmin(2 * cores, (isnan(self->cpu.channels) ? 0.2 : 0.35) * peak);
-        json_object_update_new(
-            description,
-            json_pack("{sf ss so}", "peak", peak, "peak_source",
-                      isnan(self->cpu.channels) ? "estimate" : "architecture", "peak_reference",
-                      json_sprintf("the channels of %zu memory modules at %.0f MT/s",
-                                   modules->count, modules->megatransfers)));
+        description->peak = peak;
+        description->peak_source = isnan(self->cpu.channels) ? PEAK_ESTIMATE : PEAK_ARCHITECTURE;
+        description->peak_reference =
+            format_string("the channels of %zu memory modules at %.0f MT/s", modules->count,
+                          modules->megatransfers);
     }
     if (!isnan(each->rules.floor_share)) {
-        json_object_set_new(description, "floor", json_figure(each->rules.floor_share * peak));
-    } else if (each->rules.usual_floor && memory_is_past_caches(each->params, &each->site)) {
-        json_object_update_new(
-            description,
-            json_pack("{sf ss}", "floor", floor, "floor_source",
-                      isnan(peak) ? "the least that healthy cores reach" : "the memory modules"));
+        description->floor = each->rules.floor_share * peak;
+    } else if (each->rules.usual_floor && memory_is_past_caches(&each->params, &each->site)) {
+        description->floor = floor;
+        description->floor_source =
+            copy_string(isnan(peak) ? "the least that healthy cores reach" : "the memory modules");
     }
 }
 
 bool has_cpu_peak(const plan *self, const planned_case *each)
 {
-    return !each->site.card && !each->site.seats && !each->skipped &&
-           (each->workload == &peak_workload ||
-            (each->workload == &memory_workload && !isnan(memory_peak(self, each))));
+    const roofline_role role = each->workload->traits.roofline;
+    return !each->site.gpu && !case_is_distributed(each) && !each->skipped &&
+           (role == ROOFLINE_ARITHMETIC ||
+            (role == ROOFLINE_BANDWIDTH && !isnan(memory_peak(self, each))));
 }
 
-void add_cpu_expectations(const plan *self, const planned_case *each, json_t *description)
+void add_cpu_expectations(const plan *self, const planned_case *each, case_description *description)
 {
     const case_rules *rules = &each->rules;
-    if (each->workload == &peak_workload && rules->usual_floor) {
+    const roofline_role role = each->workload->traits.roofline;
+    if (role == ROOFLINE_ARITHMETIC && rules->usual_floor) {
         expect_clock(&self->cpu, description);
     }
     if (!isnan(rules->peak)) {
-        if (each->workload == &gemm_workload && rules->usual_floor) {
-            json_object_set_new(description, "floor", json_real(0.6 * rules->peak));
+        if (role == ROOFLINE_PRODUCT && rules->usual_floor) {
+            description->floor = 0.6 * rules->peak;
         }
-    } else if (each->workload == &peak_workload) {
+    } else if (role == ROOFLINE_ARITHMETIC) {
         expect_peak(self, each, description);
-    } else if (each->workload == &memory_workload) {
+    } else if (role == ROOFLINE_BANDWIDTH) {
         expect_memory(self, each, description);
-    } else if (each->workload == &gemm_workload && each->ceiling != NO_CASE) {
+    } else if (role == ROOFLINE_PRODUCT && each->ceiling != NO_INDEX) {
         set_floor_share(each, gemm_floor_share(self, each), description);
     }
 }

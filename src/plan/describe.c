@@ -1,124 +1,110 @@
-/* A planned case as data, so that judging a saved run needs neither the plan nor the machine. */
-#include "plan/cpu_expectations.h"
+/* Describes a planned case as data, so that judging needs neither the plan nor the machine. */
 #include "plan/distributed.h"
 #include "plan/expectations.h"
-#include "util/json.h"
 
 #include <math.h>
-#include <string.h>
 
-/* A part is a core or a NUMA node: the lanes that ran on it, and a group of parts like it. */
-static json_t *list_cores(const cpu_slot *slots, size_t threads)
+static void list_cores(const cpu_slot *slots, size_t threads, case_description *description)
 {
-    json_t *parts = json_array();
-    for (size_t lane = 0; lane < threads; lane++) {
-        const cpu_slot *slot = &slots[lane];
-        json_array_append_new(parts,
-                              json_pack("{so si s[I]}", "name", json_sprintf("cpu %u", slot->cpu),
-                                        "group", slot->kind, "lanes", (json_int_t)lane));
+    for (size_t thread = 0; thread < threads; thread++) {
+        cpu_part *core = LIST_ADD(&description->cpu_parts);
+        core->name = format_string("cpu %u", slots[thread].cpu);
+        core->peer_group = slots[thread].kind;
+        *LIST_ADD(&core->threads) = thread;
     }
-    return parts;
 }
 
-static json_t *list_numa_nodes(const cpu_slot *slots, size_t threads)
+/* Nodes are peers where they ran the same number of threads. */
+static void list_numa_nodes(const cpu_slot *slots, size_t threads, case_description *description)
 {
     int last = 0;
-    for (size_t lane = 0; lane < threads; lane++) {
-        last = slots[lane].numa > last ? slots[lane].numa : last;
+    for (size_t thread = 0; thread < threads; thread++) {
+        last = slots[thread].numa > last ? slots[thread].numa : last;
     }
-    json_t *parts = json_array();
-    for (int node = 0; node <= last; node++) {
-        json_t *lanes = json_array();
-        for (size_t lane = 0; lane < threads; lane++) {
-            if (slots[lane].numa == node) {
-                json_array_append_new(lanes, json_integer((json_int_t)lane));
+    for (int numa = 0; numa <= last; numa++) {
+        index_list own = {0};
+        for (size_t thread = 0; thread < threads; thread++) {
+            if (slots[thread].numa == numa) {
+                *LIST_ADD(&own) = thread;
             }
         }
-        if (json_array_size(lanes) > 0) {
-            json_array_append_new(
-                parts, json_pack("{so sI sO}", "name", json_sprintf("NUMA node %d", node), "group",
-                                 (json_int_t)json_array_size(lanes), "lanes", lanes));
+        if (own.count > 0) {
+            *LIST_ADD(&description->cpu_parts) =
+                (cpu_part){format_string("NUMA node %d", numa), (int64_t)own.count, own};
         }
-        json_decref(lanes);
     }
-    return parts;
 }
 
-static void describe_parts(const cpu_machine *machine, const planned_case *each,
-                           json_t *description)
+static void describe_cpu_parts(const cpu_machine *machine, const planned_case *each,
+                               case_description *description)
 {
     const size_t threads = each->site.threads;
     const cpu_slot *slots = case_slots(machine, each);
-    const char *kind = each->workload->siblings && !each->site.card && !each->skipped
-                           ? each->workload->siblings(each->params, &each->site)
-                           : NULL;
-    /* A thread that shares its core says little about the core. */
-    if (!kind || slots[threads - 1].rank_in_core > 0) {
+    const cpu_siblings kind = each->workload->siblings && !each->site.gpu && !each->skipped
+                                  ? each->workload->siblings(&each->params, &each->site)
+                                  : SIBLINGS_NONE;
+    /* Skip cases with two threads on a core, where one thread's rate says little about the core. */
+    if (kind == SIBLINGS_NONE || slots[threads - 1].rank_in_core > 0) {
         return;
     }
-    json_t *parts =
-        strcmp(kind, "core") == 0 ? list_cores(slots, threads) : list_numa_nodes(slots, threads);
-    if (json_array_size(parts) > 1) {
-        json_object_set_new(description, "part_kind", json_string(kind));
-        json_object_set(description, "parts", parts);
+    (kind == SIBLINGS_CORES ? list_cores : list_numa_nodes)(slots, threads, description);
+    if (description->cpu_parts.count > 1) {
+        description->siblings = kind;
+    } else {
+        SCHEMA_FREE_LIST(cpu_part, &description->cpu_parts);
     }
-    json_decref(parts);
 }
 
-json_t *plan_describe_case(const plan *self, size_t index)
+static void describe_ceilings(const planned_case *each, case_description *description)
+{
+    description->ceiling = each->ceiling;
+    description->read_ceiling = each->read_ceiling;
+    if (each->ceiling == NO_INDEX) {
+        return;
+    }
+    description->floor_share = each->rules.floor_share;
+    if (each->read_ceiling != NO_INDEX) {
+        description->operations_a_byte = each->cost.work / each->cost.moved_bytes;
+        replace_string(
+            &description->peak_reference,
+            "the roofline: the lower of `peak`, and the rate at which a plain read brings "
+            "the operands, both measured in the same passes");
+    }
+    if (each->workload->bound_by_reading) {
+        replace_string(&description->peak_reference,
+                       "a plain read of as many bytes, measured in the same passes");
+    }
+}
+
+case_description plan_describe_case(const plan *self, size_t index)
 {
     const planned_case *each = &self->cases[index];
     const case_rules *rules = &each->rules;
-    const bool bounded = each->ceiling != NO_CASE;
-    const double floor = isnan(rules->floor) ? rules->floor_share * rules->peak : rules->floor;
-    json_t *description =
-        json_pack("{ss ss sO ss sf so so so sb sb sb}", "workload", each->workload->name, "device",
-                  case_device(each), "params", each->params, "unit", each->cost.unit, "work",
-                  each->cost.work, "floor", json_figure(floor), "floor_share",
-                  json_figure(bounded ? rules->floor_share : NAN), "peak", json_figure(rules->peak),
-                  "required", rules->required, "advisory", rules->advisory, "helper", each->helper);
-    if (bounded) {
-        json_object_set_new(description, "ceiling", json_integer((json_int_t)each->ceiling));
-    }
-    if (each->read_ceiling != NO_CASE) {
-        json_object_update_new(
-            description,
-            json_pack(
-                "{sI sf ss}", "read_ceiling", (json_int_t)each->read_ceiling, "operations_a_byte",
-                each->cost.work / each->cost.moved_bytes, "peak_reference",
-                "the roofline: the lower of `peak`, and the rate at which a plain read brings "
-                "the operands, both measured in the same passes"));
-    }
-    if (bounded && each->workload->bound_by_reading) {
-        json_object_set_new(
-            description, "peak_reference",
-            json_string("a plain read of as many bytes, measured in the same passes"));
-    }
-    if (rules->most_rounds > 0) {
-        json_object_set_new(description, "most_rounds", json_integer(rules->most_rounds));
-    }
-    if (each->cost.operations > 0) {
-        json_object_set_new(description, "operations", json_real(each->cost.operations));
-    }
-    if (each->workload->is_latency) {
-        json_object_set_new(description, "better", json_string("lower"));
-    }
-    if (json_is_true(json_object_get(each->entrant, "favoured"))) {
-        json_object_set_new(description, "favoured", json_true());
-    }
-    if (each->entrant) {
-        json_object_set_new(description, "heat", json_integer((json_int_t)each->heat));
-    }
-    if (each->site.seats) {
-        describe_joint(each, description);
+    case_description description = SCHEMA_BLANK(case_description);
+    description.workload = copy_string(each->workload->name);
+    description.device = copy_string(case_device(each));
+    description.peer = each->site.peer ? copy_string(each->site.peer->device) : NULL;
+    description.params = properties_copy(&each->params);
+    description.unit = copy_string(each->cost.unit);
+    description.work = each->cost.work;
+    description.operations = each->cost.operations > 0 ? each->cost.operations : NAN;
+    description.better = each->workload->is_latency ? LOWER_IS_BETTER : HIGHER_IS_BETTER;
+    description.floor = isnan(rules->floor) ? rules->floor_share * rules->peak : rules->floor;
+    description.peak = rules->peak;
+    description.most_rounds = rules->most_rounds > 0 ? (double)rules->most_rounds : NAN;
+    description.required = rules->required;
+    description.advisory = rules->advisory;
+    description.helper = each->helper;
+    description.matchup = each->matchup;
+    description.favoured = each->favoured;
+    describe_ceilings(each, &description);
+    if (case_is_distributed(each)) {
+        describe_distributed(each, &description);
         return description;
     }
-    if (each->site.peer) {
-        json_object_set(description, "peer", json_object_get(each->site.peer, "device"));
-    }
     if (!each->skipped && !each->other_device) {
-        (each->site.card ? add_expectations : add_cpu_expectations)(self, each, description);
+        (each->site.gpu ? add_gpu_expectations : add_cpu_expectations)(self, each, &description);
     }
-    describe_parts(self->machine, each, description);
+    describe_cpu_parts(self->machine, each, &description);
     return description;
 }

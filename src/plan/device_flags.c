@@ -1,4 +1,4 @@
-/* Reading --device and --expect. */
+/* Reads --device and --expect. */
 #include "plan/devices.h"
 #include "util/alloc.h"
 #include "util/names.h"
@@ -8,10 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool refuse_bare_number(const char *number, error *problem)
+{
+    text_stream text;
+    FILE *out = text_stream_open(&text);
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        fprintf(out, "%s%s:%.20s", i > 0 ? " or " : "", back_ends[i].name, number);
+    }
+    char *choices = text_stream_close(&text);
+    error_set(problem, ERROR_INPUT, "a GPU goes by its back end: %s", choices);
+    free(choices);
+    return false;
+}
+
 static bool read_one(char *name, device_request *request, error *problem)
 {
     enum { ALL, CPU, GPU, FIRST_BACK_END };
-    static const char *const kinds[] = {"all", "cpu", "gpu", "cuda", "opencl", NULL};
+    const char *kinds[FIRST_BACK_END + BACK_ENDS + 1] = {"all", "cpu", "gpu"};
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        kinds[FIRST_BACK_END + i] = back_ends[i].name;
+    }
     if (strcasecmp(name, "metal") == 0) {
         request->metal = true;
         return true;
@@ -23,8 +39,7 @@ static bool read_one(char *name, device_request *request, error *problem)
         return false;
     }
     if (number && kind == GPU) {
-        return FAIL(problem, ERROR_INPUT, "a GPU goes by its back end: cuda:%.20s or opencl:%.20s",
-                    number, number);
+        return refuse_bare_number(number, problem);
     }
     if (number && !parse_count(number, 0, kind <= CPU ? 0 : MOST_DEVICE_INDEX, &index, problem)) {
         return false;
@@ -36,7 +51,7 @@ static bool read_one(char *name, device_request *request, error *problem)
         const bool this_one = kind == FIRST_BACK_END + i;
         request->whole[i] = request->whole[i] || (this_one && !number);
         request->named[i][index] = request->named[i][index] || (this_one && number);
-        request->surveyed[i] = request->surveyed[i] || this_one || request->present_gpus;
+        request->needed[i] = request->needed[i] || this_one || request->present_gpus;
     }
     return true;
 }
@@ -44,7 +59,7 @@ static bool read_one(char *name, device_request *request, error *problem)
 bool read_device_request(const char *list, device_request *request, error *problem)
 {
     *request = (device_request){0};
-    char *copy = format_string("%s", list);
+    char *copy = copy_string(list);
     bool ok = true;
     for (char *rest = copy; ok && rest;) {
         ok = read_one(text_trim(strsep(&rest, ",")), request, problem);
@@ -53,21 +68,24 @@ bool read_device_request(const char *list, device_request *request, error *probl
     return ok || FAIL_WITHIN(problem, "--device");
 }
 
-static bool read_count(char *item, json_t *counts, error *problem)
+static bool read_count(char *item, expected_counts *counts, error *problem)
 {
     static const char *const keys[] = {"gpus", "nodes", NULL};
     const char *key = text_trim(strsep(&item, "="));
     int index = 0;
     int64_t count = 0;
-    return (item || FAIL(problem, ERROR_INPUT, "write it as gpus=8, not '%.60s'", key)) &&
-           find_name("count", keys, key, &index, problem) &&
-           parse_count(text_trim(item), 0, 1000000, &count, problem) &&
-           json_object_set_new(counts, keys[index], json_integer(count)) == 0;
+    const bool ok = (item || FAIL(problem, ERROR_INPUT, "write it as gpus=8, not '%.60s'", key)) &&
+                    find_name("count", keys, key, &index, problem) &&
+                    parse_count(text_trim(item), 0, 1000000, &count, problem);
+    if (ok) {
+        *(index == 0 ? &counts->gpus : &counts->nodes) = (double)count;
+    }
+    return ok;
 }
 
-bool read_expected_counts(const char *list, json_t *counts, error *problem)
+bool read_expected_counts(const char *list, expected_counts *counts, error *problem)
 {
-    char *copy = format_string("%s", list);
+    char *copy = copy_string(list);
     bool ok = true;
     for (char *rest = copy; ok && rest;) {
         ok = read_count(strsep(&rest, ","), counts, problem);

@@ -1,23 +1,15 @@
 #include "plan/devices.h"
 
-#include "model/gpu.h"
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-enum { NVIDIA = 0x10de };
-
-const char *const back_end_names[] = {"cuda", "opencl"};
 
 void gpu_inventory_free(gpu_inventory *inventory)
 {
     for (size_t i = 0; i < BACK_ENDS; i++) {
-        json_decref(inventory->surveys[i]);
+        SCHEMA_FREE(gpu_discovery, &inventory->found[i]);
     }
-    json_decref(inventory->on_bus);
+    SCHEMA_FREE_LIST(pci_accelerator, &inventory->on_bus);
 }
 
 __attribute__((format(printf, 3, 4))) static void
@@ -25,148 +17,149 @@ add_untested(device_choice *chosen, const char *subject, const char *format, ...
 {
     va_list arguments;
     va_start(arguments, format);
-    char *reason = format_list(format, arguments);
+    *LIST_ADD(&chosen->untested) =
+        (untested_device){.device = copy_string(subject), .reason = format_list(format, arguments)};
     va_end(arguments);
-    json_array_append_new(chosen->untested, json_pack("{so so}", "device", json_text(subject),
-                                                      "reason", json_text(reason)));
-    free(reason);
 }
 
-/* Through OpenCL, an NVIDIA card would be measured a second time, and far under its speed. */
-static bool is_used_unnamed(const json_t *card)
+/* A GPU whose vendor has its own back end is used through another only when it is named. It would
+ * otherwise be measured twice, once far under its speed. */
+static bool is_used_unnamed(const back_end *row, const gpu_info *gpu)
 {
-    return !json_is_true(json_object_get(card, "is_cpu")) &&
-           member_integer(card, "vendor_id") != NVIDIA;
+    return !gpu->is_cpu && (row->vendor || back_end_of_vendor(gpu->vendor_id) == row);
 }
 
-static const json_t *cards_of(const gpu_inventory *inventory, size_t back_end)
+static void choose_gpu(const gpu_info *gpu, device_choice *chosen)
 {
-    return json_object_get(inventory->surveys[back_end], "cards");
-}
-
-static void choose_from(const device_request *request, const gpu_inventory *inventory,
-                        size_t back_end, device_choice *chosen)
-{
-    const json_t *cards = cards_of(inventory, back_end);
-    const char *problem = member_string(inventory->surveys[back_end], "problem");
-    const char *name = back_end_names[back_end];
-    for (size_t i = 0; i <= MOST_DEVICE_INDEX; i++) {
-        json_t *card = json_array_get(cards, i);
-        const bool asked =
-            request->named[back_end][i] || (request->whole[back_end] && (card || !i));
-        char *subject = format_string("%s:%zu", name, i);
-        if (!card && asked && problem) {
-            add_untested(chosen, subject, "%s was not tested: %s.", subject, problem);
-        } else if (!card && asked) {
-            add_untested(chosen, subject, "There is no %s: the driver shows %zu, numbered from 0.",
-                         subject, json_array_size(cards));
-        } else if (asked || (card && request->present_gpus && is_used_unnamed(card))) {
-            char *label = card_label(card);
-            if (member_string(card, "unusable")) {
-                add_untested(chosen, subject, "%s was not tested: %s.", label,
-                             member_text(card, "unusable"));
-            } else {
-                json_array_append(chosen->cards, card);
-            }
-            free(label);
-        }
-        free(subject);
+    if (gpu->unusable) {
+        char *label = gpu_label(gpu);
+        add_untested(chosen, gpu->device, "%s was not tested: %s.", label, gpu->unusable);
+        free(label);
+    } else {
+        *LIST_ADD(&chosen->gpus) = SCHEMA_COPY(gpu_info, gpu);
     }
 }
 
-static bool lists(const json_t *entries, const char *key, const char *value)
+static void add_absent(const gpu_discovery *found, const char *name, size_t index,
+                       device_choice *chosen)
 {
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        if (member_is(json_array_get(entries, i), key, value)) {
+    char *subject = format_string("%s:%zu", name, index);
+    if (found->problem) {
+        add_untested(chosen, subject, "%s was not tested: %s.", subject, found->problem);
+    } else {
+        add_untested(chosen, subject, "There is no %s: the driver shows %zu, numbered from 0.",
+                     subject, found->gpus.count);
+    }
+    free(subject);
+}
+
+static void choose_from(const device_request *request, const gpu_inventory *inventory, size_t which,
+                        device_choice *chosen)
+{
+    const back_end *row = &back_ends[which];
+    const gpu_discovery *found = &inventory->found[which];
+    for (size_t i = 0; i <= MOST_DEVICE_INDEX; i++) {
+        const gpu_info *gpu = i < found->gpus.count ? &found->gpus.items[i] : NULL;
+        const bool asked = request->named[which][i] || (request->whole[which] && (gpu || i == 0));
+        if (gpu && (asked || (request->present_gpus && is_used_unnamed(row, gpu)))) {
+            choose_gpu(gpu, chosen);
+        } else if (asked) {
+            add_absent(found, row->name, i, chosen);
+        }
+    }
+}
+
+static bool shows_address(const gpu_discovery *found, const char *address)
+{
+    FOR_EACH (gpu, &found->gpus) {
+        if (text_is(gpu->pci, address)) {
             return true;
         }
     }
     return false;
 }
 
-static void add_unreached(device_choice *chosen, const char *vendor, const char *address,
-                          const char *why)
+static bool manages_address(const gpu_discovery *found, const char *address)
 {
+    FOR_EACH (gpu, &found->managed) {
+        if (text_is(gpu->pci, address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Records a GPU that is present, and that its back end does not show. */
+static void add_unreached(const gpu_inventory *inventory, size_t which, const char *vendor,
+                          const char *address, device_choice *chosen)
+{
+    const back_end *row = &back_ends[which];
+    const char *problem = row->vendor ? inventory->found[which].problem : NULL;
     char *subject = format_string("pci:%s", address);
+    char *why = inventory->restricted[which] && (!problem || strstr(problem, "shows no GPU"))
+                    ? format_string("%s hides every card; unset it", row->visible_devices_variable)
+                    : copy_string(problem ? problem : row->missing_advice);
     add_untested(chosen, subject,
                  "The %s GPU at %s was not tested: %s. For a verdict on the CPU alone, give "
                  "--device cpu.",
                  vendor, address, why);
+    free(why);
     free(subject);
 }
 
-static const char *why_cuda_lacks_it(const gpu_inventory *inventory)
+/* Returns how many of the management library's GPUs the visible-devices variable hides. */
+static size_t account_for_managed(const gpu_inventory *inventory, size_t which,
+                                  device_choice *chosen)
 {
-    const char *problem = member_string(inventory->surveys[BACK_END_CUDA], "problem");
-    if (inventory->visible && (!problem || strstr(problem, "shows no GPU"))) {
-        return "CUDA_VISIBLE_DEVICES hides every card; unset it";
-    }
-    return problem
-               ? problem
-               : "NVIDIA's driver does not offer it; look for NVRM and Xid in the kernel's log, "
-                 "and for MIG mode with no instance";
-}
-
-/* Returns how many cards NVML knows that CUDA_VISIBLE_DEVICES has left out. */
-static size_t account_for_managed(const gpu_inventory *inventory, device_choice *chosen)
-{
-    const json_t *cards = cards_of(inventory, BACK_END_CUDA);
-    const json_t *managed = json_object_get(inventory->surveys[BACK_END_CUDA], "managed");
+    const back_end *row = &back_ends[which];
+    const gpu_discovery *found = &inventory->found[which];
     size_t hidden = 0;
-    for (size_t i = 0; i < json_array_size(managed); i++) {
-        const json_t *each = json_array_get(managed, i);
-        const char *address = member_string(each, "pci");
-        if (!address && member_string(each, "problem")) {
-            char *subject = format_string("nvml:%zu", i);
-            add_untested(chosen, subject, "GPU %zu of nvidia-smi was not tested: %s.", i,
-                         member_text(each, "problem"));
+    for (size_t i = 0; i < found->managed.count; i++) {
+        const managed_gpu *each = &found->managed.items[i];
+        if (!each->pci && each->problem) {
+            char *subject = format_string("%s:%zu", row->health->library, i);
+            add_untested(chosen, subject, "GPU %zu of %s was not tested: %s.", i, row->health->tool,
+                         each->problem);
             free(subject);
-        } else if (!address || lists(cards, "pci", address)) {
+        } else if (!each->pci || shows_address(found, each->pci)) {
             continue;
-        } else if (inventory->visible && json_array_size(cards) > 0) {
+        } else if (inventory->restricted[which] && found->gpus.count > 0) {
             hidden++;
         } else {
-            add_unreached(chosen, "NVIDIA", address, why_cuda_lacks_it(inventory));
+            add_unreached(inventory, which, row->vendor, each->pci, chosen);
         }
     }
     return hidden;
 }
 
-static bool reaches_vendor(const gpu_inventory *inventory, int64_t vendor)
+static bool reaches_vendor(const back_end *row, const gpu_discovery *found, double vendor_id)
 {
-    const json_t *cards = cards_of(inventory, vendor == NVIDIA ? BACK_END_CUDA : BACK_END_OPENCL);
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        if (vendor == NVIDIA || member_integer(json_array_get(cards, i), "vendor_id") == vendor) {
+    FOR_EACH (gpu, &found->gpus) {
+        if (row->vendor || gpu->vendor_id == vendor_id) {
             return true;
         }
     }
     return false;
 }
 
-/* A container sees the whole host's bus. Returns how many cards there seem to belong to others. */
+/* Returns how many GPUs on the bus seem to belong to others. A container sees the whole bus. */
 static size_t account_for_bus(const gpu_inventory *inventory, device_choice *chosen)
 {
-    const json_t *managed = json_object_get(inventory->surveys[BACK_END_CUDA], "managed");
     size_t hidden = 0;
-    for (size_t i = 0; i < json_array_size(inventory->on_bus); i++) {
-        const json_t *each = json_array_get(inventory->on_bus, i);
-        const char *address = member_text(each, "address");
-        const int64_t vendor = member_integer(each, "vendor_id");
-        const json_t *cards =
-            cards_of(inventory, vendor == NVIDIA ? BACK_END_CUDA : BACK_END_OPENCL);
-        const bool reached = reaches_vendor(inventory, vendor);
-        const bool addressed = member_string(json_array_get(cards, 0), "pci") != NULL;
-        if (lists(managed, "pci", address) || lists(cards, "pci", address) ||
-            (reached && !addressed)) {
+    FOR_EACH (each, &inventory->on_bus) {
+        const back_end *row = back_end_of_vendor(each->vendor_id);
+        const size_t which = (size_t)(row - back_ends);
+        const gpu_discovery *found = &inventory->found[which];
+        const bool reached = reaches_vendor(row, found, each->vendor_id);
+        /* A driver that gives no addresses may well be showing this GPU. */
+        if (manages_address(found, each->address) || shows_address(found, each->address) ||
+            (reached && !found->gpus.items->pci)) {
             continue;
         }
-        if (reached && member_string(each, "driver")) {
+        if (reached && each->driver) {
             hidden++;
         } else {
-            add_unreached(chosen, member_text(each, "vendor"), address,
-                          vendor == NVIDIA ? why_cuda_lacks_it(inventory)
-                                           : "OpenCL does not show it; install ocl-icd-libopencl1, "
-                                             "libclblast1 and the vendor's OpenCL driver");
+            add_unreached(inventory, which, each->vendor, each->address, chosen);
         }
     }
     return hidden;
@@ -174,80 +167,85 @@ static size_t account_for_bus(const gpu_inventory *inventory, device_choice *cho
 
 static void account_for_all(const gpu_inventory *inventory, device_choice *chosen)
 {
-    const size_t by_variable = account_for_managed(inventory, chosen);
+    text_stream sentences;
+    FILE *out = text_stream_open(&sentences);
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        const size_t by_variable = account_for_managed(inventory, i, chosen);
+        if (by_variable > 0) {
+            fprintf(out, "%s hides %zu of this machine's GPUs. ",
+                    back_ends[i].visible_devices_variable, by_variable);
+        }
+    }
     const size_t by_container = account_for_bus(inventory, chosen);
-    char *text = NULL;
-    if (by_variable > 0) {
-        append_string(&text, "CUDA_VISIBLE_DEVICES hides %zu of this machine's GPUs. ",
-                      by_variable);
-    }
     if (by_container > 0) {
-        append_string(
-            &text, "The PCI bus has %zu more than the driver shows, as in a container or a job. ",
-            by_container);
+        fprintf(out, "The PCI bus has %zu more than the driver shows, as in a container or a job. ",
+                by_container);
     }
-    if (text) {
-        json_object_set_new(chosen->census, "hidden", json_text(text_trim(text)));
-    }
+    char *text = text_stream_close(&sentences);
+    chosen->inventory.hidden = *text ? copy_string(text_trim(text)) : NULL;
     free(text);
+
+    /* A vendor's driver that hangs or crashes implies a GPU, whatever the bus shows. */
+    for (size_t i = 0; i < BACK_ENDS && chosen->untested.count == 0; i++) {
+        if (back_ends[i].vendor && inventory->found[i].crashed) {
+            add_untested(chosen, back_ends[i].name, "%s's driver could not list its GPUs: %s.",
+                         back_ends[i].vendor, or_empty(inventory->found[i].problem));
+        }
+    }
 }
 
 device_choice choose_devices(const device_request *request, const gpu_inventory *inventory)
 {
-    device_choice chosen = {json_array(), json_array(), json_object()};
-    json_int_t shown = 0;
-    for (size_t back_end = 0; back_end < BACK_ENDS; back_end++) {
-        const json_t *cards = cards_of(inventory, back_end);
-        for (size_t i = 0; i < json_array_size(cards); i++) {
-            shown += is_used_unnamed(json_array_get(cards, i));
+    device_choice chosen = {.inventory = SCHEMA_BLANK(device_inventory)};
+    size_t shown = 0;
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        FOR_EACH (gpu, &inventory->found[i].gpus) {
+            shown += is_used_unnamed(&back_ends[i], gpu);
         }
-        choose_from(request, inventory, back_end, &chosen);
+        choose_from(request, inventory, i, &chosen);
     }
-    json_object_set_new(chosen.census, "shown", json_integer(shown));
+    chosen.inventory.shown = (double)shown;
     if (!request->present_gpus) {
         return chosen;
     }
     account_for_all(inventory, &chosen);
-    /* A driver that hangs or crashes is there for a GPU's sake, whatever the bus shows. */
-    if (json_array_size(chosen.untested) == 0 &&
-        json_is_true(json_object_get(inventory->surveys[BACK_END_CUDA], "broke"))) {
-        add_untested(&chosen, "cuda", "NVIDIA's driver could not list its GPUs: %s.",
-                     member_text(inventory->surveys[BACK_END_CUDA], "problem"));
-    }
-    const bool none = shown == 0 && json_array_size(chosen.untested) == 0;
+    const bool none = shown == 0 && chosen.untested.count == 0;
     if (none && request->some_gpu) {
-        add_untested(&chosen, "gpu", "No GPU was found. Under CUDA: %s.",
-                     member_text(inventory->surveys[BACK_END_CUDA], "problem"));
+        add_untested(&chosen, "gpu", "No GPU was found. Under %s: %s.", MAIN_BACK_END->title,
+                     or_empty(inventory->found[MAIN_BACK_END - back_ends].problem));
     }
-    json_object_set_new(chosen.census, "none", json_boolean(none && !request->some_gpu));
+    chosen.inventory.none = none && !request->some_gpu;
     return chosen;
+}
+
+static bool has_case_for(const plan *cases, const gpu_info *gpu)
+{
+    for (size_t i = 0; i < cases->count; i++) {
+        const planned_case *each = &cases->cases[i];
+        if (each->site.gpu == gpu || each->site.peer == gpu ||
+            (case_is_distributed(each) && each->site.gpu)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void add_gaps(device_choice *chosen, const plan *cases)
 {
-    for (size_t i = 0; i < json_array_size(chosen->cards); i++) {
-        const json_t *card = json_array_get(chosen->cards, i);
-        const json_t *gaps = json_object_get(card, "gaps");
-        char *label = card_label(card);
-        bool planned = false;
-        for (size_t j = 0; j < cases->count; j++) {
-            const case_site *site = &cases->cases[j].site;
-            planned =
-                planned || site->card == card || site->peer == card || (site->seats && site->card);
-        }
+    FOR_EACH (gpu, &chosen->gpus) {
+        char *label = gpu_label(gpu);
+        const bool planned = has_case_for(cases, gpu);
         if (!planned) {
-            add_untested(chosen, member_text(card, "device"),
+            add_untested(chosen, gpu->device,
                          "%s was not tested: the profile has no case for it. For a verdict on the "
                          "CPU alone, give --device cpu.",
                          label);
         }
-        for (size_t j = 0; planned && j < json_array_size(gaps); j++) {
-            const json_t *gap = json_array_get(gaps, j);
-            if (json_object_get(gap, "optional")) {
-                continue;
+        FOR_EACH (gap, &gpu->gaps) {
+            if (planned && !gap->optional) {
+                add_untested(chosen, gpu->device, "The %s of %s was not tested: %s.", gap->part,
+                             label, gap->reason);
             }
-            add_untested(chosen, member_text(card, "device"), "The %s of %s was not tested: %s.",
-                         member_text(gap, "part"), label, member_text(gap, "reason"));
         }
         free(label);
     }
@@ -255,7 +253,7 @@ void add_gaps(device_choice *chosen, const plan *cases)
 
 void device_choice_free(device_choice *chosen)
 {
-    json_decref(chosen->cards);
-    json_decref(chosen->untested);
-    json_decref(chosen->census);
+    SCHEMA_FREE_LIST(gpu_info, &chosen->gpus);
+    SCHEMA_FREE_LIST(untested_device, &chosen->untested);
+    SCHEMA_FREE(device_inventory, &chosen->inventory);
 }

@@ -1,14 +1,15 @@
-/* What a case on a GPU should reach, from its card's product and links. */
+/* The peak and floor that the hardware gives a case. */
 #pragma once
 
 #include "plan/plan.h"
 
-/* Adds to the case's description its peak and floor, with their sources, where the profile has
- * given none; "link", for a transfer; and "group", which is the same for cases that should agree.
- */
-void add_expectations(const plan *self, const planned_case *each, json_t *description);
+/* Both set the description's peak and floor and their sources, where the profile has given none. On
+ * the CPU, a peak that depends on the clock is given as `operations_a_cycle`. On a GPU, this also
+ * sets `peer_group`, and for a transfer `wiring`. */
+void add_cpu_expectations(const plan *self, const planned_case *each,
+                          case_description *description);
+void add_gpu_expectations(const plan *self, const planned_case *each,
+                          case_description *description);
 
-/* For a card known only by its name: the one-way rate of its host link or its NVLinks, or with
- * LINK_NONE of its memory. It has "value", "source", "reference", "floor" and "floor_source". NULL
- * where that is unknown. */
-json_t *expectation_of_link(const json_t *catalogue, const json_t *card, link_kind link);
+/* Whether the CPU gives the case a peak without a measured ceiling. */
+bool has_cpu_peak(const plan *self, const planned_case *each);

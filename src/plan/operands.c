@@ -1,29 +1,29 @@
 #include "plan/operands.h"
 
-#include "plan/axes.h"
-#include "util/alloc.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-/* An axis applies to those of the named workloads that have it; `*used` is set if this one does. */
-static bool read_setting(const workload *work, const char *operand, const plan *cases,
-                         json_t *values, bool *used, error *problem)
+/* `operand` is AXIS=VALUES. */
+static bool find_operand_axis(const workload *work, const char *operand, const axis **found,
+                              error *problem)
 {
     char *name = format_string("%.*s", (int)strcspn(operand, "="), operand);
-    const axis *which = NULL;
-    error not_this_one;
-    const bool has_it = find_axis(work, name, &which, &not_this_one);
+    const bool ok = find_axis(work, name, found, problem);
     free(name);
-    if (!has_it) {
+    return ok;
+}
+
+/* An axis applies to those of the named workloads that have it; `*used` is set if this one does. */
+static bool read_setting(const workload *work, const char *operand, const plan *cases,
+                         axis_values *values, bool *used, error *problem)
+{
+    const axis *which = NULL;
+    if (!find_operand_axis(work, operand, &which, &(error){0})) {
         return true;
     }
     *used = true;
-    if (!json_object_get(values, which->name)) {
-        json_object_set_new(values, which->name, json_array());
-    }
-    json_t *list = json_object_get(values, which->name);
-    const size_t earlier = json_array_size(list);
+    scalar_list *list = &values->lists[which - work->axes];
+    const size_t earlier = list->count;
     const bool ok = axis_read(which, strchr(operand, '=') + 1, cases->machine, list, problem);
     axis_list_paths(which, list, earlier, cases->inputs);
     return ok || FAIL_WITHIN(problem, "%s", work->name);
@@ -32,16 +32,16 @@ static bool read_setting(const workload *work, const char *operand, const plan *
 static bool add_workload(const char *const *operands, size_t count, const workload *work,
                          plan *cases, bool *used, error *problem)
 {
-    json_t *values = json_object();
+    axis_values values = {0};
     case_rules rules = no_rules();
     rules.required = true;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         ok = !strchr(operands[i], '=') ||
-             read_setting(work, operands[i], cases, values, &used[i], problem);
+             read_setting(work, operands[i], cases, &values, &used[i], problem);
     }
-    ok = ok && plan_add(cases, work, values, rules, problem);
-    json_decref(values);
+    ok = ok && plan_add(cases, work, &values, rules, problem);
+    axis_values_free(&values);
     return ok;
 }
 
@@ -62,12 +62,8 @@ bool plan_operands(const char *const *operands, size_t count, plan *cases, error
                   "name a workload, as in `truepeak run gemm`; `truepeak list` shows them all");
     }
     for (size_t i = 0; ok && i < count; i++) {
-        if (!used[i]) {
-            char *name = format_string("%.*s", (int)strcspn(operands[i], "="), operands[i]);
-            const axis *none = NULL;
-            ok = find_axis(work, name, &none, problem);
-            free(name);
-        }
+        const axis *none = NULL;
+        ok = used[i] || find_operand_axis(work, operands[i], &none, problem);
     }
     free(used);
     return ok;

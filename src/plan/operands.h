@@ -1,4 +1,4 @@
-/* The cases that a command line names: WORKLOAD... [AXIS=V[,V...]]... */
+/* Plans the cases that a command line names: WORKLOAD... [AXIS=V[,V...]]... */
 #pragma once
 
 #include "plan/plan.h"

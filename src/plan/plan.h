@@ -1,11 +1,13 @@
-/* The cases of a run: each a workload with a value for every axis. */
+/* The cases of a run. A case is a workload with a value for every axis, on a device. */
 #pragma once
 
+#include "model/host.h"
+#include "model/products.h"
+#include "plan/axes.h"
 #include "plan/processors.h"
-#include "workloads/workload.h"
+#include "util/groups.h"
 
 enum { MOST_CASES = 100000 };
-#define NO_CASE SIZE_MAX
 #define NO_METAL "Metal needs macOS, and truepeak runs on Linux"
 
 typedef enum { ON_ALL, ON_CPU, ON_GPUS } case_scope;
@@ -17,27 +19,50 @@ typedef struct {
     double peak;         /* in the case's unit, where the user knows it */
     int64_t most_rounds; /* 0 for as many as the run gives */
     bool slow;           /* --quick leaves it out */
-    bool usual_floor;    /* take the floor that the hardware gives it */
+    bool usual_floor;    /* it takes the floor that the hardware gives it */
     bool required;       /* it may not be skipped */
-    bool advisory;       /* missing the floor earns a warning, not a failure */
+    bool advisory;       /* missing the floor only warns */
     case_scope scope;
 } case_rules;
 
+/* A rank's CPUs, or one GPU, as they take part in a distributed case. It borrows what it points to,
+ * which must outlive the plan. */
+typedef struct {
+    const char *host;
+    const port_info *port; /* its host's fastest, or NULL */
+    const gpu_info *gpu;   /* NULL on the CPU */
+    size_t rank;
+    size_t member;      /* its number among all participants of its kind */
+    size_t local_index; /* its number among those on its host */
+} participant;
+
+typedef LIST(participant) participant_list;
+
+/* All participants of a launch. */
+typedef struct {
+    participant_list cpus, gpus;
+} participant_table;
+
 typedef struct {
     const workload *workload;
-    json_t *params;
+    properties params;
     case_site site;
     case_cost cost;
     case_rules rules;
-    size_t ceiling;           /* the case that bounds this one, or NO_CASE */
-    size_t read_ceiling;      /* the read of memory that bounds it too, or NO_CASE */
-    char *skipped;            /* why it cannot run, where that is known beforehand */
-    const json_t *entrant;    /* in a race: who runs it (see entrants.h) */
-    double fill_bytes;        /* in a soak: what its operands are to take */
-    size_t heat;              /* and truepeak's own case of the same work */
-    const char *other_device; /* and where, if that is none of ours */
-    bool helper;              /* nobody asked for it; it is another case's ceiling */
-    bool fits_one_seat;       /* a pooled case of a given size, which one seat can also do whole */
+    participant_list participants; /* borrowed; empty unless the case is distributed */
+    size_t ceiling;                /* the case that bounds this one, or NO_INDEX */
+    size_t read_ceiling;           /* the read of memory that bounds it too, or NO_INDEX */
+    char *skipped;                 /* why it cannot run, where that is known beforehand */
+
+    /* These are for the command that made the case to set. */
+    const void *command_data; /* borrowed; only that command reads it */
+    const char *other_device; /* borrowed; where it runs, if that is no device of ours */
+    size_t matchup;           /* the first of the cases that do the same work, or NO_INDEX */
+    double fill_bytes;        /* as in workload_job */
+    bool favoured;            /* it is the baseline of its matchup */
+
+    bool helper;               /* nobody asked for it; it is another case's ceiling */
+    bool fits_one_participant; /* it is pooled, has a given size, and one can also do all of it */
 } planned_case;
 
 /* Which of the workloads that are added a plan takes, and how. */
@@ -45,64 +70,89 @@ typedef enum {
     PLAN_ALONE,     /* one process: all of them */
     PLAN_NODE,      /* a host's own part of a cluster's check: all but the exchanges */
     PLAN_EXCHANGES, /* the rest of that check */
-    PLAN_POOL,      /* all of them, as joint cases */
+    PLAN_POOL,      /* all of them, as distributed cases */
 } plan_mode;
 
 typedef struct {
-    const cpu_machine *machine;
-    processor cpu;
-    isa cap;
-    bool on_cpu;
-    bool on_metal;
-    bool races;
-    double soak_seconds; /* 0 unless it is a soak */
-    const json_t *cards; /* the GPUs to measure; may be NULL */
-    json_t *catalogue;   /* see products.h */
-    bool lenient; /* a network or tensor that does not fit in memory is skipped, and is no error */
-    bool quick;   /* a profile's slow cases are left out */
-    bool wants_gpu; /* a workload that runs only on GPUs was added */
-    bool wants_cpu; /* and one that can run on the CPU */
-    plan_mode mode;
-    /* Arrays of seats under "cpu" and "gpu". Without it, joint cases are read and not added. */
-    const json_t *roster;
-    uint64_t seed;
-    json_t *question; /* what `advise` was asked, for the manifest; or NULL */
-    json_t *inputs;   /* the caller's array, for the paths that axes name; or NULL */
-    json_t *kept;     /* what joint cases point into */
     planned_case *cases;
     size_t count;
-    json_t *by_identity;
+
+    /* The caller sets these before it adds cases. What they point to is borrowed. */
+    const cpu_machine *machine;
+    const gpu_list *gpus; /* those to measure; may be NULL */
+    /* With NULL, distributed cases are read and not added. */
+    const participant_table *participants;
+    string_list *inputs; /* receives the paths that axes name; may be NULL */
+    uint64_t seed;
+    double duration_seconds; /* over 0 for a continuous load of that length, with no ceilings */
+    isa cap;
+    plan_mode mode;
+    bool on_cpu;
+    bool on_metal;
+    bool quick;   /* a profile's slow cases are left out */
+    bool lenient; /* a case that is `optional_if_large` and does not fit is skipped */
+
+    bool wants_gpu; /* a workload that runs only on GPUs was added */
+    bool wants_cpu; /* a workload that can run on the CPU was added */
+
+    /* These are for the command that made the plan to set. plan_free() frees them. */
+    properties manifest_sections; /* added to the manifest's `sections` */
+    void *command_data;
+    void (*free_command_data)(void *command_data);
+
+    processor cpu;
+    product_catalogue catalogue;
+    index_groups by_label;
+    LIST(participant *) link_ends; /* the arrays that the cases on links point to */
 } plan;
 
-/* A plan for the CPU alone. */
+/* A plan for the CPU alone, with no cases. */
 plan plan_empty(const cpu_machine *machine);
 void plan_free(plan *self);
 
 /* Rules with nothing set. */
 case_rules no_rules(void);
 
-/* Adds the product of the axes, on each device. `values` maps an axis's name to an array from
- * axis_read(); an axis that it lacks takes its default. A case that is there already keeps the
- * rules that the new ones leave unsaid. */
-bool plan_add(plan *self, const workload *work, const json_t *values, case_rules rules,
+/* Adds every combination of the values, on each device. A case that is there already keeps the
+ * rules that the new ones leave unset. */
+bool plan_add(plan *self, const workload *work, const axis_values *values, case_rules rules,
               error *problem);
 
-/* Call last: links each case to its ceiling, and adds those that nobody asked for. */
+/* The same for a required case with one value for some of the axes. `params` may be NULL. */
+bool plan_add_required(plan *self, const workload *work, const properties *params, error *problem);
+
+/* Call last: links each case to its ceiling, and adds the ceilings that nobody asked for. */
 bool plan_add_ceilings(plan *self, error *problem);
 
-/* A copy of the parameters in the axes' order. */
-json_t *in_axis_order(const workload *work, json_t *params);
+/* The index of the case that plan_add() or plan_add_ceilings() added under that case_label(), or
+ * NO_INDEX. */
+size_t plan_find_case(const plan *self, const char *label);
 
-/* "cpu", or the card's name, such as "cuda:0"; for a joint case on GPUs, their back end. */
+/* For a command that derives its own cases from the planned ones. plan_take_cases() empties the
+ * plan; the caller frees each case that it returns, and the array. plan_append_case() takes over
+ * the case's `params` and `skipped`, and may move the other cases. */
+planned_case *plan_take_cases(plan *self, size_t *count);
+planned_case *plan_append_case(plan *self, planned_case added);
+void planned_case_free(planned_case *each);
+
+/* A copy of the parameters in the order of the axes. */
+properties in_axis_order(const workload *work, const properties *params);
+
+static inline bool case_is_distributed(const planned_case *each)
+{
+    return each->participants.count > 0;
+}
+
+/* "cpu", or the GPU's device name, such as "cuda:0"; for a distributed case on GPUs, their back
+ * end. */
 const char *case_device(const planned_case *each);
 
-/* The first of the slots that a case on the CPU runs on, and their placement. */
+/* The first of the `site.threads` slots that a case on the CPU runs on. */
 const cpu_slot *case_slots(const cpu_machine *machine, const planned_case *each);
-json_t *case_placement(const cpu_machine *machine, const planned_case *each);
 
-/* The order of the cases in one pass, shuffled from the seed, with each ceiling right after the
+/* The order of the cases in one pass: shuffled from the seed, with each ceiling right after the
  * first case that it bounds. The caller frees it. */
 size_t *plan_order(const plan *self, uint64_t seed, size_t pass);
 
-/* All that later stages need to know of a case: the body of a "case" event. */
-json_t *plan_describe_case(const plan *self, size_t index);
+/* The body of the case's "case" event. The caller frees it with SCHEMA_FREE. */
+case_description plan_describe_case(const plan *self, size_t index);

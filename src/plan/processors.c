@@ -47,7 +47,7 @@ static bool fits(const node *row, const cpu_identity *identity)
            lists_model(find_value(row, "models"), identity->model);
 }
 
-/* A test reads every row of the table, where an error in it would show. */
+/* Errors in the table are ignored here; a test reads every row. */
 processor processor_find(const cpu_identity *identity)
 {
     processor found = {allocate(1, sizeof(node_tree))};

@@ -74,7 +74,7 @@ static bool read_rules(reader *self, const workload *work, const node *const *fo
 }
 
 static bool read_axis_value(reader *self, const plan *cases, const axis *which, const node *value,
-                            json_t *list, error *problem)
+                            scalar_list *list, error *problem)
 {
     const char *text = NULL;
     if (!read_scalar(self, value, which->name, &text, problem)) {
@@ -89,25 +89,23 @@ static bool read_axis_value(reader *self, const plan *cases, const axis *which, 
                     "list as [A, B]",
                     which->name, text);
     }
-    /* A path is taken from the profile's folder, so that the two can travel together. */
+    /* A relative path starts at the profile's folder, so that the files can be moved together. */
     const char *slash = strrchr(self->path, '/');
     const bool relative = slash && *text != '/' && axis_names_file(which, text);
     char *placed =
         format_string("%.*s%s", relative ? (int)(slash + 1 - self->path) : 0, self->path, text);
-    const size_t earlier = json_array_size(list);
+    const size_t earlier = list->count;
     const bool ok = axis_read(which, placed, cases->machine, list, problem);
     axis_list_paths(which, list, earlier, cases->inputs);
     free(placed);
     return ok &&
-           (json_array_size(list) <= MOST_CASES ||
+           (list->count <= MOST_CASES ||
             FAIL(problem, ERROR_INPUT, "'%s' alone makes more than 100,000 cases", which->name));
 }
 
 static bool read_axis(reader *self, const plan *cases, const axis *which, const node *value,
-                      json_t *values, error *problem)
+                      scalar_list *list, error *problem)
 {
-    json_t *list = json_array();
-    json_object_set_new(values, which->name, list);
     if (value->kind != NODE_LIST || value->count == 0) {
         return read_axis_value(self, cases, which, value, list, problem);
     }
@@ -139,17 +137,17 @@ static bool read_case(reader *self, plan *cases, const node *entry, error *probl
         keys[CASE_FIRST_AXIS + i] = work->axes[i].name;
     }
     case_rules rules;
-    json_t *values = json_object();
+    axis_values values = {0};
     bool ok = sort_keys(self, entry, keys, found, problem) &&
               read_rules(self, work, found, &rules, problem);
     for (size_t i = 0; ok && work->axes[i].name; i++) {
         const node *value = found[CASE_FIRST_AXIS + i];
-        ok = !value || read_axis(self, cases, &work->axes[i], value, values, problem);
+        ok = !value || read_axis(self, cases, &work->axes[i], value, &values.lists[i], problem);
     }
 
     self->line = ok ? entry->line : self->line;
-    ok = ok && ((rules.slow && cases->quick) || plan_add(cases, work, values, rules, problem));
-    json_decref(values);
+    ok = ok && ((rules.slow && cases->quick) || plan_add(cases, work, &values, rules, problem));
+    axis_values_free(&values);
     return ok;
 }
 
@@ -196,7 +194,7 @@ static bool read_document(reader *self, plan *cases, const node *root, profile_s
         !read_time(self, found[TOP_GPU_BUDGET], "gpu_budget", &settings->gpu_budget_seconds,
                    problem) ||
         (found[TOP_PRODUCTS] &&
-         !products_read(self, found[TOP_PRODUCTS], cases->catalogue, problem))) {
+         !products_read(self, found[TOP_PRODUCTS], &cases->catalogue, problem))) {
         return false;
     }
     settings->only_products = found[TOP_PRODUCTS] && !found[TOP_CASES];

@@ -1,84 +1,112 @@
 #include "report/case_cell.h"
 
 #include "model/params.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/figure_cells.h"
+#include "report/library_table.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-const json_t *hosts_of(const json_t *record)
+/* The one metric that most helps to read the row, such as what tuning chose; or NULL. */
+static const char *remark_on(const result *measured)
 {
-    return json_object_get(json_object_get(record, "manifest"), "hosts");
-}
-
-/* What tuning chose, or the size showed, where that helps to read the row. */
-static const char *remark_on(const json_t *result)
-{
-    const json_t *metrics = json_object_get(result, "metrics");
-    if (member_string(metrics, "level")) {
-        return member_is(metrics, "level", "memory") ? NULL : member_text(metrics, "level");
+    const char *level = property_string(&measured->metrics, "level");
+    const char *choice = property_string(&measured->metrics, "choice");
+    const char *size = property_string(&measured->metrics, "size");
+    const char *library = metric_string(measured, METRIC_LIBRARY);
+    if (level) {
+        return text_is(level, "memory") ? NULL : level;
     }
-    if (member_string(metrics, "fallback")) {
+    if (metric_string(measured, METRIC_FALLBACK)) {
         return "fell back to copy";
     }
-    if (json_object_get(metrics, "self_timed")) {
+    if (has_metric(measured, METRIC_SELF_TIMED)) {
         return "self-timed";
     }
-    if (member_string(metrics, "choice")) {
-        return member_text(metrics, "choice");
+    if (choice || size) {
+        return choice ? choice : size;
     }
-    if (member_string(metrics, "size")) {
-        return member_text(metrics, "size");
-    }
-    if (member_is(metrics, "library", "cublaslt") || member_string(metrics, "transport")) {
-        return NULL;
-    }
-    return json_object_get(json_object_get(result, "params"), "library")
-               ? NULL
-               : member_string(metrics, "library");
+    const bool goes_unsaid = library_style_of(library)->is_default ||
+                             metric_string(measured, METRIC_TRANSPORT) ||
+                             property_has(&measured->params, "library");
+    return goes_unsaid ? NULL : library;
 }
 
-/* The threads that the heading names, or 0 where there is no one number. */
-static int64_t usual_threads(const json_t *record)
+/* The thread count in the heading, or 0 where it has none. */
+static long long usual_threads(const run *sealed)
 {
-    const json_t *hosts = hosts_of(record);
-    return json_array_size(hosts) == 1
-               ? member_integer(json_object_get(json_array_get(hosts, 0), "cpu"), "threads")
-               : 0;
+    const host_info_list *hosts = &sealed->manifest.hosts;
+    return hosts->count == 1 && hosts->items[0].cpu ? whole_number(hosts->items[0].cpu->threads)
+                                                    : 0;
 }
 
-char *case_words(const json_t *record, const json_t *result)
+/* Prints the device, the workload and the params but for the threads and `axis`. */
+static void print_work(const result *measured, const char *axis, FILE *stream)
 {
-    const bool with_host = json_array_size(hosts_of(record)) > 1 && member_string(result, "host") &&
-                           !member_is(result, "host", "all") &&
-                           !member_is(result, "workload", "link");
-    const int64_t threads = member_integer(json_object_get(result, "params"), "threads");
-    json_t *params = json_copy(json_object_get(result, "params"));
-    /* A soak's own table gives the memory that it filled. */
-    if (member_is(result, "workload", "gemm")) {
-        json_object_del(params, "memory");
+    if (*measured->device && !text_is(measured->device, "cpu")) {
+        fprintf(stream, "%s ", measured->device);
     }
-    char *values = params_brief(params);
-    json_decref(params);
-    if (threads > 0 && threads != usual_threads(record)) {
-        append_string(&values, " threads=%lld", (long long)threads);
+    /* A collective is named by its op. */
+    if (!is_collective(measured) && *or_empty(measured->workload)) {
+        fprintf(stream, "%s ", measured->workload);
     }
-    const char *remark = remark_on(result);
-    const bool on_gpu = member_string(result, "device") && !member_is(result, "device", "cpu");
-    /* A collective's op says what it is. */
-    const char *work =
-        member_is(result, "workload", "collective") ? "" : member_text(result, "workload");
-    char *words = format_string(
-        "%s%s%s%s%s%s%s%s%s%s", with_host ? member_text(result, "host") : "", with_host ? ": " : "",
-        on_gpu ? member_text(result, "device") : "", on_gpu ? " " : "", work, *work ? " " : "",
-        values, remark ? " (" : "", remark ? remark : "", remark ? ")" : "");
+    properties shown = properties_copy(&measured->params);
+    if (axis) {
+        property_remove(&shown, axis);
+    }
+    /* The memory that a soak fills with products is in the soak's own table. */
+    if (measured->traits.roofline == ROOFLINE_PRODUCT) {
+        property_remove(&shown, "memory");
+    }
+    char *values = params_brief(&shown);
+    fputs(values, stream);
     free(values);
-    return words;
+    properties_free(&shown);
 }
 
-void add_case(const json_t *record, const json_t *result, page *out)
+/* It names the host if the run has several, and the threads if they are not the heading's. */
+static char *case_words(const run *sealed, const result *measured)
 {
-    char *words = case_words(record, result);
-    page_cell(out, TONE_PLAIN, "%s", words);
-    free(words);
+    text_stream words;
+    FILE *stream = text_stream_open(&words);
+    if (has_several_hosts(sealed) && *measured->host && !text_is(measured->host, ALL_HOSTS) &&
+        !is_host_link(measured)) {
+        fprintf(stream, "%s: ", measured->host);
+    }
+    print_work(measured, NULL, stream);
+    const long long threads = property_integer(&measured->params, "threads");
+    if (threads > 0 && threads != usual_threads(sealed)) {
+        fprintf(stream, " threads=%lld", threads);
+    }
+    const char *remark = remark_on(measured);
+    if (remark) {
+        fprintf(stream, " (%s)", remark);
+    }
+    return text_stream_close(&words);
+}
+
+char *compared_case_words(const run *sealed, const compared_case *compared)
+{
+    const result named = {.workload = compared->workload,
+                          .host = or_empty(compared->host),
+                          .device = or_empty(compared->device),
+                          .params = compared->params,
+                          .traits = sealed->find_traits(or_empty(compared->workload))};
+    return case_words(sealed, &named);
+}
+
+void add_case(const run *sealed, const result *measured, page *out)
+{
+    page_take(out, case_words(sealed, measured));
+}
+
+char *case_without(const result *measured, const char *axis)
+{
+    text_stream words;
+    print_work(measured, axis, text_stream_open(&words));
+    const long long threads = property_integer(&measured->params, "threads");
+    if (threads > 0) {
+        fprintf(words.stream, ", %lld thread%s", threads, threads == 1 ? "" : "s");
+    }
+    return text_stream_close(&words);
 }

@@ -1,13 +1,26 @@
-/* A result's name in a table. */
+/* The name of a case in a table or a chart. The caller frees each text. */
 #pragma once
 
+#include "model/run.h"
 #include "report/page.h"
 
-#include <jansson.h>
+void add_case(const run *sealed, const result *measured, page *out);
+char *compared_case_words(const run *sealed, const compared_case *compared);
 
-void add_case(const json_t *record, const json_t *result, page *out);
+/* For a chart: no host, no remark from the metrics, and no `axis`, which may be NULL. */
+char *case_without(const result *measured, const char *axis);
 
-const json_t *hosts_of(const json_t *record);
+static inline bool has_several_hosts(const run *sealed)
+{
+    return sealed->manifest.hosts.count > 1;
+}
 
-/* The text of that cell. The caller frees it. */
-char *case_words(const json_t *record, const json_t *result);
+static inline bool is_collective(const result *measured)
+{
+    return measured->traits.topology == TOPOLOGY_ALL_RANKS;
+}
+
+static inline bool is_host_link(const result *measured)
+{
+    return measured->traits.topology == TOPOLOGY_PAIR;
+}

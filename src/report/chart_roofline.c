@@ -1,156 +1,187 @@
-/* Each workload at its operations a byte, under the roofs of memory and arithmetic. */
+/* The roofline chart: each workload at its arithmetic intensity, under the roofs of memory
+ * bandwidth and of arithmetic. */
 #include "report/case_cell.h"
-#include "report/charts.h"
-#include "util/alloc.h"
+#include "report/sections.h"
 #include "util/dtype.h"
-#include "util/json.h"
 #include "util/names.h"
+#include "util/text.h"
 #include "util/units.h"
-#include "workloads/gemm_shape.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* Counting each operand and result once, which is the least that any code could move. */
-static double operations_a_byte(const json_t *result)
+/* Operations per byte. Each operand and result counts once, which is the least that any code could
+ * move. */
+static double intensity_of(const result *measured)
 {
-    const json_t *params = json_object_get(result, "params");
-    const json_t *metrics = json_object_get(result, "metrics");
-    const int type = name_index(dtype_names, member_text(params, "dtype"));
-    if (!member_is(result, "workload", "gemm") || type < 0) {
-        return member_figure(metrics, "operations") / (member_figure(metrics, "weight_bytes") +
-                                                       member_figure(metrics, "activation_bytes"));
+    const properties *metrics = &measured->metrics;
+    const int named = name_index(dtype_names, property_text(&measured->params, "dtype"));
+    if (measured->traits.roofline != ROOFLINE_PRODUCT || named < 0) {
+        return property_number(metrics, "operations") /
+               (property_number(metrics, "weight_bytes") +
+                property_number(metrics, "activation_bytes"));
     }
+    const char *size =
+        property_text(property_string(metrics, "size") ? metrics : &measured->params, "size");
     char *rest = NULL;
-    const size_t m =
-        strtoull(member_text(member_string(metrics, "size") ? metrics : params, "size"), &rest, 10);
-    const size_t n = strtoull(rest + (*rest != '\0'), &rest, 10);
-    const size_t k = strtoull(rest + (*rest != '\0'), NULL, 10);
-    const gemm_shape shape = {(dtype)type, m, n, k};
-    return gemm_operations(shape) / gemm_moved_bytes(shape, member_is(result, "device", "cpu")
-                                                                ? dtype_accumulator(shape.type)
-                                                                : gpu_product_type(shape.type));
+    const double m = (double)strtoull(size, &rest, 10);
+    const double n = (double)strtoull(rest + (*rest != '\0'), &rest, 10);
+    const double k = (double)strtoull(rest + (*rest != '\0'), NULL, 10);
+    const dtype operands = (dtype)named;
+    const dtype product =
+        text_is(measured->device, "cpu") ? dtype_accumulator(operands) : gpu_product_type(operands);
+    return 2 * m * n * k /
+           ((m + n) * k * (double)dtype_bytes(operands) + m * n * (double)dtype_bytes(product));
 }
 
-static double gflops_of(const json_t *result)
+static double gflops_of(const result *measured)
 {
-    return member_is(result, "workload", "gemm")
-               ? member_figure(result, "value")
-               : member_figure(json_object_get(result, "metrics"), "gflops");
+    return measured->traits.roofline == ROOFLINE_PRODUCT
+               ? measured->figure.value
+               : property_number(&measured->metrics, "gflops");
+}
+
+/* The roof of arithmetic that the result shows for its type, or NAN. */
+static double roof_of(const result *measured)
+{
+    if (measured->traits.roofline == ROOFLINE_PRODUCT) {
+        return isnan(measured->peak.arithmetic) ? measured->peak.value : measured->peak.arithmetic;
+    }
+    return measured->traits.roofline == ROOFLINE_ARITHMETIC && text_is(measured->device, "cpu")
+               ? measured->figure.value
+               : NAN;
+}
+
+static bool measures_main_memory(const result *measured)
+{
+    const char *level = property_string(&measured->metrics, "level");
+    return measured->traits.roofline == ROOFLINE_BANDWIDTH && (!level || text_is(level, "memory"));
 }
 
 typedef struct {
     double bandwidth;
-    double thinnest; /* the operations a byte of the product whose peak gave that; else NAN */
-    json_t *roofs;   /* GFLOP/s by type */
-    json_t *by_name;
-    double least, most; /* operations a byte */
+    double thinnest; /* the intensity of the product whose peak gave the bandwidth, or NAN */
+    name_set types;
+    number_list roofs;           /* in GFLOP/s, one for each type */
+    LIST(const result *) points; /* the results that are drawn */
+    double least, most;          /* the range of their intensities */
 } roofline;
 
-static void take_result(roofline *self, const json_t *result)
+static void take_result(roofline *self, const result *measured)
 {
-    const json_t *params = json_object_get(result, "params");
-    const char *level = member_string(json_object_get(result, "metrics"), "level");
-    const char *type = member_text(params, "dtype");
-    const json_t *peak = json_object_get(result, "peak");
-    const double intensity = operations_a_byte(result);
-    const double roof =
-        member_is(result, "workload", "gemm")
-            ? member_figure(peak, json_object_get(peak, "arithmetic") ? "arithmetic" : "value")
-        : member_is(result, "workload", "peak") && member_is(result, "device", "cpu")
-            ? member_figure(result, "value")
-            : NAN;
-    /* A thin product must lie under the very slope that its share was taken from. */
-    if (member_figure(peak, "bandwidth") > 0 &&
-        (isnan(self->thinnest) || intensity < self->thinnest)) {
-        self->bandwidth = member_figure(peak, "bandwidth");
+    const double intensity = intensity_of(measured);
+    /* The slope is the bandwidth that gave the least intense product its peak, so that the chart
+     * agrees with that product's share. */
+    if (measured->peak.bandwidth > 0 && (isnan(self->thinnest) || intensity < self->thinnest)) {
+        self->bandwidth = measured->peak.bandwidth;
         self->thinnest = intensity;
-    } else if (isnan(self->thinnest) && member_is(result, "workload", "memory") &&
-               (!level || strcmp(level, "memory") == 0)) {
-        self->bandwidth = fmax(self->bandwidth, member_figure(result, "value"));
+    } else if (isnan(self->thinnest) && measures_main_memory(measured)) {
+        self->bandwidth = fmax(self->bandwidth, measured->figure.value);
     }
-    json_object_set_new(self->roofs, type, json_real(fmax(roof, member_figure(self->roofs, type))));
-    if (intensity > 0 && gflops_of(result) > 0) {
-        char *name = case_without(result, "batch");
-        add_point(
-            self->by_name,
-            name + (member_is(result, "device", "cpu") ? 0 : strlen(member_text(result, "device"))),
-            "dots", intensity, gflops_of(result));
+    if (!isnan(roof_of(measured))) {
+        const size_t type = name_set_add(&self->types, property_text(&measured->params, "dtype"));
+        if (type == self->roofs.count) {
+            *LIST_ADD(&self->roofs) = NAN;
+        }
+        self->roofs.items[type] = fmax(self->roofs.items[type], roof_of(measured));
+    }
+    if (intensity > 0 && gflops_of(measured) > 0) {
+        *LIST_ADD(&self->points) = measured;
         self->least = fmin(self->least, intensity);
         self->most = fmax(self->most, intensity);
-        free(name);
     }
 }
 
-/* Types with the same peak share a roof, since one line would hide the other. */
-static char *roof_name(json_t *roofs, const json_t *roof)
+/* Types with the same peak share one roof, since one line would hide the other. The last of them
+ * gets a name that lists them all, and the others get NULL. */
+static char *roof_name(const roofline *self, size_t type)
 {
-    char *name = NULL;
-    const char *type = NULL;
-    json_t *other = NULL;
-    json_object_foreach (roofs, type, other) {
-        if (json_equal(other, roof)) {
-            append_item(&name, ", ", type);
+    string_list sharing = {0};
+    size_t last = type;
+    for (size_t i = 0; i < self->roofs.count; i++) {
+        if (self->roofs.items[i] == self->roofs.items[type]) {
+            string_list_add(&sharing, self->types.names.items[i]);
+            last = i;
         }
     }
-    append_string(&name, " roof");
+    char *types = string_list_join(&sharing, ", ");
+    char *name = last == type ? format_string("%s roof", types) : NULL;
+    free(types);
+    string_list_free(&sharing);
     return name;
 }
 
-static void chart_device(const json_t *record, const char *host, const char *place, json_t *charts)
+static void add_roofs(const roofline *self, chart *drawn)
 {
-    const json_t *results = json_object_get(record, "results");
-    roofline self = {NAN, NAN, json_object(), json_object(), NAN, NAN};
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        if (member_is(each, "host", host) && member_is(each, "device", place)) {
+    double least = self->least;
+    double most = self->most;
+    FOR_EACH (roof, &self->roofs) {
+        least = fmin(least, *roof / self->bandwidth);
+        most = fmax(most, *roof / self->bandwidth);
+    }
+    /* The roofs reach the ends of the axis, which are powers of ten. */
+    const double left = fmin(1, pow(10, floor(log10(least / 1.5))));
+    const double right = fmax(100, pow(10, ceil(log10(1.5 * most))));
+    for (size_t i = 0; i < self->roofs.count; i++) {
+        const double top = self->roofs.items[i];
+        char *name = roof_name(self, i);
+        if (name) {
+            chart_add_point(drawn, name, STYLE_DASHED, left, left * self->bandwidth);
+            chart_add_point(drawn, name, STYLE_DASHED, top / self->bandwidth, top);
+            chart_add_point(drawn, name, STYLE_DASHED, right, top);
+        }
+        free(name);
+    }
+}
+
+static chart draw(const roofline *self, const char *host, const char *device)
+{
+    char *title = format_string("Roofline of %s on %s", device, host);
+    char *note = format_string("The slope is the memory bandwidth, %s GB/s. Each "
+                               "operand counts once. A type with no known peak has no roof.",
+                               figure_label(self->bandwidth).text);
+    chart drawn = lines_chart(title, note, "FLOP a byte", "GFLOP/s");
+    drawn.log_x = drawn.log_y = true;
+    add_roofs(self, &drawn);
+    /* The title names the device, so the key does not. */
+    const size_t device_length = text_is(device, "cpu") ? 0 : strlen(device);
+    FOR_EACH (point, &self->points) {
+        char *name = case_without(*point, "batch");
+        chart_add_point(&drawn, name + device_length, STYLE_DOTS, intensity_of(*point),
+                        gflops_of(*point));
+        free(name);
+    }
+    free(note);
+    free(title);
+    return drawn;
+}
+
+static void chart_device(const run *sealed, const char *host, const char *device,
+                         chart_list *charts)
+{
+    roofline self = {.bandwidth = NAN, .thinnest = NAN, .least = NAN, .most = NAN};
+    FOR_EACH (each, &sealed->results) {
+        if (text_is(each->host, host) && text_is(each->device, device)) {
             take_result(&self, each);
         }
     }
-    json_t *series = json_object();
-    const char *type = NULL;
-    json_t *roof = NULL;
-    json_object_foreach (self.roofs, type, roof) {
-        self.least = fmin(self.least, json_real_value(roof) / self.bandwidth);
-        self.most = fmax(self.most, json_real_value(roof) / self.bandwidth);
+    if (self.bandwidth > 0 && self.points.count > 0 && self.roofs.count > 0) {
+        keep_chart(charts, draw(&self, host, device));
     }
-    /* Powers of ten, where the axis ends. */
-    const double left = fmin(1, pow(10, floor(log10(self.least / 1.5))));
-    const double right = fmax(100, pow(10, ceil(log10(1.5 * self.most))));
-    json_object_foreach (self.roofs, type, roof) {
-        const double top = json_real_value(roof);
-        char *name = roof_name(self.roofs, roof);
-        json_object_del(series, name);
-        add_point(series, name, "dashed", left, left * self.bandwidth);
-        add_point(series, name, "dashed", top / self.bandwidth, top);
-        add_point(series, name, "dashed", right, top);
-        free(name);
-    }
-    if (self.bandwidth > 0 && json_object_size(self.by_name) > 0 && json_object_size(series) > 0) {
-        json_object_update(series, self.by_name);
-        json_array_append_new(
-            charts,
-            json_pack("{ss so so ss ss sb sb so}", "kind", "lines", "title",
-                      json_sprintf("Roofline of %s on %s", place, host), "note",
-                      json_sprintf("The slope is the memory bandwidth, %s GB/s. Each "
-                                   "operand counts once. A type with no known peak has no roof.",
-                                   figure_label(self.bandwidth).text),
-                      "x", "FLOP a byte", "y", "GFLOP/s", "log_x", true, "log_y", true, "series",
-                      json_values(series)));
-    }
-    json_decref(series);
-    json_decref(self.by_name);
-    json_decref(self.roofs);
+    free((void *)self.points.items);
+    free(self.roofs.items);
+    name_set_free(&self.types);
 }
 
-/* The first host's CPU and its first GPU stand for all. */
-void chart_roofline(const json_t *record, json_t *charts)
+/* Only the first host's CPU and its first GPU are drawn. */
+void chart_roofline(const run *sealed, chart_list *charts)
 {
-    const json_t *host = json_array_get(hosts_of(record), 0);
-    const char *card = member_string(json_array_get(json_object_get(host, "gpus"), 0), "device");
-    chart_device(record, member_text(host, "name"), "cpu", charts);
-    if (card) {
-        chart_device(record, member_text(host, "name"), card, charts);
+    if (sealed->manifest.hosts.count == 0) {
+        return;
+    }
+    const host_info *host = &sealed->manifest.hosts.items[0];
+    chart_device(sealed, host->name, "cpu", charts);
+    if (host->gpus.count > 0) {
+        chart_device(sealed, host->name, host->gpus.items[0].device, charts);
     }
 }

@@ -1,172 +1,156 @@
-/* The charts that set one figure against another: size, time or error. */
+/* The charts that plot a figure against size, time or payload. */
 #include "report/case_cell.h"
-#include "report/charts.h"
-#include "report/svg.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/sections.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { LEAST_SIZES = 3 };
 
-static json_t *lines(const char *title, const char *across, const char *up, json_t *series)
+/* The name of a series: `words`, after the host's name if the run has several. */
+static char *series_name(const run *sealed, const char *host, const char *words)
 {
-    return json_pack("{ss so ss so so}", "kind", "lines", "title", json_text(title), "x", across,
-                     "y", json_text(up), "series", series);
+    return has_several_hosts(sealed) ? format_string("%s: %s", or_empty(host), or_empty(words))
+                                     : copy_string(or_empty(words));
 }
 
-/* Takes the words. */
-static char *with_host(const json_t *record, const json_t *holder, char *words)
+static double size_of(const result *measured)
 {
-    char *name = format_string(
-        "%s%s%s", json_array_size(hosts_of(record)) > 1 ? member_text(holder, "host") : "",
-        json_array_size(hosts_of(record)) > 1 ? ": " : "", words);
-    free(words);
-    return name;
+    return property_number(&measured->params, "size");
 }
 
-static json_t *member_object(json_t *holder, const char *key)
+/* `members` are the results of one workload in one unit. */
+static void chart_sweeps(const run *sealed, const index_list *members, chart_list *charts)
 {
-    if (!json_object_get(holder, key)) {
-        json_object_set_new(holder, key, json_object());
+    const result *results = sealed->results.items;
+    index_groups sweeps = {0};
+    FOR_EACH (index, members) {
+        char *words = case_without(&results[*index], "size");
+        char *name = series_name(sealed, results[*index].host, words);
+        groups_add(&sweeps, name, *index);
+        free(name);
+        free(words);
     }
-    return json_object_get(holder, key);
-}
-
-static void keep_sweeps(const char *title, const char *unit, const json_t *by_name, json_t *charts)
-{
-    json_t *all = json_values(by_name);
-    for (size_t i = json_array_size(all); i-- > 0;) {
-        if (json_array_size(json_object_get(json_array_get(all, i), "points")) < LEAST_SIZES) {
-            json_array_remove(all, i);
+    const result *first = &results[members->items[0]];
+    const bool is_bandwidth = text_is(first->unit, "GB/s");
+    char *title = format_string("%s against size: %s", is_bandwidth ? "Bandwidth" : "Time",
+                                or_empty(first->workload));
+    chart sizes = lines_chart(title, NULL, "size, in bytes", first->unit);
+    sizes.log_x = sizes.bytes_x = true;
+    sizes.log_y = !is_bandwidth;
+    FOR_EACH (sweep, &sweeps) {
+        for (size_t i = 0; sweep->members.count >= LEAST_SIZES && i < sweep->members.count; i++) {
+            const result *each = &results[sweep->members.items[i]];
+            chart_add_point(&sizes, sweep->key, STYLE_LINE_AND_DOTS, size_of(each),
+                            each->figure.value);
         }
     }
-    char *whole = format_string("%s against size: %s",
-                                strcmp(unit, "GB/s") == 0 ? "Bandwidth" : "Time", title);
-    json_t *chart = lines(whole, "size, in bytes", unit, all);
-    json_object_update_new(chart, json_pack("{sb sb sb}", "log_x", true, "bytes_x", true, "log_y",
-                                            strcmp(unit, "GB/s") != 0));
-    keep_chart(charts, chart, "series");
-    free(whole);
+    keep_chart(charts, sizes);
+    free(title);
+    groups_free(&sweeps);
 }
 
-void chart_sizes(const json_t *record, json_t *charts)
+void chart_sizes(const run *sealed, chart_list *charts)
 {
-    const json_t *results = json_object_get(record, "results");
-    json_t *by_unit = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const double size = member_figure(json_object_get(each, "params"), "size");
-        if (size > 0 && !isnan(member_figure(each, "value"))) {
-            char *name = with_host(record, each, case_without(each, "size"));
-            add_point(member_object(member_object(by_unit, member_text(each, "unit")),
-                                    member_text(each, "workload")),
-                      name, "both", size, member_figure(each, "value"));
-            free(name);
+    const result *results = sealed->results.items;
+    index_groups by_unit = {0};
+    FOR_EACH (each, &sealed->results) {
+        if (size_of(each) > 0 && !isnan(each->figure.value)) {
+            groups_add(&by_unit, each->unit, (size_t)(each - results));
         }
     }
-    const char *unit = NULL;
-    json_t *by_workload = NULL;
-    json_object_foreach (by_unit, unit, by_workload) {
-        const char *title = NULL;
-        json_t *by_name = NULL;
-        json_object_foreach (by_workload, title, by_name) {
-            keep_sweeps(title, unit, by_name, charts);
+    FOR_EACH (unit, &by_unit) {
+        index_groups by_name = {0};
+        FOR_EACH (index, &unit->members) {
+            groups_add(&by_name, or_empty(results[*index].workload), *index);
         }
+        FOR_EACH (group, &by_name) {
+            chart_sweeps(sealed, &group->members, charts);
+        }
+        groups_free(&by_name);
     }
-    json_decref(by_unit);
+    groups_free(&by_unit);
 }
 
-static void chart_signal(const json_t *record, const char *signal, const char *title,
-                         json_t *charts)
+static void chart_signal(const run *sealed, const char *signal, const char *title,
+                         chart_list *charts)
 {
-    const json_t *all = json_object_get(record, "telemetry");
-    json_t *by_name = json_object();
-    const char *unit = "";
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        const json_t *each = json_array_get(all, i);
-        const json_t *times = json_object_get(each, "at");
-        if (member_is(each, "name", signal)) {
-            char *name = with_host(record, each, format_string("%s", member_text(each, "device")));
-            unit = member_text(each, "unit");
-            for (size_t j = 0; j < json_array_size(times); j++) {
-                add_point(by_name, name, "line", item_figure(times, j),
-                          item_figure(json_object_get(each, "values"), j));
-            }
-            free(name);
+    chart over_time = lines_chart(title, NULL, "seconds into the run", NULL);
+    FOR_EACH (each, &sealed->telemetry) {
+        if (!text_is(each->name, signal)) {
+            continue;
         }
-    }
-    keep_chart(charts, lines(title, "seconds into the run", unit, json_values(by_name)), "series");
-    json_decref(by_name);
-}
-
-/* A CPU and a GPU are too far apart for one axis. */
-void chart_soak(const json_t *record, json_t *charts)
-{
-    const json_t *results = json_object_get(record, "results");
-    if (!json_object_get(json_object_get(record, "manifest"), "soak_seconds")) {
-        return;
-    }
-    json_t *by_title = json_object();
-    json_t *units = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const json_t *rounds = json_object_get(each, "rounds");
-        char *title =
-            format_string("%s over time, on %s",
-                          member_is(each, "workload", "collective") ? "The all-reduce" : "Products",
-                          member_is(each, "device", "cpu") ? "the CPU" : "GPUs");
-        char *name = with_host(
-            record, each,
-            format_string("%s%s%s", member_text(each, "device"),
-                          member_is(each, "status", "ok") ? "" : ", then ",
-                          member_is(each, "status", "ok") ? "" : member_text(each, "status")));
-        json_object_set_new(units, title, json_string(member_text(each, "unit")));
-        for (size_t j = 0; j < json_array_size(rounds); j++) {
-            const json_t *round = json_array_get(rounds, j);
-            json_t *series = add_point(member_object(by_title, title), name, "line",
-                                       member_figure(round, "at"), member_figure(round, "value"));
-            json_object_set_new(series, "tone",
-                                member_is(each, "verdict", "fail") ? json_string("bad") : NULL);
+        char *name = series_name(sealed, each->host, each->device);
+        replace_string(&over_time.y_title, each->unit);
+        for (size_t i = 0; i < each->at_seconds.count; i++) {
+            chart_add_point(&over_time, name, STYLE_LINE, each->at_seconds.items[i],
+                            i < each->values.count ? each->values.items[i] : NAN);
         }
         free(name);
-        free(title);
     }
-    const char *title = NULL;
-    json_t *by_name = NULL;
-    json_object_foreach (by_title, title, by_name) {
-        keep_chart(
-            charts,
-            lines(title, "seconds into the run", member_text(units, title), json_values(by_name)),
-            "series");
-    }
-    chart_signal(record, "temperature", "Temperature", charts);
-    chart_signal(record, "clock", "Clock", charts);
-    chart_signal(record, "power", "Power", charts);
-    json_decref(units);
-    json_decref(by_title);
+    keep_chart(charts, over_time);
 }
 
-void chart_codecs(const json_t *record, json_t *charts)
+static void add_rounds(const run *sealed, const result *measured, chart *over_time)
 {
-    const json_t *results = json_object_get(record, "results");
-    json_t *by_name = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const json_t *metrics = json_object_get(each, "metrics");
-        const double percent =
-            100 * member_figure(metrics, "payload_bytes") / member_figure(metrics, "input_bytes");
-        if (percent > 0 && !isnan(member_figure(metrics, "relative_error"))) {
-            add_point(by_name, member_text(json_object_get(each, "params"), "method"), "dots",
-                      percent, member_figure(metrics, "relative_error"));
+    char *words = measured->status == STATUS_OK ? copy_string(measured->device)
+                                                : format_string("%s, then %s", measured->device,
+                                                                status_names[measured->status]);
+    char *name = series_name(sealed, measured->host, words);
+    FOR_EACH (round, &measured->rounds) {
+        chart_series *series =
+            chart_add_point(over_time, name, STYLE_LINE, round->at_seconds, round->value);
+        series->tone = measured->verdict == VERDICT_FAIL ? TONE_BAD : series->tone;
+    }
+    replace_string(&over_time->y_title, measured->unit);
+    free(name);
+    free(words);
+}
+
+/* The CPU and the GPUs get separate charts, since their rates are too far apart for one axis. */
+void chart_soak(const run *sealed, chart_list *charts)
+{
+    if (isnan(sealed->manifest.soak_seconds)) {
+        return;
+    }
+    index_groups by_title = {0};
+    FOR_EACH (each, &sealed->results) {
+        if (each->rounds.count > 0) {
+            char *title = format_string("%s over time, on %s",
+                                        is_collective(each) ? "The all-reduce" : "Products",
+                                        text_is(each->device, "cpu") ? "the CPU" : "GPUs");
+            groups_add(&by_title, title, (size_t)(each - sealed->results.items));
+            free(title);
         }
     }
-    json_t *chart = lines("Codecs: error against payload", "payload, in % of the input's bytes",
-                          "relative L2 error of one step", json_values(by_name));
-    json_object_update_new(
-        chart, json_pack("{sb ss}", "log_x", true, "note", "Lower and further left is better."));
-    keep_chart(charts, chart, "series");
-    json_decref(by_name);
+    FOR_EACH (group, &by_title) {
+        chart over_time = lines_chart(group->key, NULL, "seconds into the run", NULL);
+        FOR_EACH (index, &group->members) {
+            add_rounds(sealed, &sealed->results.items[*index], &over_time);
+        }
+        keep_chart(charts, over_time);
+    }
+    groups_free(&by_title);
+    chart_signal(sealed, "temperature", "Temperature", charts);
+    chart_signal(sealed, "clock", "Clock", charts);
+    chart_signal(sealed, "power", "Power", charts);
+}
+
+void chart_codecs(const run *sealed, chart_list *charts)
+{
+    chart codecs =
+        lines_chart("Codecs: error against payload", "Lower and further left is better.",
+                    "payload, in % of the input's bytes", "relative L2 error of one step");
+    codecs.log_x = true;
+    FOR_EACH (each, &sealed->results) {
+        const double percent = 100 * property_number(&each->metrics, "payload_bytes") /
+                               property_number(&each->metrics, "input_bytes");
+        const double relative_error = property_number(&each->metrics, "relative_error");
+        if (percent > 0 && !isnan(relative_error)) {
+            chart_add_point(&codecs, property_text(&each->params, "method"), STYLE_DOTS, percent,
+                            relative_error);
+        }
+    }
+    keep_chart(charts, codecs);
 }

@@ -1,135 +1,121 @@
-#include "report/codec_view.h"
-
+/* The table of codec results, and their summary. */
 #include "model/params.h"
 #include "report/case_cell.h"
 #include "report/figure_cells.h"
+#include "report/sections.h"
 #include "report/verdicts.h"
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/units.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-bool is_timed_codec(const json_t *result)
+bool is_timed_codec(const result *measured)
 {
-    return member_is(result, "workload", "compress") && !isnan(member_figure(result, "value"));
+    return measured->traits.compares_codecs && !isnan(measured->figure.value);
 }
 
-static void add_row(const json_t *record, const json_t *result, page *out)
+static void add_error(double relative_error, page *out)
 {
-    const json_t *metrics = json_object_get(result, "metrics");
-    add_case(record, result, out);
-    add_figure(member_figure(result, "value"), out);
-    add_interval(member_figure(result, "low"), member_figure(result, "high"), out);
-    add_percentage(member_figure(json_object_get(result, "peak"), "share"), out);
-    add_figure(1000 * member_figure(metrics, "encode_seconds"), out);
-    add_figure(1000 * member_figure(metrics, "decode_seconds"), out);
-    add_figure(member_figure(metrics, "compression_ratio"), out);
-    page_cell(out, TONE_PLAIN, "%.3g", member_figure(metrics, "relative_error"));
-    page_cell(out, tone_of(verdict_word(result)), "%s", verdict_word(result));
+    add_known(out, relative_error, TONE_PLAIN, "%.3g", relative_error);
 }
 
-static void add_params(const json_t *entry, page *out)
+static void add_row(const run *sealed, const result *measured, page *out)
 {
-    char *text = params_brief(json_object_get(entry, "params"));
-    page_cell(out, TONE_PLAIN, "%s", text);
-    free(text);
+    static const column columns[] = {{"Codec", false},  {"GB/s", true},      {"Interval", true},
+                                     {"Of read", true}, {"Encode ms", true}, {"Decode ms", true},
+                                     {"Ratio", true},   {"Error", true},     {"Verdict", false}};
+    const properties *metrics = &measured->metrics;
+    page_row(out, columns, COUNT_OF(columns));
+    add_case(sealed, measured, out);
+    add_figure(measured->figure.value, out);
+    add_interval(measured->figure.low, measured->figure.high, out);
+    add_percentage(measured->peak.share.value, out);
+    add_figure(1000 * property_number(metrics, "encode_seconds"), out);
+    add_figure(1000 * property_number(metrics, "decode_seconds"), out);
+    add_figure(property_number(metrics, "compression_ratio"), out);
+    add_error(property_number(metrics, "relative_error"), out);
+    add_verdict_word(measured, out);
 }
 
-static void add_gains(const json_t *gains, page *out)
+static void add_gains(const compression_summary *summary, page *out)
 {
     static const column columns[] = {{"Fast over reference", false},
                                      {"Reference ms", true},
                                      {"Fast ms", true},
                                      {"Gain", true},
                                      {"Interval", true}};
-    for (size_t i = 0; i < json_array_size(gains); i++) {
-        const json_t *each = json_array_get(gains, i);
-        if (i == 0) {
-            page_table(out, columns, COUNT_OF(columns));
-        }
-        add_params(each, out);
-        add_figure(1000 * member_figure(each, "reference_seconds"), out);
-        add_figure(1000 * member_figure(each, "fast_seconds"), out);
-        add_figure(member_figure(each, "gain"), out);
-        add_interval(member_figure(each, "low"), member_figure(each, "high"), out);
+    FOR_EACH (each, &summary->gains) {
+        page_row(out, columns, COUNT_OF(columns));
+        page_take(out, params_brief(&each->params));
+        add_figure(1000 * each->reference_seconds, out);
+        add_figure(1000 * each->fast_seconds, out);
+        add_figure(each->gain, out);
+        add_interval(each->low, each->high, out);
     }
 }
 
-static void add_times(const json_t *rows, bool by_method, page *out)
+static void add_times(const codec_times_list *rows, bool by_method, page *out)
 {
     const column columns[] = {{by_method ? "Fast, by method" : "Fast, by shape", false},
                               {"Cases", true},
                               {by_method ? "Encode ms/GB" : "Encode ms", true},
                               {by_method ? "Decode ms/GB" : "Decode ms", true}};
-    if (json_array_size(rows) < 2) {
+    if (rows->count < 2) {
         return;
     }
     page_table(out, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *each = json_array_get(rows, i);
-        page_cell(out, TONE_PLAIN, "%s", member_text(each, by_method ? "method" : "shape"));
-        page_cell(out, TONE_PLAIN, "%lld", (long long)member_integer(each, "cases"));
-        add_figure(1000 *
-                       member_figure(each, by_method ? "encode_seconds_per_gb" : "encode_seconds"),
-                   out);
-        add_figure(1000 *
-                       member_figure(each, by_method ? "decode_seconds_per_gb" : "decode_seconds"),
-                   out);
+    FOR_EACH (each, rows) {
+        page_words(out, each->name);
+        add_count(each->cases, out);
+        add_figure(1000 * each->encode_seconds, out);
+        add_figure(1000 * each->decode_seconds, out);
     }
 }
 
-static void add_bests(const json_t *summary, page *out)
+static void add_best(const char *measure, const best_codec *best, page *out)
+{
+    if (!best) {
+        return;
+    }
+    page_words(out, measure);
+    page_take(out, params_brief(&best->params));
+    add_figure(best->compression_ratio, out);
+    add_figure(best->throughput, out);
+    page_words(out, bytes_label(best->saved_bytes).text);
+    add_error(best->relative_error, out);
+}
+
+static void add_summary(const compression_summary *summary, page *out)
 {
     static const column columns[] = {{"Best", false}, {"Case", false}, {"Ratio", true},
                                      {"GB/s", true},  {"Saved", true}, {"Error", true}};
-    static const char *const bests[][2] = {{"ratio", "best_ratio"},
-                                           {"throughput", "best_throughput"},
-                                           {"memory saving", "best_memory_saving"}};
-    if (!json_is_object(json_object_get(summary, "best_ratio"))) {
-        return;
-    }
-    page_table(out, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < COUNT_OF(bests); i++) {
-        const json_t *best = json_object_get(summary, bests[i][1]);
-        page_cell(out, TONE_PLAIN, "%s", bests[i][0]);
-        add_params(best, out);
-        add_figure(member_figure(best, "compression_ratio"), out);
-        add_figure(member_figure(best, "throughput"), out);
-        page_cell(out, TONE_PLAIN, "%s", bytes_label(member_figure(best, "saved_bytes")).text);
-        page_cell(out, TONE_PLAIN, "%.3g", member_figure(best, "relative_error"));
+    add_gains(summary, out);
+    add_times(&summary->by_method, true, out);
+    add_times(&summary->by_shape, false, out);
+    if (summary->best_ratio) {
+        page_table(out, columns, COUNT_OF(columns));
+        add_best("ratio", summary->best_ratio, out);
+        add_best("throughput", summary->best_throughput, out);
+        add_best("memory saving", summary->best_memory_saving, out);
     }
 }
 
-void add_codecs(const json_t *record, page *out)
+void add_codecs(const run *sealed, page *out)
 {
-    static const column columns[] = {{"Codec", false},  {"GB/s", true},      {"Interval", true},
-                                     {"Of read", true}, {"Encode ms", true}, {"Decode ms", true},
-                                     {"Ratio", true},   {"Error", true},     {"Verdict", false}};
-    const json_t *results = json_object_get(record, "results");
-    const json_t *summary = json_object_get(record, "compression");
-    bool begun = false;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        if (!is_timed_codec(json_array_get(results, i))) {
-            continue;
+    bool any = false;
+    FOR_EACH (each, &sealed->results) {
+        if (is_timed_codec(each)) {
+            add_row(sealed, each, out);
+            any = true;
         }
-        if (!begun) {
-            page_table(out, columns, COUNT_OF(columns));
-            begun = true;
-        }
-        add_row(record, json_array_get(results, i), out);
     }
-    add_gains(json_object_get(summary, "gains"), out);
-    add_times(json_object_get(summary, "by_method"), true, out);
-    add_times(json_object_get(summary, "by_shape"), false, out);
-    add_bests(summary, out);
-    if (begun) {
-        page_block(out, BLOCK_TEXT);
-        page_cell(
+    if (sealed->compression) {
+        add_summary(sealed->compression, out);
+    }
+    if (any) {
+        page_text(
             out, TONE_PLAIN,
             "Ratio is the input's bytes over the payload's. Error is the relative L2 error of "
             "one step, which error feedback pays back later.%s",
-            summary ? " Times by method and by shape are geometric means." : "");
+            sealed->compression ? " Times by method and by shape are geometric means." : "");
     }
 }

@@ -1,132 +1,141 @@
-#include "report/comparison_view.h"
-
+/* A comparison of two runs, for people and as one flat table. */
 #include "model/params.h"
 #include "report/case_cell.h"
 #include "report/figure_cells.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/sections.h"
+#include "report/verdicts.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const json_t *part_of(const json_t *record, const char *key)
+static label least_change_label(const run_comparison *comparison)
 {
-    return json_object_get(json_object_get(record, "comparison"), key);
+    return known_label(comparison->least_change, "%g%%", 100 * comparison->least_change);
 }
 
-bool is_comparison(const json_t *record)
+static void add_change(const run *sealed, const compared_case *compared, page *out)
 {
-    return json_object_get(json_object_get(record, "manifest"), "compared") != NULL;
-}
-
-static void add_change(const json_t *record, const json_t *each, page *out)
-{
-    const bool slower = member_is(each, "outcome", "slower");
-    const double change = member_figure(each, "change");
-    const double low = member_figure(each, "low");
-    add_case(record, each, out);
-    add_figure(member_figure(each, "before"), out);
-    add_figure(member_figure(each, "after"), out);
-    page_cell(out, TONE_PLAIN, "%s", member_text(each, "unit"));
-    add_known(out, change, TONE_PLAIN, "%+.1f%%", 100 * change);
-    page_cell(out, TONE_PLAIN, isnan(low) ? "none" : "%+.1f to %+.1f%%", 100 * low,
-              100 * member_figure(each, "high"));
-    if (member_is(each, "outcome", "same")) {
-        page_cell(out, TONE_PLAIN, "same, within %g%%",
-                  100 * json_number_value(part_of(record, "min_change")));
+    const char *outcome = or_empty(outcome_names[compared->outcome]);
+    page_take(out, compared_case_words(sealed, compared));
+    add_figure(compared->before, out);
+    add_figure(compared->after, out);
+    page_words(out, compared->unit);
+    add_known(out, compared->change, TONE_PLAIN, "%+.1f%%", 100 * compared->change);
+    page_cell(out, TONE_PLAIN, isnan(compared->low + compared->high) ? "none" : "%+.1f to %+.1f%%",
+              100 * compared->low, 100 * compared->high);
+    if (compared->outcome == OUTCOME_SAME) {
+        page_cell(out, TONE_PLAIN, "same, within %s", least_change_label(sealed->comparison).text);
     } else {
-        page_cell(out,
-                  slower                                 ? TONE_BAD
-                  : member_is(each, "outcome", "faster") ? TONE_GOOD
-                                                         : TONE_PLAIN,
-                  "%s%s%s", member_text(each, "outcome"), member_string(each, "doubt") ? ": " : "",
-                  member_text(each, "doubt"));
+        page_cell(out, tone_of_difference(outcome), "%s%s%s", outcome, compared->doubt ? ": " : "",
+                  or_empty(compared->doubt));
     }
 }
 
-static void add_one_sided(const json_t *record, const char *key, const char *title, page *out)
+static void add_one_sided(const run *sealed, const compared_case_list *cases, const char *title,
+                          page *out)
 {
-    const json_t *cases = part_of(record, key);
-    if (json_array_size(cases) > 0) {
+    if (cases->count > 0) {
         page_table(out, &(column){title, false}, 1);
     }
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        add_case(record, json_array_get(cases, i), out);
+    FOR_EACH (each, cases) {
+        page_take(out, compared_case_words(sealed, each));
     }
 }
 
-static void add_value(const json_t *value, page *out)
+/* The value as JSON, with a space after each separator so that a long list can be wrapped. */
+static char *spaced_json(scalar value)
 {
-    char *dumped =
-        json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    page_cell(out, TONE_PLAIN, "%s",
-              json_is_string(value)            ? json_string_value(value)
-              : dumped && !json_is_null(value) ? dumped
-                                               : "none");
-    free(dumped);
+    char *compact = scalar_write(value);
+    text_stream spaced;
+    FILE *stream = text_stream_open(&spaced);
+    bool quoted = false;
+    bool escaped = false;
+    for (const char *at = compact; *at; at++) {
+        fprintf(stream, "%c%s", *at, !quoted && strchr(",:", *at) ? " " : "");
+        quoted = quoted != (*at == '"' && !escaped);
+        escaped = *at == '\\' && !escaped;
+    }
+    free(compact);
+    return text_stream_close(&spaced);
 }
 
-static void add_differences(const json_t *differences, page *out)
+static void add_value(scalar value, page *out)
+{
+    if (value.kind == SCALAR_NULL || value.kind == SCALAR_TEXT) {
+        page_words(out, value.kind == SCALAR_TEXT ? value.text : "none");
+    } else {
+        page_take(out, spaced_json(value));
+    }
+}
+
+static void add_differences(const manifest_difference_list *differences, page *out)
 {
     static const column columns[] = {{"Differs", false}, {"Before", false}, {"After", false}};
-    if (json_array_size(differences) == 0) {
-        page_block(out, BLOCK_TEXT);
-        page_cell(out, TONE_PLAIN, "The two manifests are the same.");
+    if (differences->count == 0) {
+        page_text(out, TONE_PLAIN, "The two manifests are the same.");
         return;
     }
     page_table(out, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < json_array_size(differences); i++) {
-        const json_t *each = json_array_get(differences, i);
-        page_cell(out, TONE_PLAIN, "%s", member_text(each, "key"));
-        add_value(json_object_get(each, "before"), out);
-        add_value(json_object_get(each, "after"), out);
+    FOR_EACH (each, differences) {
+        page_words(out, each->key);
+        add_value(each->before, out);
+        add_value(each->after, out);
     }
 }
 
-void add_comparison(const json_t *record, page *out)
+void add_comparison(const run *sealed, page *out)
 {
     static const column columns[] = {{"Compared", false}, {"Before", true}, {"After", true},
                                      {"Unit", false},     {"Speed", true},  {"Interval", true},
                                      {"Outcome", false}};
-    const json_t *cases = part_of(record, "cases");
-    if (!cases) {
+    const run_comparison *comparison = sealed->comparison;
+    if (!comparison) {
         return;
     }
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        if (i == 0) {
-            page_table(out, columns, COUNT_OF(columns));
-        }
-        add_change(record, json_array_get(cases, i), out);
+    FOR_EACH (each, &comparison->cases) {
+        page_row(out, columns, COUNT_OF(columns));
+        add_change(sealed, each, out);
     }
-    page_block(out, BLOCK_TEXT);
-    page_cell(
-        out, TONE_PLAIN,
-        "A case is slower or faster only where its whole %.4g%% interval lies beyond %g%%. No "
-        "interval sees drift that is slower than its run; several runs a side do.",
-        100 * json_number_value(part_of(record, "confidence")),
-        100 * json_number_value(part_of(record, "min_change")));
-    add_one_sided(record, "only_before", "Only before", out);
-    add_one_sided(record, "only_after", "Only after", out);
-    add_differences(part_of(record, "differences"), out);
+    page_text(out, TONE_PLAIN,
+              "A case is slower or faster only where its whole %s interval lies beyond %s. No "
+              "interval sees drift that is slower than its run; several runs a side do.",
+              known_label(comparison->confidence, "%.4g%%", 100 * comparison->confidence).text,
+              least_change_label(comparison).text);
+    add_one_sided(sealed, &comparison->only_before, "Only before", out);
+    add_one_sided(sealed, &comparison->only_after, "Only after", out);
+    add_differences(&comparison->differences, out);
 }
 
-void comparison_rows(const json_t *record, page *out)
+/* `list_name` stands in the column "outcome" for a case that has none. */
+static void add_rows(const compared_case_list *cases, const char *list_name, page *out)
+{
+    FOR_EACH (each, cases) {
+        page_words(out, each->host);
+        page_words(out, each->device);
+        page_words(out, each->workload);
+        page_take(out, params_label(&each->params));
+        page_words(out, each->unit);
+        add_exact(each->before, out);
+        add_exact(each->after, out);
+        add_exact(each->change, out);
+        add_exact(each->low, out);
+        add_exact(each->high, out);
+        page_words(out, each->outcome == OUTCOME_NONE ? list_name : outcome_names[each->outcome]);
+        page_words(out, each->doubt);
+    }
+}
+
+void add_comparison_rows(const run *sealed, page *out)
 {
     static const column columns[] = {{"host", false},   {"device", false},  {"workload", false},
                                      {"params", false}, {"unit", false},    {"before", true},
                                      {"after", true},   {"change", true},   {"low", true},
                                      {"high", true},    {"outcome", false}, {"doubt", false}};
-    static const char *const lists[] = {"cases", "only_before", "only_after"};
     page_table(out, columns, COUNT_OF(columns));
-    for (size_t list = 0; list < COUNT_OF(lists); list++) {
-        for (size_t i = 0; i < json_array_size(part_of(record, lists[list])); i++) {
-            json_t *row = json_copy(json_array_get(part_of(record, lists[list]), i));
-            char *params = params_label(json_object_get(row, "params"));
-            json_object_set_new(row, "params", json_text(params));
-            json_object_update_missing_new(row, json_pack("{ss}", "outcome", lists[list]));
-            add_members(row, out);
-            json_decref(row);
-            free(params);
-        }
+    if (sealed->comparison) {
+        add_rows(&sealed->comparison->cases, "cases", out);
+        add_rows(&sealed->comparison->only_before, "only_before", out);
+        add_rows(&sealed->comparison->only_after, "only_after", out);
     }
 }

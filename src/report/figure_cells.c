@@ -1,9 +1,5 @@
 #include "report/figure_cells.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
-#include "util/units.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -18,9 +14,21 @@ void add_known(page *out, double value, tone shade, const char *format, ...)
     free(text);
 }
 
+label known_label(double value, const char *format, ...)
+{
+    label words = figure_label(value);
+    if (!isnan(value)) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(words.text, sizeof words.text, format, arguments);
+        va_end(arguments);
+    }
+    return words;
+}
+
 void add_figure(double value, page *out)
 {
-    page_cell(out, TONE_PLAIN, "%s", isnan(value) ? "" : figure_label(value).text);
+    page_words(out, isnan(value) ? "" : figure_label(value).text);
 }
 
 void add_percentage(double share, page *out)
@@ -30,30 +38,44 @@ void add_percentage(double share, page *out)
 
 void add_interval(double low, double high, page *out)
 {
-    if (isnan(low)) {
-        page_cell(out, TONE_PLAIN, "none");
+    if (isnan(low) || isnan(high)) {
+        page_words(out, "none");
     } else {
         page_cell(out, TONE_PLAIN, "%s-%s", figure_label(low).text, figure_label(high).text);
     }
 }
 
-void add_exact(const json_t *object, const char *key, page *out)
+long long whole_number(double count)
 {
-    const double value = member_figure(object, key);
-    add_known(out, value, TONE_PLAIN, "%.15g", value);
+    return fabs(count) < 0x1p63 ? (long long)count : 0;
 }
 
-void add_members(const json_t *object, page *out)
+void add_count(double count, page *out)
 {
+    page_cell(out, TONE_PLAIN, "%lld", whole_number(count));
+}
+
+void add_exact(double value, page *out)
+{
+    add_known(out, isfinite(value) ? value : NAN, TONE_PLAIN, "%.15g", value);
+}
+
+void add_members(const schema *of, const void *item, page *out)
+{
+    properties holder = {0};
+    property_encode(&holder, "row", of, item);
+    properties row = property_nested(&holder, "row");
     const block *table = &out->blocks[out->count - 1];
-    for (const column *each = table->columns; each < table->columns + table->column_count; each++) {
-        const json_t *value = json_object_get(object, each->title);
-        if (json_is_number(value)) {
-            add_exact(object, each->title, out);
+    for (size_t i = table->cell_count % table->column_count; i < table->column_count; i++) {
+        const scalar value = property_get(&row, table->columns[i].title);
+        if (value.kind == SCALAR_FLAG) {
+            page_words(out, value.flag ? "true" : "false");
+        } else if (value.kind == SCALAR_TEXT) {
+            page_words(out, value.text);
         } else {
-            page_cell(out, TONE_PLAIN, "%s",
-                      json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
-                                             : member_text(object, each->title));
+            add_exact(scalar_number(value), out);
         }
     }
+    properties_free(&row);
+    properties_free(&holder);
 }

@@ -1,9 +1,9 @@
-/* Numbers as cells of a table. One that is unknown leaves its cell empty. */
+/* Numbers as table cells. An unknown number leaves its cell empty. */
 #pragma once
 
 #include "report/page.h"
-
-#include <jansson.h>
+#include "util/schema.h"
+#include "util/units.h"
 
 /* The formatted text, unless `value` is unknown. */
 __attribute__((format(printf, 4, 5))) void add_known(page *out, double value, tone shade,
@@ -12,11 +12,22 @@ __attribute__((format(printf, 4, 5))) void add_known(page *out, double value, to
 void add_figure(double value, page *out);
 void add_percentage(double share, page *out);
 
-/* "none" where there is no interval. */
+/* A whole number; 0 where it is unknown. */
+void add_count(double count, page *out);
+
+/* "none" where either end is unknown. */
 void add_interval(double low, double high, page *out);
 
-/* A member with every digit. */
-void add_exact(const json_t *object, const char *key, page *out);
+/* A number with every digit. */
+void add_exact(double value, page *out);
 
-/* A row of the latest table, whose titles are the object's keys. */
-void add_members(const json_t *object, page *out);
+/* A cell for each remaining column of the current row, from the member whose key in the schema is
+ * the column's title. Numbers have every digit. An unset member that JSON would leave out, or write
+ * as null, gives an empty cell. */
+void add_members(const schema *of, const void *item, page *out);
+
+/* For a sentence: the formatted text, or "unknown" where `value` is. */
+__attribute__((format(printf, 2, 3))) label known_label(double value, const char *format, ...);
+
+/* For printing a count that a damaged run may lack: 0 where it is unknown or out of range. */
+long long whole_number(double count);

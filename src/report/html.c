@@ -1,20 +1,18 @@
-/* A page as HTML; for a run, the verdict first, then the charts, then the tables. */
-#include "report/charts.h"
-#include "report/formats.h"
+/* A document as one HTML file that needs no network and no script. A run has its verdict first,
+ * then its charts, then its tables. */
+#include "report/layout.h"
+#include "report/markup.h"
 #include "report/svg.h"
 #include "util/embedded.h"
-#include "util/json.h"
 
 /* Longer lists and tables are folded after this many lines. */
 enum { MOST_OPEN_ITEMS = 6, MOST_OPEN_ROWS = 60 };
-
-static const char *const tone_classes[] = {"", "strong", "good", "doubtful", "bad"};
 
 static void print_element(const char *tag, const char *classes, const cell *content, FILE *stream)
 {
     const bool styled = *classes || content->tone != TONE_PLAIN;
     fprintf(stream, styled ? "<%s class=\"%s%s%s\">" : "<%s>", tag, classes,
-            *classes && content->tone ? " " : "", tone_classes[content->tone]);
+            *classes && content->tone ? " " : "", tone_class(content->tone));
     print_markup_text(content->text, stream);
     fprintf(stream, "</%s>", tag);
 }
@@ -41,7 +39,7 @@ static void print_table(const block *table, FILE *stream)
     fprintf(stream, "</tbody></table></div>%s\n", folded ? "</details>" : "");
 }
 
-/* Returns how many items follow each other from `first`. */
+/* Prints the list items that follow each other from `first`, and returns their count. */
 static size_t print_items(const block *first, const block *end, FILE *stream)
 {
     size_t count = 0;
@@ -63,10 +61,10 @@ static size_t print_items(const block *first, const block *end, FILE *stream)
     return count;
 }
 
-static void print_view(const json_t *document, view *layout, FILE *stream)
+static void print_view(const document *shown, document_layout *layout, FILE *stream)
 {
     page laid_out = {0};
-    layout(document, &laid_out);
+    layout(shown, &laid_out);
     for (size_t i = 0; i < laid_out.count; i++) {
         const block *each = &laid_out.blocks[i];
         if (each->kind == BLOCK_TABLE) {
@@ -81,41 +79,43 @@ static void print_view(const json_t *document, view *layout, FILE *stream)
     page_free(&laid_out);
 }
 
-static void print_run(const json_t *record, FILE *stream)
+static void print_run(const document *shown, FILE *stream)
 {
-    const json_t *manifest = json_object_get(record, "manifest");
-    json_t *charts = charts_of(record);
+    chart_list charts = run_charts(shown);
     fputs("<section class=\"lead\">\n", stream);
-    print_view(record, run_lead, stream);
-    fprintf(stream, "</section>\n%s", json_array_size(charts) > 0 ? "<h2>Charts</h2>\n" : "");
-    for (size_t i = 0; i < json_array_size(charts); i++) {
-        print_chart(json_array_get(charts, i), stream);
+    print_view(shown, lay_out_lead, stream);
+    fprintf(stream, "</section>\n%s", charts.count > 0 ? "<h2>Charts</h2>\n" : "");
+    FOR_EACH (each, &charts) {
+        print_chart(each, stream);
     }
+    chart_list_free(&charts);
     fputs("<h2>Tables</h2>\n", stream);
-    print_view(record, run_body, stream);
+    print_view(shown, lay_out_body, stream);
     fputs("<h2>To run it again</h2>\n<pre>", stream);
-    print_markup_text(member_text(manifest, "command"), stream);
+    print_markup_text(shown->sealed->manifest.command, stream);
     fputs("</pre>\n", stream);
-    print_view(record, run_setting, stream);
-    json_decref(charts);
+    print_view(shown, lay_out_settings, stream);
 }
 
-void print_html(const json_t *document, view *layout, FILE *stream)
+static void print_as_html(const document *shown, FILE *stream)
 {
+    const char *reached = shown->sealed ? verdict_names[shown->sealed->verdict] : NULL;
     fputs("<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
           "'unsafe-inline'\">\n"
           "<title>truepeak",
           stream);
-    fputs(member_string(document, "verdict") ? ": " : "", stream);
-    print_markup_text(member_text(document, "verdict"), stream);
+    fputs(reached ? ": " : "", stream);
+    print_markup_text(reached, stream);
     fprintf(stream, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>truepeak</h1>\n",
             embedded_file("report.css"));
-    if (layout == run_view) {
-        print_run(document, stream);
+    if (shown->sealed) {
+        print_run(shown, stream);
     } else {
-        print_view(document, layout, stream);
+        print_view(shown, lay_out_page, stream);
     }
     fputs("</body>\n</html>\n", stream);
 }
+
+const output_format html_format = {"html", ".html", print_as_html};

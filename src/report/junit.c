@@ -1,149 +1,165 @@
-/* A run as JUnit's XML: a suite for each host, and one for the run's own verdict. */
+/* A run as JUnit XML, with a suite for each host and one for the run's own verdict. */
 #include "model/params.h"
-#include "report/formats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/markup.h"
+#include "report/report.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* `element` is "failure", "error", "skipped", or NULL for a pass. Takes both texts. */
-static void add_test(json_t *suites, const char *suite, const char *kind, char *name,
-                     const char *element, char *message)
+typedef enum { TEST_PASSED, TEST_FAILED, TEST_ERROR, TEST_SKIPPED, TEST_STATES } test_state;
+
+typedef struct {
+    const char *kind;
+    char *name, *message;
+    test_state state;
+} test;
+
+typedef struct {
+    LIST(test) tests;
+    index_groups suites;
+} test_report;
+
+/* Takes the test's name and message. */
+static void add_test(test_report *self, const char *suite, test added)
 {
-    json_append_under(suites, suite,
-                      json_pack("{ss so ss* so}", "kind", kind, "name", json_text(name), "element",
-                                element, "message", json_text(message)));
-    free(name);
-    free(message);
+    groups_add(&self->suites, or_empty(suite), self->tests.count);
+    *LIST_ADD(&self->tests) = added;
 }
 
-static const char *element_of(const json_t *row)
+static test_state state_of_result(const result *measured)
 {
-    if (member_is(row, "status", "error") || member_is(row, "status", "timeout")) {
-        return "error";
+    if (measured->status == STATUS_ERROR || measured->status == STATUS_TIMEOUT) {
+        return TEST_ERROR;
     }
-    if (member_is(row, "status", "wrong") || member_is(row, "verdict", "fail") ||
-        member_is(row, "outcome", "slower")) {
-        return "failure";
+    if (measured->status == STATUS_WRONG || measured->verdict == VERDICT_FAIL) {
+        return TEST_FAILED;
     }
-    return member_is(row, "status", "skipped") || member_is(row, "verdict", "inconclusive") ||
-                   member_is(row, "outcome", "inconclusive")
-               ? "skipped"
-               : NULL;
+    return measured->status == STATUS_SKIPPED || measured->verdict == VERDICT_INCONCLUSIVE
+               ? TEST_SKIPPED
+               : TEST_PASSED;
 }
 
-static char *describe_figure(const json_t *row)
+static char *describe_result(const result *measured)
 {
-    if (member_string(row, "reason")) {
-        return format_string("%s: %s", member_text(row, "status"), member_text(row, "reason"));
+    if (measured->reason) {
+        return format_string("%s: %s", status_names[measured->status], measured->reason);
     }
-    if (member_string(row, "outcome")) {
-        const double change = member_figure(row, "change");
-        return format_string(isnan(change) ? "%s" : "%s: %+.1f%% in speed",
-                             member_text(row, "outcome"), 100 * change);
+    if (isnan(measured->figure.value)) {
+        return format_string("%s, with no figure", status_names[measured->status]);
     }
-    char *text = format_string("%s %s", figure_label(member_figure(row, "value")).text,
-                               member_text(row, "unit"));
-    if (!isnan(member_figure(row, "low"))) {
-        append_string(&text, " (%s to %s)", figure_label(member_figure(row, "low")).text,
-                      figure_label(member_figure(row, "high")).text);
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    fprintf(stream, "%s %s", figure_label(measured->figure.value).text, measured->unit);
+    if (!isnan(measured->figure.low) && !isnan(measured->figure.high)) {
+        fprintf(stream, " (%s to %s)", figure_label(measured->figure.low).text,
+                figure_label(measured->figure.high).text);
     }
-    if (!isnan(member_figure(row, "floor"))) {
-        append_string(&text, ", against a floor of %s",
-                      figure_label(member_figure(row, "floor")).text);
+    if (!isnan(measured->floor)) {
+        fprintf(stream, ", against a floor of %s", figure_label(measured->floor).text);
     }
-    return text;
+    return text_stream_close(&text);
 }
 
-static void add_cases(json_t *suites, const json_t *rows, const char *kind)
+static test test_of_change(const compared_case *compared)
 {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        add_test(suites, member_text(row, "host"), kind,
-                 case_label(member_text(row, "device"), member_text(row, "workload"),
-                            json_object_get(row, "params")),
-                 element_of(row), describe_figure(row));
-    }
+    const test_state state = compared->outcome == OUTCOME_SLOWER         ? TEST_FAILED
+                             : compared->outcome == OUTCOME_INCONCLUSIVE ? TEST_SKIPPED
+                                                                         : TEST_PASSED;
+    return (test){
+        "comparison",
+        case_label(or_empty(compared->device), or_empty(compared->workload), &compared->params),
+        format_string(isnan(compared->change) ? "%s" : "%s: %+.1f%% in speed",
+                      or_empty(outcome_names[compared->outcome]), 100 * compared->change),
+        state};
 }
 
-static json_t *gather_suites(const json_t *record)
+/* A run with no verdict is an error and not a skip, since CI systems count a skip as a pass. */
+static test test_of_verdict(const run *sealed)
 {
-    const json_t *findings = json_object_get(record, "findings");
-    const bool undecided = member_is(record, "verdict", "inconclusive") ||
-                           json_object_get(record, "complete") == json_false();
-    json_t *suites = json_object();
-    /* A skip is never a pass, so no verdict is an error. */
-    add_test(suites, "truepeak", "run", format_string("verdict"),
-             member_is(record, "verdict", "fail") ? "failure"
-             : undecided                          ? "error"
-                                                  : NULL,
-             format_string("%s", member_string(record, "verdict") ? member_text(record, "verdict")
-                                                                  : "none"));
-    add_cases(suites, json_object_get(record, "results"), "results");
-    add_cases(suites, json_object_get(json_object_get(record, "comparison"), "cases"),
-              "comparison");
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *each = json_array_get(findings, i);
-        add_test(suites, member_text(each, "host"), "findings",
-                 format_string("%zu %s %s", i + 1, member_text(each, "code"),
-                               member_text(each, "device")),
-                 member_is(each, "severity", "fail") ? "failure" : NULL,
-                 format_string("%s", member_text(each, "message")));
-    }
-    return suites;
+    const char *word = verdict_names[sealed->verdict];
+    const bool undecided = sealed->verdict == VERDICT_INCONCLUSIVE || sealed->incomplete;
+    const test_state state = sealed->verdict == VERDICT_FAIL ? TEST_FAILED
+                             : undecided                     ? TEST_ERROR
+                                                             : TEST_PASSED;
+    return (test){"run", copy_string("verdict"), copy_string(word ? word : "none"), state};
 }
 
-static void print_counts(const json_t *tests, FILE *stream)
+static test_report gather_tests(const run *sealed)
 {
-    static const char *const counts[][2] = {
-        {"failures", "failure"}, {"errors", "error"}, {"skipped", "skipped"}};
-    fprintf(stream, " tests=\"%zu\"", json_array_size(tests));
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        size_t count = 0;
-        for (size_t j = 0; j < json_array_size(tests); j++) {
-            count += member_is(json_array_get(tests, j), "element", counts[i][1]);
+    test_report self = {0};
+    add_test(&self, "truepeak", test_of_verdict(sealed));
+    FOR_EACH (each, &sealed->results) {
+        add_test(&self, each->host,
+                 (test){"results",
+                        case_label(each->device, or_empty(each->workload), &each->params),
+                        describe_result(each), state_of_result(each)});
+    }
+    if (sealed->comparison) {
+        FOR_EACH (each, &sealed->comparison->cases) {
+            add_test(&self, each->host, test_of_change(each));
         }
-        fprintf(stream, " %s=\"%zu\"", counts[i][0], count);
     }
-    fputs(">\n", stream);
+    for (size_t i = 0; i < sealed->findings.count; i++) {
+        const finding *each = &sealed->findings.items[i];
+        add_test(&self, each->host,
+                 (test){"findings", format_string("%zu %s %s", i + 1, each->code, each->device),
+                        copy_string(each->message),
+                        each->severity == SEVERITY_FAIL ? TEST_FAILED : TEST_PASSED});
+    }
+    return self;
 }
 
-static void print_test(const char *suite, const json_t *test, FILE *stream)
+/* Ends the opening tag. `members` is NULL for all the tests. */
+static void print_counts(const test_report *self, const index_list *members, FILE *stream)
 {
-    const char *element = member_string(test, "element");
+    const size_t total = members ? members->count : self->tests.count;
+    size_t counts[TEST_STATES] = {0};
+    for (size_t i = 0; i < total; i++) {
+        counts[self->tests.items[members ? members->items[i] : i].state]++;
+    }
+    fprintf(stream, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n", total,
+            counts[TEST_FAILED], counts[TEST_ERROR], counts[TEST_SKIPPED]);
+}
+
+static void print_test(const char *suite, const test *each, FILE *stream)
+{
+    static const char *const openings[] = {[TEST_PASSED] = "<system-out>",
+                                           [TEST_FAILED] = "<failure message=\"",
+                                           [TEST_ERROR] = "<error message=\"",
+                                           [TEST_SKIPPED] = "<skipped message=\""};
     fputs("    <testcase classname=\"", stream);
     print_markup_text(suite, stream);
-    fprintf(stream, ".%s\" name=\"", member_text(test, "kind"));
-    print_markup_text(member_text(test, "name"), stream);
-    fprintf(stream, element ? "\"><%s message=\"" : "\"><%s>", element ? element : "system-out");
-    print_markup_text(member_text(test, "message"), stream);
-    fputs(element ? "\"/></testcase>\n" : "</system-out></testcase>\n", stream);
+    fprintf(stream, ".%s\" name=\"", each->kind);
+    print_markup_text(each->name, stream);
+    fprintf(stream, "\">%s", openings[each->state]);
+    print_markup_text(each->message, stream);
+    fprintf(stream, "%s</testcase>\n", each->state == TEST_PASSED ? "</system-out>" : "\"/>");
 }
 
-void print_junit(const json_t *record, FILE *stream)
+static void print_as_junit(const document *shown, FILE *stream)
 {
-    json_t *suites = gather_suites(record);
-    json_t *all = json_array();
-    const char *suite = NULL;
-    json_t *tests = NULL;
-    json_object_foreach (suites, suite, tests) {
-        json_array_extend(all, tests);
-    }
+    test_report self = gather_tests(shown->sealed);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"truepeak\"", stream);
-    print_counts(all, stream);
-    json_object_foreach (suites, suite, tests) {
+    print_counts(&self, NULL, stream);
+    FOR_EACH (suite, &self.suites) {
         fputs("  <testsuite name=\"", stream);
-        print_markup_text(suite, stream);
+        print_markup_text(suite->key, stream);
         fputc('"', stream);
-        print_counts(tests, stream);
-        for (size_t i = 0; i < json_array_size(tests); i++) {
-            print_test(suite, json_array_get(tests, i), stream);
+        print_counts(&self, &suite->members, stream);
+        FOR_EACH (index, &suite->members) {
+            print_test(suite->key, &self.tests.items[*index], stream);
         }
         fputs("  </testsuite>\n", stream);
     }
     fputs("</testsuites>\n", stream);
-    json_decref(all);
-    json_decref(suites);
+    FOR_EACH (each, &self.tests) {
+        free(each->name);
+        free(each->message);
+    }
+    free(self.tests.items);
+    groups_free(&self.suites);
 }
+
+const output_format junit_format = {"junit", ".xml", print_as_junit, .only_runs = true};

@@ -1,5 +1,5 @@
-/* A page as GitHub-flavoured Markdown. */
-#include "report/page.h"
+/* A document as GitHub-flavoured Markdown. */
+#include "report/layout.h"
 
 #include <string.h>
 
@@ -42,18 +42,20 @@ static void print_table(const block *table, FILE *stream)
     }
 }
 
-/* Indenting would not do: after a list, that is more of its last item, and is read as markup. */
+/* A verbatim line is fenced. An indented line after a list would continue its last item. */
 static void print_fenced(const char *line, FILE *stream)
 {
     const char *fence = strstr(line, "```") ? "~~~" : "```";
     fprintf(stream, "%s\n%s\n%s\n", fence, line, fence);
 }
 
-void print_markdown(const page *self, FILE *stream)
+static void print_as_markdown(const document *shown, FILE *stream)
 {
-    for (size_t i = 0; i < self->count; i++) {
-        const block *each = &self->blocks[i];
-        if (i > 0 && (each->kind != BLOCK_ITEM || self->blocks[i - 1].kind != BLOCK_ITEM)) {
+    page laid_out = {0};
+    lay_out_page(shown, &laid_out);
+    for (size_t i = 0; i < laid_out.count; i++) {
+        const block *each = &laid_out.blocks[i];
+        if (i > 0 && (each->kind != BLOCK_ITEM || laid_out.blocks[i - 1].kind != BLOCK_ITEM)) {
             fputc('\n', stream);
         }
         if (each->kind == BLOCK_TABLE) {
@@ -73,4 +75,7 @@ void print_markdown(const page *self, FILE *stream)
         print_escaped(prose->text, prose->tone != TONE_PLAIN, stream);
         fputc('\n', stream);
     }
+    page_free(&laid_out);
 }
+
+const output_format markdown_format = {"markdown", ".md", print_as_markdown};

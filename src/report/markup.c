@@ -1,4 +1,5 @@
-#include "report/formats.h"
+#include "report/markup.h"
+
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -6,7 +7,7 @@
 
 void print_markup_text(const char *text, FILE *stream)
 {
-    char *printable = text_printable(text);
+    char *printable = text_printable(or_empty(text));
     for (const char *at = printable; *at; at++) {
         /* XML allows neither U+FFFE nor U+FFFF. */
         if (strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0) {
@@ -19,4 +20,10 @@ void print_markup_text(const char *text, FILE *stream)
         }
     }
     free(printable);
+}
+
+const char *tone_class(tone shade)
+{
+    static const char *const classes[] = {"", "strong", "good", "doubtful", "bad"};
+    return classes[shade];
 }

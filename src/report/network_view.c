@@ -1,97 +1,81 @@
-#include "report/network_view.h"
-
+/* The sections about neural networks. */
+#include "model/layer_time.h"
 #include "report/case_cell.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/figure_cells.h"
+#include "report/sections.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 
-static void add_summary(const json_t *record, const json_t *result, page *out)
-{
-    const json_t *metrics = json_object_get(result, "metrics");
-    const char *memory = json_object_get(metrics, "device_memory_bytes") ? "device_memory_bytes"
-                                                                         : "peak_memory_bytes";
-    add_case(record, result, out);
-    page_cell(out, TONE_PLAIN, "%s",
-              figure_label(1000 * member_figure(metrics, "p50_seconds")).text);
-    page_cell(out, TONE_PLAIN, "%s",
-              figure_label(1000 * member_figure(metrics, "p99_seconds")).text);
-    page_cell(out, TONE_PLAIN, "%lld", (long long)member_integer(metrics, "samples"));
-    page_cell(out, TONE_PLAIN, "%s", figure_label(member_figure(metrics, "gflops")).text);
-    page_cell(out, TONE_PLAIN, "%s", bytes_label(member_figure(metrics, memory)).text);
-}
-
-static void add_times(const json_t *entry, double total_seconds, page *out)
-{
-    const double seconds = member_figure(entry, "seconds");
-    const double operations = member_figure(entry, "operations");
-    page_cell(out, TONE_PLAIN, "%.3f", 1000 * seconds);
-    page_cell(out, TONE_PLAIN, "%.1f%%", 100 * seconds / total_seconds);
-    page_cell(out, TONE_PLAIN, "%s",
-              operations > 0 ? figure_label(operations / seconds / 1e9).text : "");
-}
-
-static void add_to(json_t *sums, const json_t *entry, const char *key)
-{
-    json_object_set_new(sums, key,
-                        json_figure(fmax(0, member_figure(sums, key)) + member_figure(entry, key)));
-}
-
-static void add_layers(const json_t *record, const json_t *result, page *out)
-{
-    static const column columns[] = {
-        {"Layer", false}, {"Method", false}, {"ms", true}, {"Share", true}, {"GFLOP/s", true}};
-    const json_t *layers = json_object_get(json_object_get(result, "metrics"), "layers");
-    json_t *kinds = json_object();
-    double total_seconds = 0;
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        const json_t *each = json_array_get(layers, i);
-        if (!json_object_get(kinds, member_text(each, "kind"))) {
-            json_object_set_new(kinds, member_text(each, "kind"), json_object());
-        }
-        add_to(json_object_get(kinds, member_text(each, "kind")), each, "seconds");
-        add_to(json_object_get(kinds, member_text(each, "kind")), each, "operations");
-        total_seconds += member_figure(each, "seconds");
-    }
-    page_block(out, BLOCK_TEXT);
-    add_case(record, result, out);
-    page_table(out, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        page_cell(out, TONE_PLAIN, "%s", member_text(json_array_get(layers, i), "name"));
-        page_cell(out, TONE_PLAIN, "%s", member_text(json_array_get(layers, i), "method"));
-        add_times(json_array_get(layers, i), total_seconds, out);
-    }
-    const char *kind = NULL;
-    json_t *sums = NULL;
-    json_object_foreach (kinds, kind, sums) {
-        page_cell(out, TONE_STRONG, "every %s", kind);
-        page_cell(out, TONE_PLAIN, "%s", "");
-        add_times(sums, total_seconds, out);
-    }
-    json_decref(kinds);
-}
-
-void add_networks(const json_t *record, page *out)
+static void add_summary(const run *sealed, const result *network, page *out)
 {
     static const column columns[] = {{"Network", false}, {"Median ms", true}, {"p99 ms", true},
                                      {"Samples", true},  {"GFLOP/s", true},   {"Memory", true}};
-    const json_t *results = json_object_get(record, "results");
-    bool begun = false;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
-        if (isnan(member_figure(json_object_get(result, "metrics"), "gflops"))) {
-            continue;
-        }
-        if (!begun) {
-            page_table(out, columns, COUNT_OF(columns));
-            begun = true;
-        }
-        add_summary(record, result, out);
+    const properties *metrics = &network->metrics;
+    const char *memory =
+        property_has(metrics, "device_memory_bytes") ? "device_memory_bytes" : "peak_memory_bytes";
+    page_row(out, columns, COUNT_OF(columns));
+    add_case(sealed, network, out);
+    add_figure(1000 * property_number(metrics, "p50_seconds"), out);
+    add_figure(1000 * property_number(metrics, "p99_seconds"), out);
+    add_count(property_number(metrics, "samples"), out);
+    add_figure(property_number(metrics, "gflops"), out);
+    page_words(out, bytes_label(property_number(metrics, memory)).text);
+}
+
+static void add_times(const layer_time *layer, double total_seconds, page *out)
+{
+    const double share = layer->seconds / total_seconds;
+    page_words(out, layer->method);
+    add_known(out, layer->seconds, TONE_PLAIN, "%.3f", 1000 * layer->seconds);
+    add_known(out, share, TONE_PLAIN, "%.1f%%", 100 * share);
+    add_figure(layer->operations > 0 ? layer->operations / layer->seconds / 1e9 : NAN, out);
+}
+
+static void add_layers(const run *sealed, const result *network, page *out)
+{
+    static const column columns[] = {
+        {"Layer", false}, {"Method", false}, {"ms", true}, {"Share", true}, {"GFLOP/s", true}};
+    layer_time_list layers;
+    property_decode_list(&network->metrics, LAYERS_METRIC, &layer_time_schema, 0, &layers);
+    index_groups kinds = {0};
+    double total_seconds = 0;
+    FOR_EACH (each, &layers) {
+        groups_add(&kinds, or_empty(each->kind), (size_t)(each - layers.items));
+        total_seconds += each->seconds;
     }
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        if (json_object_get(json_object_get(json_array_get(results, i), "metrics"), "layers")) {
-            add_layers(record, json_array_get(results, i), out);
+    page_block(out, BLOCK_TEXT);
+    add_case(sealed, network, out);
+    page_table(out, columns, COUNT_OF(columns));
+    FOR_EACH (each, &layers) {
+        page_words(out, each->name);
+        add_times(each, total_seconds, out);
+    }
+    FOR_EACH (kind, &kinds) {
+        layer_time sum = {.operations = 0, .seconds = 0};
+        FOR_EACH (index, &kind->members) {
+            sum.operations += layers.items[*index].operations;
+            sum.seconds += layers.items[*index].seconds;
+        }
+        page_cell(out, TONE_STRONG, "every %s", kind->key);
+        add_times(&sum, total_seconds, out);
+    }
+    groups_free(&kinds);
+    SCHEMA_FREE_LIST(layer_time, &layers);
+}
+
+void add_networks(const run *sealed, const index_list *listed, page *out)
+{
+    const result *results = sealed->results.items;
+    FOR_EACH (index, listed) {
+        if (!isnan(property_number(&results[*index].metrics, "gflops"))) {
+            add_summary(sealed, &results[*index], out);
+        }
+    }
+    FOR_EACH (index, listed) {
+        if (property_has(&results[*index].metrics, LAYERS_METRIC)) {
+            add_layers(sealed, &results[*index], out);
         }
     }
 }

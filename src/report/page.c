@@ -1,6 +1,5 @@
 #include "report/page.h"
 
-#include "util/alloc.h"
 #include "util/text.h"
 
 #include <stdarg.h>
@@ -19,20 +18,70 @@ void page_table(page *self, const column *columns, size_t column_count)
     table->columns = allocate(column_count, sizeof *columns);
     table->column_count = column_count;
     for (size_t i = 0; i < column_count; i++) {
-        table->columns[i] = (column){text_printable(columns[i].title), columns[i].numeric};
+        table->columns[i] =
+            (column){text_printable(or_empty(columns[i].title)), columns[i].numeric};
     }
+}
+
+void page_row(page *self, const column *columns, size_t column_count)
+{
+    if (self->count == 0 || self->blocks[self->count - 1].source != columns) {
+        page_table(self, columns, column_count);
+        self->blocks[self->count - 1].source = columns;
+    }
+}
+
+static void add_cell(page *self, tone shade, const char *text)
+{
+    block *last = &self->blocks[self->count - 1];
+    last->cells = grow(last->cells, last->cell_count, sizeof *last->cells);
+    last->cells[last->cell_count++] = (cell){text_printable(or_empty(text)), shade};
+}
+
+__attribute__((format(printf, 3, 0))) static void
+add_formatted(page *self, tone shade, const char *format, va_list arguments)
+{
+    char *text = format_list(format, arguments);
+    add_cell(self, shade, text);
+    free(text);
 }
 
 void page_cell(page *self, tone shade, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_list(format, arguments);
+    add_formatted(self, shade, format, arguments);
     va_end(arguments);
-    block *latest = &self->blocks[self->count - 1];
-    latest->cells = grow(latest->cells, latest->cell_count, sizeof *latest->cells);
-    latest->cells[latest->cell_count++] = (cell){text_printable(text), shade};
+}
+
+void page_words(page *self, const char *text)
+{
+    add_cell(self, TONE_PLAIN, text);
+}
+
+void page_take(page *self, char *text)
+{
+    add_cell(self, TONE_PLAIN, text);
     free(text);
+}
+
+void page_text(page *self, tone shade, const char *format, ...)
+{
+    page_block(self, BLOCK_TEXT);
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(self, shade, format, arguments);
+    va_end(arguments);
+}
+
+void page_item(page *self, tone shade, const char *lead, const char *format, ...)
+{
+    page_block(self, BLOCK_ITEM);
+    add_cell(self, shade, lead);
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(self, TONE_PLAIN, format, arguments);
+    va_end(arguments);
 }
 
 void page_free(page *self)

@@ -1,9 +1,7 @@
-/* What is to be shown, apart from how: views build a page, and each format prints one. */
+/* A page is content without a format. Views build a page, and each format prints it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdio.h>
+#include "util/terminal.h"
 
 typedef enum { TONE_PLAIN, TONE_STRONG, TONE_GOOD, TONE_DOUBTFUL, TONE_BAD } tone;
 typedef enum { BLOCK_TEXT, BLOCK_ITEM, BLOCK_TABLE, BLOCK_VERBATIM } block_kind;
@@ -18,10 +16,11 @@ typedef struct {
     tone tone;
 } cell;
 
-/* A text is one cell, and so is a verbatim line, which is never wrapped. An item of a list is two:
- * a lead, then its text. A table's go row by row. */
+/* A text block has one cell. So has a verbatim line, which is never wrapped. A list item has two: a
+ * lead and its text. A table's cells go row by row. */
 typedef struct {
     block_kind kind;
+    const column *source; /* the columns that page_row() was given, or NULL */
     column *columns;
     size_t column_count;
     cell *cells;
@@ -33,25 +32,32 @@ typedef struct {
     size_t count;
 } page;
 
-/* Starts a block; page_cell() adds to the latest. */
+/* Each starts a block. */
 void page_block(page *self, block_kind kind);
 void page_table(page *self, const column *columns, size_t column_count);
 
-/* Control characters in the text are made visible here, so no format has to think of them. */
+/* Starts a table unless the last block is that table. Called before each row, it makes a table that
+ * appears only if it has rows. `columns` must be static. */
+void page_row(page *self, const column *columns, size_t column_count);
+
+/* Adds a cell to the last block. Control characters are made visible here, for every format. */
 __attribute__((format(printf, 3, 4))) void page_cell(page *self, tone shade, const char *format,
                                                      ...);
 
+/* A plain cell. `text` may be NULL. */
+void page_words(page *self, const char *text);
+
+/* The same, and frees `text`. */
+void page_take(page *self, char *text);
+
+/* A whole text block. */
+__attribute__((format(printf, 3, 4))) void page_text(page *self, tone shade, const char *format,
+                                                     ...);
+
+/* A whole list item. `shade` is the tone of its lead, which may be NULL. */
+__attribute__((format(printf, 4, 5))) void page_item(page *self, tone shade, const char *lead,
+                                                     const char *format, ...);
+
 void page_free(page *self);
 
-typedef struct {
-    size_t width; /* in columns; 0 for no limit */
-    bool colour;
-} terminal;
-
-/* What `stream` is attached to, honouring COLUMNS, NO_COLOR and TERM=dumb. */
-terminal terminal_of(FILE *stream);
-
 void print_for_terminal(const page *self, terminal screen, FILE *stream);
-void print_markdown(const page *self, FILE *stream);
-/* Prints the first table only. */
-void print_csv(const page *self, FILE *stream);

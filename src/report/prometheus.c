@@ -1,162 +1,138 @@
 /* A run in Prometheus's text format. docs/formats.md lists the metrics. */
 #include "model/params.h"
-#include "report/formats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/gauge.h"
+#include "report/layout.h"
 #include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
-
-static void add_label(char **labels, const char *name, const char *value)
-{
-    char *printable = text_printable(value);
-    append_string(labels, "%s%s=\"", *labels ? "," : "", name);
-    for (const char *rest = printable; *rest;) {
-        const size_t length = strcspn(rest, "\\\"");
-        append_string(labels, "%.*s%s%.1s", (int)length, rest, rest[length] ? "\\" : "",
-                      rest + length);
-        rest += length + (rest[length] != '\0');
-    }
-    append_string(labels, "\"");
-    free(printable);
-}
-
-static char *labels_of(const json_t *object, const char *const *keys)
-{
-    char *labels = NULL;
-    for (; *keys; keys++) {
-        const json_t *value = json_object_get(object, *keys);
-        char *text = json_is_object(value)    ? params_label(value)
-                     : json_is_integer(value) ? format_string("%lld", json_integer_value(value))
-                                              : format_string("%s", member_text(object, *keys));
-        add_label(&labels, *keys, text);
-        free(text);
-    }
-    return labels;
-}
-
-/* `series` has a value under each set of labels, so none can appear twice. Takes it. */
-static void print_metric(const char *name, const char *help, json_t *series, FILE *stream)
-{
-    if (json_object_size(series) > 0) {
-        fprintf(stream, "# HELP truepeak_%s %s\n# TYPE truepeak_%s gauge\n", name, help, name);
-    }
-    const char *labels = NULL;
-    json_t *value = NULL;
-    json_object_foreach (series, labels, value) {
-        fprintf(stream, "truepeak_%s%s%s%s %.15g\n", name, *labels ? "{" : "", labels,
-                *labels ? "}" : "", json_number_value(value));
-    }
-    json_decref(series);
-}
 
 static void print_single(const char *name, const char *help, double value, FILE *stream)
 {
-    print_metric(name, help, json_pack("{sf}", "", value), stream);
+    gauge single = {name, help};
+    gauge_set(&single, "", value);
+    gauge_print(&single, stream);
 }
 
-static void print_run(const json_t *record, FILE *stream)
+static void print_verdict(verdict reached, FILE *stream)
 {
-    static const char *const verdicts[] = {"pass", "fail", "inconclusive", "none"};
-    static const char *const keys[] = {"host", "device", "code", "severity", NULL};
-    const char *reached =
-        member_string(record, "verdict") ? member_text(record, "verdict") : "none";
-    json_t *series = json_object();
-    for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
-        char *labels = NULL;
-        add_label(&labels, "verdict", verdicts[i]);
-        json_object_set_new(series, labels, json_integer(strcmp(reached, verdicts[i]) == 0));
+    static const verdict all[] = {VERDICT_PASS, VERDICT_FAIL, VERDICT_INCONCLUSIVE, VERDICT_NONE};
+    gauge verdicts = {"verdict", "1 for the verdict that the run reached."};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        const char *word = all[i] == VERDICT_NONE ? "none" : verdict_names[all[i]];
+        char *labels = GAUGE_LABELS({"verdict", scalar_text(word)});
+        gauge_set(&verdicts, labels, all[i] == reached);
         free(labels);
     }
-    print_metric("verdict", "1 for the verdict that the run reached.", series, stream);
-    struct tm parts = {0};
-    const bool dated = strptime(member_text(json_object_get(record, "manifest"), "started"),
-                                "%Y-%m-%dT%H:%M:%SZ", &parts);
-    print_single("complete", "Whether the run came to its end.",
-                 json_object_get(record, "complete") != json_false(), stream);
-    print_single("start_timestamp_seconds", "When the run began.",
-                 dated ? (double)timegm(&parts) : NAN, stream);
-    print_single("duration_seconds", "How long the run took.", member_figure(record, "seconds"),
-                 stream);
-    const json_t *findings = json_object_get(record, "findings");
-    series = json_object();
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        char *labels = labels_of(json_array_get(findings, i), keys);
-        json_object_set_new(series, labels, json_integer(member_integer(series, labels) + 1));
+    gauge_print(&verdicts, stream);
+}
+
+static void print_findings(const finding_list *findings, FILE *stream)
+{
+    gauge counts = {"findings", "How many findings of a kind there are."};
+    FOR_EACH (each, findings) {
+        char *labels =
+            GAUGE_LABELS({"host", scalar_text(each->host)}, {"device", scalar_text(each->device)},
+                         {"code", scalar_text(each->code)},
+                         {"severity", scalar_text(severity_names[each->severity])});
+        const size_t index = name_set_find(&counts.label_sets, labels);
+        gauge_set(&counts, labels,
+                  index < counts.values.count ? counts.values.items[index] + 1 : 1);
         free(labels);
     }
-    print_metric("findings", "How many findings of a kind there are.", series, stream);
+    gauge_print(&counts, stream);
+}
+
+static char *case_labels(const char *host, const char *device, const char *workload,
+                         const properties *params, const char *unit)
+{
+    char *axes = params_label(params);
+    char *labels = GAUGE_LABELS({"host", scalar_text(host)}, {"device", scalar_text(device)},
+                                {"workload", scalar_text(workload)}, {"params", scalar_text(axes)},
+                                {"unit", scalar_text(unit)});
+    free(axes);
+    return labels;
 }
 
 typedef struct {
     const char *name, *help;
-    const char *within, *key; /* `within` may be NULL */
-    double scale;
-    const char *word; /* where it is 1 if the member is this word, and otherwise 0 */
-} metric;
+    double value;
+} reading;
 
-static double value_of(const json_t *row, const metric *which)
+/* The result's reading of the gauge with that index. It has no name past the last gauge. */
+static reading read_result(const result *measured, size_t index)
 {
-    const json_t *holder = which->within ? json_object_get(row, which->within) : row;
-    if (which->word) {
-        return member_is(holder, which->key, which->word);
-    }
-    const json_t *value = json_object_get(holder, which->key);
-    return json_is_boolean(value) ? json_is_true(value)
-                                  : which->scale * member_figure(holder, which->key);
+    const reading readings[] = {
+        {"result_ok", "Whether the case ran and was right.", measured->status == STATUS_OK},
+        {"result_failed", "Whether its verdict is fail.", measured->verdict == VERDICT_FAIL},
+        {"result_verified", "Whether its answers were checked.", measured->verified},
+        {"result_value", "The median of its rounds, in the unit of its label.",
+         measured->figure.value},
+        {"result_low", "The low end of its 95% interval.", measured->figure.low},
+        {"result_high", "The high end of its 95% interval.", measured->figure.high},
+        {"result_floor", "What it has to reach.", measured->floor},
+        {"result_peak", "What the hardware can do.", measured->peak.value},
+        {"result_peak_ratio", "Its share of that peak.", measured->peak.share.value},
+        {"result_call_seconds", "The time of one call.", measured->seconds}};
+    return index < COUNT_OF(readings) ? readings[index] : (reading){0};
 }
 
-static void print_rows(const json_t *rows, const char *const *keys, const metric *metrics,
-                       FILE *stream)
+static void print_results(const result_list *results, FILE *stream)
 {
-    json_t *all_labels = json_array();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        char *labels = labels_of(json_array_get(rows, i), keys);
-        json_array_append_new(all_labels, json_string(labels));
+    string_list labels = {0};
+    FOR_EACH (each, results) {
+        *LIST_ADD(&labels) =
+            case_labels(each->host, each->device, each->workload, &each->params, each->unit);
+    }
+    for (size_t i = 0; labels.count > 0 && read_result(results->items, i).name; i++) {
+        const reading first = read_result(results->items, i);
+        gauge own = {first.name, first.help};
+        for (size_t j = 0; j < labels.count; j++) {
+            gauge_set(&own, labels.items[j], read_result(&results->items[j], i).value);
+        }
+        gauge_print(&own, stream);
+    }
+    string_list_free(&labels);
+}
+
+static void print_changes(const compared_case_list *cases, FILE *stream)
+{
+    gauge ratios = {"change_ratio",
+                    "The change in speed from the baseline; -0.1 is a tenth slower."};
+    gauge slower = {"change_slower", "Whether the case is slower beyond doubt."};
+    FOR_EACH (each, cases) {
+        char *labels =
+            case_labels(each->host, each->device, each->workload, &each->params, each->unit);
+        gauge_set(&ratios, labels, each->change);
+        gauge_set(&slower, labels, each->outcome == OUTCOME_SLOWER);
         free(labels);
     }
-    for (const metric *each = metrics; each->name; each++) {
-        json_t *series = json_object();
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            json_object_set_new(series, json_string_value(json_array_get(all_labels, i)),
-                                json_real(value_of(json_array_get(rows, i), each)));
-        }
-        print_metric(each->name, each->help, series, stream);
-    }
-    json_decref(all_labels);
+    gauge_print(&ratios, stream);
+    gauge_print(&slower, stream);
 }
 
-void print_prometheus(const json_t *record, FILE *stream)
+static void print_as_prometheus(const document *shown, FILE *stream)
 {
-    static const char *const of_case[] = {"host", "device", "workload", "params", "unit", NULL};
-    static const char *const of_group[] = {"matrix", "variant", "size_bytes", NULL};
-    static const metric of_results[] = {
-        {"result_ok", "Whether the case ran and was right.", NULL, "status", .word = "ok"},
-        {"result_failed", "Whether its verdict is fail.", NULL, "verdict", .word = "fail"},
-        {"result_verified", "Whether its answers were checked.", NULL, "verified", 1},
-        {"result_value", "The median of its rounds, in the unit of its label.", NULL, "value", 1},
-        {"result_low", "The low end of its 95% interval.", NULL, "low", 1},
-        {"result_high", "The high end of its 95% interval.", NULL, "high", 1},
-        {"result_floor", "What it has to reach.", NULL, "floor", 1},
-        {"result_peak", "What the hardware can do.", "peak", "value", 1},
-        {"result_peak_ratio", "Its share of that peak.", "peak", "share", 1},
-        {"result_call_seconds", "The time of one call.", NULL, "seconds", 1},
-        {0}};
-    static const metric of_changes[] = {
-        {"change_ratio", "The change in speed from the baseline; -0.1 is a tenth slower.", NULL,
-         "change", 1},
-        {"change_slower", "Whether the case is slower beyond doubt.", NULL, "outcome",
-         .word = "slower"},
-        {0}};
-    static const metric of_groups[] = {
-        {"study_median_seconds", "A variant's median time.", NULL, "median_time_us", 1e-6}, {0}};
-    print_run(record, stream);
-    print_rows(json_object_get(record, "results"), of_case, of_results, stream);
-    print_rows(json_object_get(json_object_get(record, "comparison"), "cases"), of_case, of_changes,
-               stream);
-    print_rows(json_object_get(json_object_get(record, "study"), "groups"), of_group, of_groups,
-               stream);
+    const run *sealed = shown->sealed;
+    struct tm parts = {0};
+    const bool dated = strptime(or_empty(sealed->manifest.started), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    print_verdict(sealed->verdict, stream);
+    print_single("complete", "Whether the run came to its end.", !sealed->incomplete, stream);
+    print_single("start_timestamp_seconds", "When the run began.",
+                 dated ? (double)timegm(&parts) : NAN, stream);
+    print_single("duration_seconds", "How long the run took.", sealed->seconds, stream);
+    print_findings(&sealed->findings, stream);
+    print_results(&sealed->results, stream);
+    if (sealed->comparison) {
+        print_changes(&sealed->comparison->cases, stream);
+    }
+    FOR_EACH_VIEW (each, shown) {
+        if ((*each)->print_gauges) {
+            (*each)->print_gauges(sealed, stream);
+        }
+    }
 }
+
+const output_format prometheus_format = {"prometheus", ".prom", print_as_prometheus,
+                                         .only_runs = true};

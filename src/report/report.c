@@ -1,60 +1,47 @@
 #include "report/report.h"
 
-#include "report/formats.h"
-#include "util/json.h"
+#include "util/names.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-const char *const format_names[] = {"table", "json",       "csv",   "markdown",
-                                    "html",  "prometheus", "junit", NULL};
-
-static void print_page(const json_t *document, view *layout, output_format format, FILE *stream)
+bool find_format(const char *name, const output_format **found, error *problem)
 {
-    page laid_out = {0};
-    layout(document, &laid_out);
-    if (format == FORMAT_CSV) {
-        print_csv(&laid_out, stream);
-    } else if (format == FORMAT_MARKDOWN) {
-        print_markdown(&laid_out, stream);
-    } else {
-        print_for_terminal(&laid_out, stream == stdout ? terminal_of(stdout) : (terminal){0},
-                           stream);
+    LIST(const char *) names = {0};
+    for (const output_format *const *each = output_formats; *each; each++) {
+        *LIST_ADD(&names) = (*each)->name;
     }
-    page_free(&laid_out);
+    *LIST_ADD(&names) = NULL;
+    int index = 0;
+    const bool known = find_name("format", names.items, name, &index, problem);
+    free((void *)names.items);
+    *found = output_formats[known ? index : 0];
+    return known;
 }
 
-static void print_document(const json_t *document, view *layout, output_format format, FILE *stream)
+const output_format *format_of_file(const char *path)
 {
-    if (format == FORMAT_JSON) {
-        char *text = json_document(document);
-        fputs(text, stream);
-        free(text);
-    } else if (format == FORMAT_HTML) {
-        print_html(document, layout, stream);
-    } else if (format == FORMAT_PROMETHEUS) {
-        print_prometheus(document, stream);
-    } else if (format == FORMAT_JUNIT) {
-        print_junit(document, stream);
-    } else {
-        print_page(document, layout, format, stream);
+    const char *ending = strrchr(path, '.');
+    for (const output_format *const *each = output_formats; ending && *each; each++) {
+        if (strcasecmp((*each)->file_ending, ending) == 0) {
+            return *each;
+        }
     }
+    return output_formats[0];
 }
 
-bool report_print(const json_t *document, view *layout, output_format format, error *problem)
+bool report_print(const document *shown, const output_format *format, error *problem)
 {
-    print_document(document, layout, format, stdout);
+    format->print(shown, stdout);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            FAIL(problem, ERROR_SYSTEM, "cannot write to standard output: %s", strerror(errno));
 }
 
-char *report_text(const json_t *document, view *layout, output_format format)
+char *report_text(const document *shown, const output_format *format)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    print_document(document, layout, format, stream);
-    fclose(stream);
-    return text;
+    text_stream text;
+    format->print(shown, text_stream_open(&text));
+    return text_stream_close(&text);
 }

@@ -1,37 +1,51 @@
-/* Printing a command's JSON document in the format that the user chose. */
+/* Prints a run, or any other struct, in the format that the user chose. */
 #pragma once
 
-#include "report/page.h"
-#include "util/error.h"
+#include "report/command_view.h"
 
-#include <jansson.h>
+/* Lays out a struct that is not a run. */
+typedef void view(const void *item, page *out);
 
-typedef enum {
-    FORMAT_TABLE,
-    FORMAT_JSON,
-    FORMAT_CSV,
-    FORMAT_MARKDOWN,
-    FORMAT_HTML,
-    FORMAT_PROMETHEUS,
-    FORMAT_JUNIT
+/* What is to be printed. It only borrows what it points to. */
+typedef struct {
+    const run *sealed;                        /* NULL for anything but a run */
+    const command_view *const *command_views; /* with a run: NULL-terminated, or NULL for none */
+
+    const void *item;
+    const schema *of; /* needed only for JSON */
+    view *layout;
+} document;
+
+static inline document run_document(const run *sealed, const command_view *const *command_views)
+{
+    return (document){.sealed = sealed, .command_views = command_views};
+}
+
+static inline document struct_document(const void *item, const schema *of, view *layout)
+{
+    return (document){.item = item, .of = of, .layout = layout};
+}
+
+typedef void document_printer(const document *shown, FILE *stream);
+
+typedef struct {
+    const char *name;
+    const char *file_ending;
+    document_printer *print;
+    bool only_runs; /* it must not be given any other document */
 } output_format;
 
-/* In the enum's order, NULL-terminated. */
-extern const char *const format_names[];
+/* NULL-terminated. The first is the default, a table for the terminal. */
+extern const output_format *const output_formats[];
 
-/* A view lays a document out as a page. */
-typedef void view(const json_t *document, page *out);
+/* Fails with the nearest name and the choices. */
+bool find_format(const char *name, const output_format **found, error *problem);
 
-view run_view;    /* a run's record, for people */
-view run_lead;    /* the parts of that: the heading, the verdict and the findings */
-view run_body;    /* and the rest */
-view run_setting; /* the versions and variables that it ran with */
-view run_rows;    /* the same as one table with every digit, for CSV */
-view list_view;   /* what `list` gives */
-view info_view;   /* what `info` gives */
+/* The format that the path's ending stands for, or the default. */
+const output_format *format_of_file(const char *path);
 
 /* Prints to standard output. Fails where that cannot be written. */
-bool report_print(const json_t *document, view *layout, output_format format, error *problem);
+bool report_print(const document *shown, const output_format *format, error *problem);
 
 /* The same as text for a file. The caller frees it. */
-char *report_text(const json_t *document, view *layout, output_format format);
+char *report_text(const document *shown, const output_format *format);

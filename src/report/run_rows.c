@@ -1,14 +1,9 @@
 /* A run as one flat table, for spreadsheets and scripts. */
-#include "commands/advise/view.h"
-#include "commands/study/view.h"
 #include "model/params.h"
-#include "report/comparison_view.h"
 #include "report/figure_cells.h"
-#include "report/report.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/sections.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 static const column columns[] = {
     {"host", false},
@@ -39,75 +34,64 @@ static const column columns[] = {
 
 enum { BESIDE_COLUMNS = 3 };
 
-static void add_text(page *out, const json_t *object, const char *key)
+static void add_result(const result *measured, page *out)
 {
-    page_cell(out, TONE_PLAIN, "%s", member_text(object, key));
+    page_words(out, measured->host);
+    page_words(out, measured->device);
+    page_words(out, measured->workload);
+    page_take(out, params_label(&measured->params));
+    page_words(out, status_names[measured->status]);
+    page_words(out, measured->reason);
+    page_words(out, measured->verified ? "true" : "false");
+    page_words(out, measured->unit);
+    add_exact(measured->figure.value, out);
+    add_exact(measured->figure.low, out);
+    add_exact(measured->figure.high, out);
+    add_exact(measured->seconds, out);
+    page_cell(out, TONE_PLAIN, "%zu", measured->rounds.count + measured->dropped_rounds);
+    page_words(out, metric_string(measured, METRIC_LIBRARY));
+    add_exact(measured->peak.value, out);
+    page_words(out, peak_source_names[measured->peak.source]);
+    add_exact(measured->peak.share.value, out);
+    add_exact(measured->floor, out);
+    page_words(out, verdict_names[measured->verdict]);
 }
 
-static void add_result(page *out, const json_t *result)
+static void add_quoted(const quoted_comparison *beside, size_t result_index, page *out)
 {
-    const json_t *peak = json_object_get(result, "peak");
-    char *params = params_label(json_object_get(result, "params"));
-    add_text(out, result, "host");
-    add_text(out, result, "device");
-    add_text(out, result, "workload");
-    page_cell(out, TONE_PLAIN, "%s", params);
-    add_text(out, result, "status");
-    add_text(out, result, "reason");
-    page_cell(out, TONE_PLAIN,
-              json_object_get(result, "verified") == json_true() ? "true" : "false");
-    add_text(out, result, "unit");
-    add_exact(result, "value", out);
-    add_exact(result, "low", out);
-    add_exact(result, "high", out);
-    add_exact(result, "seconds", out);
-    page_cell(out, TONE_PLAIN, "%zu",
-              json_array_size(json_object_get(result, "rounds")) +
-                  (size_t)member_integer(result, "round_count"));
-    add_text(out, json_object_get(result, "metrics"), "library");
-    add_exact(peak, "value", out);
-    add_text(out, peak, "source");
-    add_exact(peak, "share", out);
-    add_exact(result, "floor", out);
-    add_text(out, result, "verdict");
-    free(params);
+    const quoted_row *own = NULL;
+    FOR_EACH (row, &beside->rows) {
+        own = row->result == result_index ? row : own;
+    }
+    add_exact(own ? own->quoted : NAN, out);
+    add_exact(own ? own->ratio : NAN, out);
+    add_exact(own ? beside->geometric_mean : NAN, out);
 }
 
-static void add_beside(page *out, const json_t *beside, size_t result_index)
+static void add_result_rows(const run *sealed, page *out)
 {
-    const json_t *rows = json_object_get(beside, "rows");
-    const json_t *own = NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        own = member_figure(row, "result") == (double)result_index ? row : own;
-    }
-    add_exact(own, "quoted", out);
-    add_exact(own, "ratio", out);
-    add_exact(own ? beside : NULL, "geometric_mean", out);
-}
-
-void run_rows(const json_t *document, page *out)
-{
-    const json_t *results = json_object_get(document, "results");
-    const json_t *beside = json_object_get(document, "beside");
-    if (json_is_object(json_object_get(document, "advice"))) {
-        advice_rows(document, out);
-        return;
-    }
-    if (is_comparison(document)) {
-        comparison_rows(document, out);
-        return;
-    }
-    if (json_object_get(document, "study")) {
-        study_rows(document, out);
-        return;
-    }
-    page_table(out, columns, COUNT_OF(columns) - (beside ? 0 : BESIDE_COLUMNS));
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        add_result(out, json_array_get(results, i));
-        add_text(out, document, "verdict");
-        if (beside) {
-            add_beside(out, beside, i);
+    page_table(out, columns, COUNT_OF(columns) - (sealed->beside ? 0 : BESIDE_COLUMNS));
+    for (size_t i = 0; i < sealed->results.count; i++) {
+        add_result(&sealed->results.items[i], out);
+        page_words(out, verdict_names[sealed->verdict]);
+        if (sealed->beside) {
+            add_quoted(sealed->beside, i, out);
         }
+    }
+}
+
+void lay_out_rows(const document *shown, page *out)
+{
+    if (!shown->sealed) {
+        shown->layout(shown->item, out);
+        return;
+    }
+    const command_view *owner = owning_view(shown);
+    if (owner) {
+        owner->rows(shown->sealed, out);
+    } else if (shown->sealed->manifest.compared) {
+        add_comparison_rows(shown->sealed, out);
+    } else {
+        add_result_rows(shown->sealed, out);
     }
 }

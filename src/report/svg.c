@@ -1,8 +1,6 @@
 #include "report/svg.h"
 
-#include "report/formats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/markup.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -10,12 +8,6 @@
 #include <stdlib.h>
 
 enum { USUAL_TICKS = 6, MOST_TICKS = 9 };
-
-double item_figure(const json_t *list, size_t index)
-{
-    const json_t *item = json_array_get(list, index);
-    return json_is_number(item) ? json_number_value(item) : NAN;
-}
 
 void scale_hold(scale *self, double value)
 {
@@ -33,7 +25,7 @@ static double step_of(const scale *self)
     return power * (digits <= 1.2 ? 1 : digits <= 2.5 ? 2 : digits <= 6 ? 5 : 10);
 }
 
-/* Narrow ranges read better in doublings. */
+/* A narrow range is marked in powers of two. */
 static double base_of(const scale *self)
 {
     return self->bytes || self->most / self->least <= 64 ? 2 : 10;
@@ -65,12 +57,12 @@ double scale_place(const scale *self, double value)
 void print_svg_text(double x, double y, const char *anchor, const char *classes, const char *text,
                     size_t most_columns, FILE *stream)
 {
-    char *shown = text_printable(text);
+    char *shown = text_printable(or_empty(text));
     const size_t width = text_width(shown);
     fprintf(stream, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" class=\"%s\">", x, y, anchor,
             classes);
     if (width > most_columns) {
-        /* Names that are alike tend to differ at their ends. */
+        /* The middle is cut, since similar names tend to differ at their ends. */
         const char *tail = shown + text_fit(shown, width - most_columns / 2);
         char *cut =
             format_string("%.*s…%s", (int)text_fit(shown, (most_columns - 1) / 2), shown, tail);
@@ -86,7 +78,7 @@ void print_svg_text(double x, double y, const char *anchor, const char *classes,
     free(shown);
 }
 
-static void print_tick(const scale *self, double value, bool upright, double near, double far,
+static void print_tick(const scale *self, double value, bool vertical, double near, double far,
                        FILE *stream)
 {
     const double at = scale_place(self, value);
@@ -95,14 +87,14 @@ static void print_tick(const scale *self, double value, bool upright, double nea
         snprintf(number.text, sizeof number.text, "%.7g", value + 0.0);
     }
     fprintf(stream,
-            upright ? "<path class=\"grid\" d=\"M%2$.1f %1$.1fH%3$.1f\"/>"
-                    : "<path class=\"grid\" d=\"M%1$.1f %2$.1fV%3$.1f\"/>",
+            vertical ? "<path class=\"grid\" d=\"M%2$.1f %1$.1fH%3$.1f\"/>"
+                     : "<path class=\"grid\" d=\"M%1$.1f %2$.1fV%3$.1f\"/>",
             at, near, far);
-    print_svg_text(upright ? near - 6 : at, upright ? at + 4 : near + 16,
-                   upright ? "end" : "middle", "faint", number.text, sizeof number.text, stream);
+    print_svg_text(vertical ? near - 6 : at, vertical ? at + 4 : near + 16,
+                   vertical ? "end" : "middle", "faint", number.text, sizeof number.text, stream);
 }
 
-void print_axis(const scale *self, bool upright, double near, double far, const char *words,
+void print_axis(const scale *self, bool vertical, double near, double far, const char *title,
                 FILE *stream)
 {
     if (self->log) {
@@ -112,42 +104,38 @@ void print_axis(const scale *self, bool upright, double near, double far, const 
                 : 10;
         const int powers = (int)lround(log(self->most / self->least) / log(base));
         for (int i = 0; i <= powers; i += powers / MOST_TICKS + 1) {
-            print_tick(self, self->least * pow(base, i), upright, near, far, stream);
+            print_tick(self, self->least * pow(base, i), vertical, near, far, stream);
         }
     } else {
         const double step = step_of(self);
         for (long i = lround(ceil(self->least / step - 1e-6));
              (double)i <= self->most / step + 1e-6; i++) {
-            print_tick(self, (double)i * step, upright, near, far, stream);
+            print_tick(self, (double)i * step, vertical, near, far, stream);
         }
     }
     const double middle = (self->from + self->to) / 2;
-    fputs(upright ? "<g transform=\"rotate(-90)\">" : "<g>", stream);
-    print_svg_text(upright ? -middle : middle, upright ? 14 : near + 36, "middle", "", words,
+    fputs(vertical ? "<g transform=\"rotate(-90)\">" : "<g>", stream);
+    print_svg_text(vertical ? -middle : middle, vertical ? 14 : near + 36, "middle", "", title,
                    CHART_WIDTH, stream);
     fputs("</g>\n", stream);
 }
 
-void open_svg(const json_t *chart, double height, FILE *stream)
+void open_svg(const chart *self, double height, FILE *stream)
 {
     fprintf(stream, "<svg viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", CHART_WIDTH, height);
-    print_markup_text(member_text(chart, "title"), stream);
+    print_markup_text(self->title, stream);
     fputs("\">\n", stream);
 }
 
-void print_chart(const json_t *chart, FILE *stream)
+void print_chart(const chart *self, FILE *stream)
 {
+    static chart_printer *const printers[] = {
+        [CHART_DOTS] = print_dots, [CHART_LINES] = print_lines, [CHART_GRID] = print_grid};
     fputs("<figure><figcaption>", stream);
-    print_markup_text(member_text(chart, "title"), stream);
+    print_markup_text(self->title, stream);
     fputs("<small>", stream);
-    print_markup_text(member_text(chart, "note"), stream);
+    print_markup_text(self->note, stream);
     fputs("</small></figcaption>\n", stream);
-    if (member_is(chart, "kind", "dots")) {
-        print_dots(chart, stream);
-    } else if (member_is(chart, "kind", "lines")) {
-        print_lines(chart, stream);
-    } else {
-        print_grid(chart, stream);
-    }
+    printers[self->kind](self, stream);
     fputs("</svg></figure>\n", stream);
 }

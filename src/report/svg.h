@@ -1,52 +1,39 @@
-/* Drawing a chart, which is an object with "kind", "title" and perhaps a "note":
- *
- * "dots": "x" (the axis's words), "mark" (a dashed line), "log", "least" and "most" (that the axis
- * holds), and "rows", each with "label", "value", and perhaps "low", "high", "text", "tone",
- * "others" and "outliers" (lists of values). "lines": "x", "y", "log_x", "log_y", "bytes_x", and
- * "series", each with "name", "points" as [x, y], "style" ("line", "dashed", "dots" or "both") and
- * perhaps "tone". "grid": "unit", "from" and "to" (lists of names), and "cells" as [row, column,
- * value, failed]. */
+/* Draws a chart as SVG inside an HTML figure. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include "report/chart.h"
 
-void print_chart(const json_t *chart, FILE *stream);
+typedef void chart_printer(const chart *self, FILE *stream);
 
-/* The rest is for the three kinds. */
+chart_printer print_chart;
+
+/* The rest is shared by the printers of the three kinds. */
 
 enum { CHART_WIDTH = 990 };
 
-void print_dots(const json_t *chart, FILE *stream);
-void print_lines(const json_t *chart, FILE *stream);
-void print_grid(const json_t *chart, FILE *stream);
+chart_printer print_dots, print_lines, print_grid;
 
-/* From values to places on the drawing. `least` and `most` start as NAN. */
+/* Maps values to positions in the drawing. `least` and `most` start as NAN. */
 typedef struct {
     double least, most;
     double from, to;
     bool log, bytes;
 } scale;
 
-/* Widens it to hold a value, unless that is unknown or cannot be shown. */
+/* Widens the scale to include a value, unless that is unknown or cannot be shown. */
 void scale_hold(scale *self, double value);
 
-/* Rounds its ends outwards. Call it before the two that follow. */
+/* Rounds the scale's ends outwards. Call it before scale_place() and print_axis(). */
 void scale_settle(scale *self);
 double scale_place(const scale *self, double value);
 
-/* Draws grid lines from `near` to `far` on the other axis, the ticks' numbers, and the axis's
- * words. */
-void print_axis(const scale *self, bool upright, double near, double far, const char *words,
+/* Draws an axis's title and numbers, and its grid lines from `near` to `far` on the other axis. */
+void print_axis(const scale *self, bool vertical, double near, double far, const char *title,
                 FILE *stream);
 
-void open_svg(const json_t *chart, double height, FILE *stream);
+void open_svg(const chart *self, double height, FILE *stream);
 
-/* `anchor` is start, middle or end. Text over `most_columns` loses its middle, and is whole in a
- * tooltip. */
+/* `anchor` is start, middle or end. Text that is wider than `most_columns` loses its middle, and
+ * gets a tooltip with all of it. */
 void print_svg_text(double x, double y, const char *anchor, const char *classes, const char *text,
                     size_t most_columns, FILE *stream);
-
-/* An item of a list as a number, or NAN. */
-double item_figure(const json_t *list, size_t index);

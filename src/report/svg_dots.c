@@ -1,6 +1,6 @@
-/* A row for each figure, with its interval. */
+/* Draws a chart that has a row for each figure, with its interval. */
+#include "report/markup.h"
 #include "report/svg.h"
-#include "util/json.h"
 
 #include <math.h>
 
@@ -13,77 +13,70 @@ enum {
     AXIS_HEIGHT = 44
 };
 
-static void hold_row(scale *across, const json_t *row)
+static void hold_row(scale *across, const chart_row *row)
 {
-    const json_t *others = json_object_get(row, "others");
-    scale_hold(across, member_figure(row, "value"));
-    scale_hold(across, member_figure(row, "low"));
-    scale_hold(across, member_figure(row, "high"));
-    for (size_t i = 0; i < json_array_size(others); i++) {
-        scale_hold(across, item_figure(others, i));
+    scale_hold(across, row->figure.value);
+    scale_hold(across, row->figure.low);
+    scale_hold(across, row->figure.high);
+    FOR_EACH (other, &row->others) {
+        scale_hold(across, *other);
     }
 }
 
-/* Thousands of values make one path. They are scattered upwards, so that they hide each other less.
- */
-static void print_swarm(const scale *across, const json_t *values, double y, FILE *stream)
+/* All the values make one path, since there may be thousands. They are scattered vertically, so
+ * that fewer are hidden. */
+static void print_swarm(const scale *across, const number_list *values, double y, FILE *stream)
 {
-    if (json_array_size(values) == 0) {
+    if (values->count == 0) {
         return;
     }
     fputs("<path class=\"line swarm s0\" d=\"", stream);
-    for (size_t i = 0; i < json_array_size(values); i++) {
-        fprintf(stream, "M%.0f %.0fh0", scale_place(across, item_figure(values, i)),
+    for (size_t i = 0; i < values->count; i++) {
+        fprintf(stream, "M%.0f %.0fh0", scale_place(across, values->items[i]),
                 y + (double)(i * 7 % 13) - 6);
     }
     fputs("\"/>\n", stream);
 }
 
-static void print_row(const scale *across, const json_t *row, double y, FILE *stream)
+static void print_row(const scale *across, const chart_row *row, double y, FILE *stream)
 {
-    const char *shade = member_string(row, "tone") ? member_text(row, "tone") : "s0";
-    const json_t *outliers = json_object_get(row, "outliers");
-    const double low = member_figure(row, "low");
-    print_svg_text(LABEL_WIDTH - 12, y + 4, "end", "", member_text(row, "label"), LABEL_COLUMNS,
-                   stream);
-    print_swarm(across, json_object_get(row, "others"), y, stream);
-    if (!isnan(low)) {
-        fprintf(stream, "<path class=\"line %s\" d=\"M%.1f %.1fv8m0 -4H%.1fm0 -4v8\"/>", shade,
-                scale_place(across, low), y - 4, scale_place(across, member_figure(row, "high")));
+    const char *colour = row->tone == TONE_PLAIN ? "s0" : tone_class(row->tone);
+    print_svg_text(LABEL_WIDTH - 12, y + 4, "end", "", row->label, LABEL_COLUMNS, stream);
+    print_swarm(across, &row->others, y, stream);
+    if (isfinite(row->figure.low)) {
+        fprintf(stream, "<path class=\"line %s\" d=\"M%.1f %.1fv8m0 -4H%.1fm0 -4v8\"/>", colour,
+                scale_place(across, row->figure.low), y - 4, scale_place(across, row->figure.high));
     }
-    if (!isnan(member_figure(row, "value"))) {
-        fprintf(stream, "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/>", shade,
-                scale_place(across, member_figure(row, "value")), y);
+    if (isfinite(row->figure.value)) {
+        fprintf(stream, "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\"/>", colour,
+                scale_place(across, row->figure.value), y);
     }
-    for (size_t i = 0; i < json_array_size(outliers); i++) {
+    FOR_EACH (outlier, &row->outliers) {
         fprintf(stream, "<path class=\"line bad\" d=\"M%.1f %.1fl8 8m0 -8l-8 8\"/>",
-                scale_place(across, item_figure(outliers, i)) - 4, y - 4);
+                scale_place(across, *outlier) - 4, y - 4);
     }
-    print_svg_text(across->to + 14, y + 4, "start", member_text(row, "tone"),
-                   member_text(row, "text"), TEXT_COLUMNS, stream);
+    print_svg_text(across->to + 14, y + 4, "start", tone_class(row->tone), row->text, TEXT_COLUMNS,
+                   stream);
 }
 
-void print_dots(const json_t *chart, FILE *stream)
+void print_dots(const chart *self, FILE *stream)
 {
-    const json_t *rows = json_object_get(chart, "rows");
-    const double bottom = 8 + ROW_HEIGHT * (double)json_array_size(rows);
-    const double mark = member_figure(chart, "mark");
-    scale across = {NAN, NAN, LABEL_WIDTH, CHART_WIDTH - TEXT_WIDTH - 14,
-                    json_is_true(json_object_get(chart, "log"))};
-    scale_hold(&across, mark);
-    scale_hold(&across, member_figure(chart, "least"));
-    scale_hold(&across, member_figure(chart, "most"));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        hold_row(&across, json_array_get(rows, i));
+    const double bottom = 8 + ROW_HEIGHT * (double)self->rows.count;
+    scale across = {NAN, NAN, LABEL_WIDTH, CHART_WIDTH - TEXT_WIDTH - 14, self->log_x};
+    scale_hold(&across, self->mark);
+    scale_hold(&across, self->least);
+    scale_hold(&across, self->most);
+    FOR_EACH (row, &self->rows) {
+        hold_row(&across, row);
     }
     scale_settle(&across);
-    open_svg(chart, bottom + AXIS_HEIGHT, stream);
-    print_axis(&across, false, bottom, 4, member_text(chart, "x"), stream);
-    if (!isnan(mark)) {
-        fprintf(stream, "<path class=\"mark\" d=\"M%.1f 4V%.1f\"/>", scale_place(&across, mark),
-                bottom);
+    open_svg(self, bottom + AXIS_HEIGHT, stream);
+    print_axis(&across, false, bottom, 4, self->x_title, stream);
+    if (!isnan(self->mark)) {
+        fprintf(stream, "<path class=\"mark\" d=\"M%.1f 4V%.1f\"/>",
+                scale_place(&across, self->mark), bottom);
     }
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        print_row(&across, json_array_get(rows, i), 6 + ROW_HEIGHT * ((double)i + 0.5), stream);
+    for (size_t i = 0; i < self->rows.count; i++) {
+        print_row(&across, &self->rows.items[i], 6 + ROW_HEIGHT * ((double)i + 0.5), stream);
     }
 }

@@ -1,7 +1,6 @@
-/* Series of points on two axes, with a key beside them. */
+/* Draws series of points on two axes, with a key beside them. */
+#include "report/markup.h"
 #include "report/svg.h"
-#include "util/alloc.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,14 +8,13 @@
 enum { LEFT = 78, RIGHT = 620, TOP = 12, BOTTOM = 290, AXIS_HEIGHT = 44 };
 enum { COLOURS = 8, MOST_KEYED = 16, KEY_COLUMNS = 44, KEY_HEIGHT = 18, MOST_POINTS_OF_MANY = 100 };
 
-static bool can_show(const scale *across, const scale *up, const json_t *point)
+static bool can_show(const scale *across, const scale *up, chart_point point)
 {
-    const double x = item_figure(point, 0);
-    const double y = item_figure(point, 1);
-    return !isnan(x + y) && (!across->log || x > 0) && (!up->log || y > 0);
+    return isfinite(point.x) && isfinite(point.y) && (!across->log || point.x > 0) &&
+           (!up->log || point.y > 0);
 }
 
-/* Once the colours are used up, they come again with squares and dashes. */
+/* The colours repeat after the first COLOURS series, with squares and dashes. */
 static void print_dot(double x, double y, size_t index, FILE *stream)
 {
     fprintf(stream,
@@ -25,34 +23,34 @@ static void print_dot(double x, double y, size_t index, FILE *stream)
             x, y);
 }
 
-static const char *line_classes(const json_t *series, size_t index)
+static const char *line_classes(const chart_series *series, size_t index)
 {
-    return member_is(series, "style", "dashed") ||
-                   (index >= COLOURS && member_is(series, "style", "line"))
+    return series->style == STYLE_DASHED || (index >= COLOURS && series->style == STYLE_LINE)
                ? "line dashed"
                : "line";
 }
 
-static void print_points(const scale *across, const scale *up, const json_t *series, size_t index,
-                         bool is_one_of_many, FILE *stream)
+static void print_points(const scale *across, const scale *up, const chart_series *series,
+                         size_t index, bool is_one_of_many, FILE *stream)
 {
-    const json_t *points = json_object_get(series, "points");
-    const size_t stride = is_one_of_many ? json_array_size(points) / MOST_POINTS_OF_MANY + 1 : 1;
-    const bool joined = !member_is(series, "style", "dots");
-    const bool dotted = !joined || (member_is(series, "style", "both") && !is_one_of_many);
-    char *path = allocate(1, 1);
-    for (size_t i = 0; i < json_array_size(points); i += stride) {
-        const json_t *point = json_array_get(points, i);
+    const size_t stride = is_one_of_many ? series->points.count / MOST_POINTS_OF_MANY + 1 : 1;
+    const bool joined = series->style != STYLE_DOTS;
+    const bool dotted = !joined || (series->style == STYLE_LINE_AND_DOTS && !is_one_of_many);
+    text_stream steps;
+    text_stream_open(&steps);
+    for (size_t i = 0, shown = 0; i < series->points.count; i += stride) {
+        const chart_point point = series->points.items[i];
         if (!can_show(across, up, point)) {
             continue;
         }
-        const double x = scale_place(across, item_figure(point, 0));
-        const double y = scale_place(up, item_figure(point, 1));
-        append_string(&path, "%c%.1f %.1f", *path ? 'L' : 'M', x, y);
+        const double x = scale_place(across, point.x);
+        const double y = scale_place(up, point.y);
+        fprintf(steps.stream, "%c%.1f %.1f", shown++ ? 'L' : 'M', x, y);
         if (dotted) {
             print_dot(x, y, index, stream);
         }
     }
+    char *path = text_stream_close(&steps);
     if (joined && *path) {
         fprintf(stream, "<path class=\"%s\" d=\"%s\"/>\n",
                 is_one_of_many ? "line many" : line_classes(series, index), path);
@@ -60,75 +58,67 @@ static void print_points(const scale *across, const scale *up, const json_t *ser
     free(path);
 }
 
-static void print_key(const json_t *series, size_t index, FILE *stream)
+static void print_key(const chart_series *series, size_t index, FILE *stream)
 {
     const double y = TOP + 6 + KEY_HEIGHT * (double)index;
-    if (!member_is(series, "style", "dots")) {
+    if (series->style != STYLE_DOTS) {
         fprintf(stream, "<path class=\"%s\" d=\"M%d %.1fh18\"/>", line_classes(series, index),
                 RIGHT + 14, y);
     }
-    if (member_is(series, "style", "dots") || member_is(series, "style", "both")) {
+    if (series->style == STYLE_DOTS || series->style == STYLE_LINE_AND_DOTS) {
         print_dot(RIGHT + 23, y, index, stream);
     }
-    print_svg_text(RIGHT + 38, y + 4, "start", "", member_text(series, "name"), KEY_COLUMNS,
-                   stream);
+    print_svg_text(RIGHT + 38, y + 4, "start", "", series->name, KEY_COLUMNS, stream);
 }
 
-/* Of too many, only those with a tone get a colour and a key. They are drawn last, on top. */
-static void print_all(const scale *across, const scale *up, const json_t *all, FILE *stream)
+/* Series that have a tone are drawn last, on top. In a crowded chart only they get a colour and a
+ * key. */
+static void print_series(const scale *across, const scale *up, const chart *self, FILE *stream)
 {
-    const bool crowded = json_array_size(all) > MOST_KEYED;
+    const bool crowded = self->series.count > MOST_KEYED;
     size_t keyed = 0;
     for (int toned = 0; toned < 2; toned++) {
-        for (size_t i = 0; i < json_array_size(all); i++) {
-            const json_t *series = json_array_get(all, i);
-            if ((member_string(series, "tone") != NULL) != toned) {
+        FOR_EACH (series, &self->series) {
+            if ((series->tone != TONE_PLAIN) != toned) {
                 continue;
             }
-            const bool has_key = (toned || !crowded) && keyed < MOST_KEYED;
-            char *shade = toned ? format_string("%s", member_text(series, "tone"))
-                                : format_string("s%zu", keyed % COLOURS);
-            fprintf(stream, "<g class=\"%s\">", shade);
+            if (toned) {
+                fprintf(stream, "<g class=\"%s\">", tone_class(series->tone));
+            } else {
+                fprintf(stream, "<g class=\"s%zu\">", keyed % COLOURS);
+            }
             print_points(across, up, series, keyed, crowded && !toned, stream);
-            if (has_key) {
+            if ((toned || !crowded) && keyed < MOST_KEYED) {
                 print_key(series, keyed++, stream);
             }
             fputs("</g>\n", stream);
-            free(shade);
         }
     }
-    if (keyed < json_array_size(all)) {
+    if (keyed < self->series.count) {
         char *rest =
-            format_string("%zu%s series", json_array_size(all) - keyed, keyed ? " more" : "");
+            format_string("%zu%s series", self->series.count - keyed, keyed ? " more" : "");
         print_svg_text(RIGHT + 38, TOP + 10 + KEY_HEIGHT * (double)keyed, "start", "s0", rest,
                        KEY_COLUMNS, stream);
         free(rest);
     }
 }
 
-void print_lines(const json_t *chart, FILE *stream)
+void print_lines(const chart *self, FILE *stream)
 {
-    const json_t *all = json_object_get(chart, "series");
-    scale across = {NAN,
-                    NAN,
-                    LEFT,
-                    RIGHT,
-                    json_is_true(json_object_get(chart, "log_x")),
-                    json_is_true(json_object_get(chart, "bytes_x"))};
-    scale up = {NAN, NAN, BOTTOM, TOP, json_is_true(json_object_get(chart, "log_y"))};
+    scale across = {NAN, NAN, LEFT, RIGHT, self->log_x, self->bytes_x};
+    scale up = {NAN, NAN, BOTTOM, TOP, self->log_y};
     scale_hold(&across, 0);
     scale_hold(&up, 0);
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        const json_t *points = json_object_get(json_array_get(all, i), "points");
-        for (size_t j = 0; j < json_array_size(points); j++) {
-            scale_hold(&across, item_figure(json_array_get(points, j), 0));
-            scale_hold(&up, item_figure(json_array_get(points, j), 1));
+    FOR_EACH (series, &self->series) {
+        FOR_EACH (point, &series->points) {
+            scale_hold(&across, point->x);
+            scale_hold(&up, point->y);
         }
     }
     scale_settle(&across);
     scale_settle(&up);
-    open_svg(chart, BOTTOM + AXIS_HEIGHT, stream);
-    print_axis(&across, false, BOTTOM, TOP, member_text(chart, "x"), stream);
-    print_axis(&up, true, LEFT, RIGHT, member_text(chart, "y"), stream);
-    print_all(&across, &up, all, stream);
+    open_svg(self, BOTTOM + AXIS_HEIGHT, stream);
+    print_axis(&across, false, BOTTOM, TOP, self->x_title, stream);
+    print_axis(&up, true, LEFT, RIGHT, self->y_title, stream);
+    print_series(&across, &up, self, stream);
 }

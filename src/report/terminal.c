@@ -1,33 +1,16 @@
 /* A page as plain text that fits its terminal. */
-#include "report/page.h"
-#include "util/alloc.h"
+#include "report/layout.h"
 #include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-enum { GAP = 2, PROSE_WIDTH = 100, NARROWEST = 20, NARROWEST_WRAPPED_COLUMN = 16 };
+enum { GAP = 2, PROSE_WIDTH = 100, NARROWEST_WRAPPED_COLUMN = 16 };
 
 typedef struct {
     terminal screen;
     FILE *stream;
 } printer;
-
-terminal terminal_of(FILE *stream)
-{
-    const char *columns = getenv("COLUMNS");
-    const char *no_colour = getenv("NO_COLOR");
-    const char *kind = getenv("TERM");
-    struct winsize size = {0};
-    ioctl(fileno(stream), TIOCGWINSZ, &size);
-    const long asked = columns ? strtol(columns, NULL, 10) : 0;
-    const size_t width = asked > 0 ? (size_t)asked : size.ws_col;
-    return (terminal){.width = width > 0 && width < NARROWEST ? NARROWEST : width,
-                      .colour = isatty(fileno(stream)) && !(no_colour && *no_colour) &&
-                                !(kind && strcmp(kind, "dumb") == 0)};
-}
 
 static void print_toned(const printer *to, tone shade, const char *text, size_t length)
 {
@@ -61,7 +44,7 @@ static void print_wrapped(const printer *to, const cell *prose, size_t used, siz
     const size_t width =
         to->screen.width && to->screen.width < PROSE_WIDTH ? to->screen.width : PROSE_WIDTH;
     const char *rest = prose->text;
-    if (used + text_width(rest) > width && used + NARROWEST / 2 > width) {
+    if (used + text_width(rest) > width && used + NARROWEST_TERMINAL / 2 > width) {
         fprintf(to->stream, "\n%*s", (int)indent, "");
         used = indent;
     }
@@ -84,7 +67,7 @@ static void print_item(const printer *to, const char *lead, tone shade, const ce
     print_wrapped(to, prose, indent + text_width(lead) + 2, indent + GAP);
 }
 
-/* Narrows the widest columns of words until the table fits. Returns false where it cannot. */
+/* Narrows the widest text columns until the table fits. Returns false where it cannot. */
 static bool fit_columns(const block *table, size_t limit, size_t *widths)
 {
     size_t total = GAP * (table->column_count - 1);
@@ -118,7 +101,7 @@ static void print_row(const printer *to, const block *table, const size_t *width
         rest[i] = cells ? cells[i].text : table->columns[i].title;
     }
     for (bool more = true; more; fputc('\n', to->stream)) {
-        size_t owed = 0; /* blanks, held back so that no line ends in them */
+        size_t owed = 0; /* spaces that wait for more text, so that no line ends in one */
         more = false;
         for (size_t i = 0; i < table->column_count; i++) {
             const char *start = rest[i];
@@ -138,7 +121,7 @@ static void print_row(const printer *to, const block *table, const size_t *width
     free((void *)rest);
 }
 
-/* Where a table is too wide, each row becomes a list. */
+/* Prints each row as a list, for a table that is too wide. */
 static void print_stacked(const printer *to, const block *table)
 {
     for (size_t at = 0; at < table->cell_count; at++) {
@@ -184,3 +167,13 @@ void print_for_terminal(const page *self, terminal screen, FILE *stream)
         }
     }
 }
+
+static void print_as_table(const document *shown, FILE *stream)
+{
+    page laid_out = {0};
+    lay_out_page(shown, &laid_out);
+    print_for_terminal(&laid_out, stream == stdout ? terminal_of(stdout) : (terminal){0}, stream);
+    page_free(&laid_out);
+}
+
+const output_format table_format = {"table", ".txt", print_as_table};

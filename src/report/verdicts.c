@@ -1,19 +1,16 @@
 #include "report/verdicts.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
-#include <string.h>
-
-const char *verdict_word(const json_t *result)
+const char *verdict_word(const result *measured)
 {
-    if (!member_is(result, "status", "ok")) {
-        return member_text(result, "status");
+    if (measured->status != STATUS_OK) {
+        return status_names[measured->status];
     }
-    if (member_string(result, "verdict")) {
-        return member_text(result, "verdict");
+    if (measured->verdict != VERDICT_NONE) {
+        return verdict_names[measured->verdict];
     }
-    return member_string(result, "warning") ? "warn" : "measured";
+    return measured->warning ? "warn" : "measured";
 }
 
 tone tone_of(const char *word)
@@ -26,9 +23,20 @@ tone tone_of(const char *word)
                  {"wrong", TONE_BAD},     {"error", TONE_BAD},
                  {"timeout", TONE_BAD}};
     for (size_t i = 0; i < COUNT_OF(tones); i++) {
-        if (strcmp(tones[i].word, word) == 0) {
+        if (text_is(tones[i].word, word)) {
             return tones[i].shade;
         }
     }
     return TONE_PLAIN;
+}
+
+tone tone_of_difference(const char *word)
+{
+    return text_is(word, "slower") ? TONE_BAD : text_is(word, "faster") ? TONE_GOOD : TONE_PLAIN;
+}
+
+void add_verdict_word(const result *measured, page *out)
+{
+    const char *word = verdict_word(measured);
+    page_cell(out, tone_of(word), "%s", word);
 }

@@ -1,19 +1,15 @@
-/* In a launch of several ranks: each host's own tests, and putting their records into the run's. */
+/* The leader's side of the hosts' own runs, in a launch of several ranks. */
 #pragma once
 
-#include "runner/state.h"
+#include "runner/runner.h"
 
-/* Has every host test itself, all at once, and then those that lag once more. Returns a record, or
- * null, for each of the manifest's hosts. */
-json_t *test_nodes(driver *self);
+/* Has the hosts test themselves, all at once. `only` is NULL, or has for each host the labels of
+ * the cases to measure again, in runs that are not saved. The caller frees the replies. */
+reply_list ask_for_tests(runner *self, const string_list *only);
 
-/* The same for a soak, with a round of the joint cases after each stretch of products. */
-json_t *soak_nodes(driver *self);
+/* The same in steps, for a command that paces the hosts itself. It keeps the replies in the
+ * runner's `nodes`. `seconds` is for NODE_CONTINUE. */
+void step_nodes(runner *self, node_step step, double seconds, double deadline_seconds);
 
 /* Records the state of the ports, and the ranks that were lost. */
-void take_last_roll(driver *self);
-
-/* Adds the nodes' records to the run's, and judges them against each other. For a host that has
- * none in `nodes`, it takes what that host saved under `folder`. Either may be NULL. There is no
- * verdict if that cannot be read, nor with `all_due` if it is missing. */
-void add_nodes(json_t *record, const json_t *nodes, const char *folder, bool all_due);
+void record_final_status(runner *self);

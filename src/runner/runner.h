@@ -1,45 +1,59 @@
-/* A run from its first event to its judged record. */
+/* A run, from its first event to its saved verdict. Between runner_open() and runner_close(), a
+ * pacing function runs the stages (see stages.h). */
 #pragma once
 
+#include "backends/cpu/other_processes.h"
 #include "checks/comparison.h"
 #include "cluster/rank.h"
 #include "model/store.h"
+#include "runner/loading.h"
+#include "runner/stages.h"
 
+/* It owns nothing that it points to. */
 typedef struct {
     char *const *arguments; /* the command line, for the manifest */
-    bool judges_speed;
-    json_t *untested; /* {"device", "reason"} for each device that will go unmeasured */
-    json_t *census;   /* as in device_choice, with "expected" from --expect */
-    baseline against; /* its `before` is NULL for none */
-    bool is_part;     /* of a cluster's run, which is compared as a whole */
+    const judging_rules *judging;
+    const untested_list *untested;
+    device_inventory inventory;
+    baseline against;
     size_t rounds;
-    bool until_precise;    /* a case may stop before `rounds` */
     double budget_seconds; /* infinite for none */
-    bool strict_budget;    /* it may cut a pass short, and leave a case without an interval */
-    bool quiet;
-    rank_state *rank; /* the leader, which joint cases need; or NULL */
-    /* The rest is for several ranks. */
+    rank_state *rank;      /* the leader, which distributed cases need; or NULL */
+
+    /* With several ranks. */
     double node_budget_seconds; /* for each host's own tests; 0 for none */
     double expected_nodes;      /* or NAN */
-    json_t *expected_hosts;     /* as keys */
-} driver_settings;
+    const string_list *expected_hosts;
 
-typedef struct driver driver;
+    bool judges_speed;
+    bool until_precise; /* a case may stop before `rounds` */
+    bool strict_budget; /* it may cut a pass short, and leave a case without an interval */
+    bool is_node;       /* of a cluster's run, which is compared with the baseline as a whole */
+    bool quiet;
+} runner_settings;
 
-/* The start and the end of drive(), for a soak that a leader paces. All that the first is given
- * must last until the second, which takes `nodes`: as from test_nodes(), or NULL. */
-driver *driver_open(const supervisor *boss, const plan *cases, const driver_settings *settings,
-                    store *saved);
-json_t *driver_close(driver *self, json_t *nodes);
+struct runner {
+    execution execution;
+    const runner_settings *settings;
+    store *saved;
+    run measured;
+    reply_list nodes; /* with each host's own run, in the manifest's order; see nodes.h */
+    stage_state loop;
+    process_times processes; /* as they were at the start */
+    bool abandoned;          /* the leader went away before the end */
+};
 
-/* Measures the plan, saving as it goes, and returns the judged record. */
-json_t *drive(const supervisor *boss, const plan *cases, const driver_settings *settings,
-              store *saved);
+/* Runs the stages of a run. */
+typedef void pacing(runner *self);
 
-/* Reads a run's folder or file as a record, judging the rounds of one that was cut short. For
- * `briefly`, see store_load(). */
-bool load_record(const char *path, bool briefly, json_t **record, error *problem);
+/* The usual pacing: the nodes' own tests, one stage for all cases, and the retests. */
+pacing pace_with_retests;
 
-/* The same for a launch whose rank 0 handed back no record; `loss`, which it takes, is as from
- * group_losses(), or NULL. */
-bool load_orphaned_record(const char *folder, json_t *loss, json_t **record, error *problem);
+/* Records the start of a run. The arguments must last until runner_close(). */
+runner *runner_open(const supervisor_state *supervisor, const plan *cases,
+                    const runner_settings *settings, store *saved);
+
+/* Records the end, judges and saves the run, and frees the runner. Returns the sealed run. */
+run runner_close(runner *self);
+
+bool has_several_ranks(const runner *self);

@@ -1,242 +1,280 @@
 #include "runner/stages.h"
 
-#include "checks/links.h"
 #include "checks/summary.h"
 #include "cluster/distributed_executor.h"
-#include "commands/versus/executor.h"
-#include "commands/versus/matchups.h"
-#include "exec/gpu_executor.h"
-#include "model/record.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "exec/readings.h"
+#include "runner/runner.h"
+#include "util/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static const double round_seconds = 0.07;
-static const double longer_round_seconds = 0.1;
-/* The rest of a check's budget is kept for the second look. */
-static const double first_look_share = 0.75;
+static const double precise_share = 0.01;
 
-/* A shared host's slow spells outlast 30 rounds, so a case that would fail is watched for longer.
- */
-static const double longest_watch_seconds = 40;
-
-enum { SECOND_LOOK_ROUNDS = 30, WATCH_STEP_ROUNDS = 10, MOST_WATCH_STEPS = 17 };
-
-static void measure_on_cpu(driver *self, size_t index, double seconds)
+/* The runner makes its own events, so they always apply. */
+void record_event(runner *self, const event *happened)
 {
-    case_state *state = &self->states[index];
-    show_progress(self, index);
-    self->begun_in_pass++;
-    if (!state->tuned && !tune_on_cpu(self, index)) {
-        return;
-    }
-    const double began = elapsed_seconds(self);
-    const worker_task task =
-        round_task(self, index, round_seconds_of(&self->cases->cases[index], seconds));
-    json_t *reply = supervisor_run(self->boss, &task);
-    state->worker_seconds = elapsed_seconds(self) - began;
-    take_round(self, index, reply);
-    json_decref(reply);
+    error ignored;
+    run_apply(&self->measured, happened, &ignored);
+    store_append(self->saved, happened);
 }
 
-/* A GPU's worker keeps a core busy, so the CPU is measured apart from them. */
-static void run_pass(driver *self, double seconds)
+static const executor *executor_of(const runner *self, size_t index)
 {
-    size_t *order = plan_order(self->cases, (uint64_t)self->boss->settings.seed, self->pass);
-    bool gpus_done = false;
-    self->begun_in_pass = 0;
-    for (size_t i = 0;
-         i < self->cases->count && !supervisor_interrupted(self->boss) && !out_of_time(self); i++) {
-        const planned_case *which = &self->cases->cases[order[i]];
-        if (!self->states[order[i]].in_pass) {
-            continue;
-        }
-        if (is_outside(which)) {
-            take_outside_turn(self, order[i], seconds);
-        } else if (!which->site.card && !which->site.seats) {
-            measure_on_cpu(self, order[i], seconds);
-        } else if (which->entrant && !gpus_done) {
-            run_gpu_pass(self, order, seconds);
-            gpus_done = true;
-        }
+    const executor *found = self->loop.executors;
+    while (!found->takes || !found->takes(&self->execution.plan->cases[index])) {
+        found++;
     }
-    if (!gpus_done) {
-        run_gpu_pass(self, order, seconds);
-    }
-    run_joint_pass(self, order, seconds);
-    free(order);
-    self->pass++;
+    return found;
 }
 
-/* Marks the open cases and their ceilings for the next pass. Returns how many there are, and adds
- * what they will take to `*seconds`. */
-static size_t gather_pass(driver *self, double *seconds)
+static void sink_round(runner *self, size_t index, const measurement *measured)
 {
-    for (size_t i = 0; i < self->cases->count; i++) {
-        self->states[i].in_pass = self->states[i].open;
+    const size_t pass = executor_of(self, index)->continuous
+                            ? self->measured.results.items[index].rounds.count
+                            : self->loop.pass;
+    const double at_seconds = run_time(&self->execution, clock_seconds());
+    record_event(self, &(event){.kind = EVENT_ROUND,
+                                .index = index,
+                                .round = {*measured, (int64_t)pass, at_seconds}});
+}
+
+/* The share of the run that is done, by its rounds or by its time, whichever is further. */
+static double share_done(const runner *self)
+{
+    const stage_state *loop = &self->loop;
+    const stage *current = &loop->current;
+    const double elapsed = elapsed_seconds(&self->execution);
+    const double passes = (double)(loop->pass - loop->first_pass) +
+                          (double)loop->begun_rounds / fmax(1, (double)loop->due_rounds);
+    const double by_rounds = passes / (double)current->until.rounds;
+    if (current->parts == 0) {
+        return fmax(by_rounds, elapsed / current->until.end_seconds);
     }
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const size_t ceilings[] = {self->cases->cases[i].ceiling,
-                                   self->cases->cases[i].read_ceiling};
-        for (size_t j = 0; self->states[i].open && j < COUNT_OF(ceilings); j++) {
-            if (ceilings[j] != NO_CASE) {
-                self->states[ceilings[j]].in_pass =
-                    self->measured.results[ceilings[j]].status == STATUS_OK;
+    return fmax(((double)current->part + by_rounds) / (double)current->parts,
+                elapsed / self->settings->budget_seconds);
+}
+
+static void sink_progress(runner *self, size_t index, size_t rounds)
+{
+    if (self->loop.current.until.rounds > 0) {
+        char *activity =
+            format_string("%s %s", tuning_of(&self->execution, index) ? "timing" : "tuning",
+                          self->measured.results.items[index].label);
+        show_activity(self, share_done(self), activity);
+        free(activity);
+    }
+    self->loop.begun_rounds += rounds;
+}
+
+static bool sink_broken_off(const runner *self)
+{
+    return self->settings->rank ? group_broken(&self->settings->rank->team)
+                                : supervisor_interrupted(self->execution.supervisor);
+}
+
+void show_activity(const runner *self, double share, const char *activity)
+{
+    progress_show(&self->loop.bar, share, elapsed_seconds(&self->execution), activity);
+}
+
+/* Marks the open cases and their ceilings for the next pass. Returns the time that it will take. */
+static double gather_pass(runner *self)
+{
+    stage_state *loop = &self->loop;
+    const plan *cases = self->execution.plan;
+    memcpy(loop->in_pass, loop->open, cases->count * sizeof *loop->open);
+    for (size_t i = 0; i < cases->count; i++) {
+        const size_t ceilings[] = {cases->cases[i].ceiling, cases->cases[i].read_ceiling};
+        for (size_t j = 0; loop->open[i] && j < COUNT_OF(ceilings); j++) {
+            if (ceilings[j] != NO_INDEX) {
+                loop->in_pass[ceilings[j]] = case_is_ok(&self->execution, ceilings[j]);
             }
         }
     }
-    size_t count = 0;
-    for (size_t i = 0; i < self->cases->count; i++) {
-        count += self->states[i].in_pass;
-        *seconds += self->states[i].in_pass ? self->states[i].worker_seconds : 0;
+    double seconds = 0;
+    loop->due_rounds = 0;
+    for (size_t i = 0; i < cases->count; i++) {
+        loop->due_rounds += loop->in_pass[i];
+        seconds += loop->in_pass[i] ? self->execution.states[i].worker_seconds : 0;
     }
-    return count;
+    return seconds;
 }
 
-static void close_finished(driver *self)
+stop_reason reason_to_stop(const result *each, const stop_rule *rule, double next_end_seconds)
 {
-    double next_end_seconds = elapsed_seconds(self);
-    gather_pass(self, &next_end_seconds);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const char *why = self->states[i].open ? reason_to_stop(&self->measured.results[i],
-                                                                &self->rule, next_end_seconds)
-                                               : NULL;
-        why = !why && self->states[i].open && out_of_time(self) ? "budget" : why;
-        if (why) {
-            self->states[i].open = false;
-            emit(self, "stop", i, json_pack("{ss}", "why", why));
-        }
+    const size_t rounds = each->rounds.count;
+    if (each->status != STATUS_OK) {
+        return STOP_FAILURE;
     }
+    if (rounds >= rule->rounds || (double)rounds >= each->description->most_rounds) {
+        return STOP_ROUNDS;
+    }
+    const estimate found = result_estimate(each, REPORTED_CONFIDENCE);
+    if (rule->until_precise && (found.high - found.low) / 2 < precise_share * found.value) {
+        return STOP_PRECISION;
+    }
+    return next_end_seconds > rule->end_seconds && rounds >= rule->assured_rounds ? STOP_BUDGET
+                                                                                  : STOP_NONE;
 }
 
-static void take_look(driver *self, look rule, double seconds)
+static void close_finished(runner *self)
 {
-    self->rule = rule;
-    while (!broken_off(self)) {
-        double unused = 0;
-        close_finished(self);
-        if (gather_pass(self, &unused) == 0) {
-            return;
-        }
-        run_pass(self, seconds);
-    }
-}
-
-/* The case against its baseline, or NULL. The caller owns it. */
-static json_t *compare_so_far(const driver *self, size_t index)
-{
-    if (!self->settings->against.before || self->cases->cases[index].helper) {
-        return NULL;
-    }
-    result each = self->measured.results[index];
-    each.figure = result_estimate(&each, REPORTED_CONFIDENCE);
-    json_t *record = json_pack("[{s[o]}]", "results", result_record(&self->measured, &each));
-    json_t *comparison = compare_runs(self->settings->against, record);
-    json_t *compared = json_incref(json_array_get(json_object_get(comparison, "cases"), 0));
-    json_decref(comparison);
-    json_decref(record);
-    return compared;
-}
-
-static void open_suspects(driver *self)
-{
-    bool *suspect = allocate(self->cases->count, sizeof *suspect);
-    bool *slowed = allocate(self->cases->count, sizeof *slowed);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        json_t *compared = compare_so_far(self, i);
-        slowed[i] = may_prove_slower(compared, self->settings->against.least_change);
-        json_decref(compared);
-        suspect[i] = slowed[i] || deserves_second_look(&self->measured, &self->measured.results[i]);
-    }
-    mark_suspect_links(&self->measured, suspect);
-    for (size_t i = 0; i < self->cases->count; i++) {
-        const result *each = &self->measured.results[i];
-        self->states[i].open = suspect[i];
-        if (slowed[i] || (suspect[i] && result_is_link(each))) {
-            emit(self, "tuned", i,
-                 json_pack("{s{sI}}", "metrics", "first_look_rounds",
-                           (json_int_t)each->round_count));
-        }
-    }
-    free(slowed);
-    free(suspect);
-}
-
-static void watch_slower_cases(driver *self, double end_seconds)
-{
-    bool any = true;
-    for (int step = 0; any && step < MOST_WATCH_STEPS && elapsed_seconds(self) < end_seconds;
-         step++) {
-        any = false;
-        for (size_t i = 0; i < self->cases->count && !broken_off(self); i++) {
-            json_t *compared = compare_so_far(self, i);
-            self->states[i].open = member_is(compared, "outcome", "slower");
-            any = any || self->states[i].open;
-            json_decref(compared);
-        }
-        take_look(self,
-                  (look){.rounds = self->pass + WATCH_STEP_ROUNDS, .end_seconds = end_seconds},
-                  longer_round_seconds);
-    }
-}
-
-void measure_all(driver *self)
-{
-    const driver_settings *settings = self->settings;
-    /* A budget that the user gave is for the whole run, the nodes' own tests included. */
-    const double began_seconds = settings->node_budget_seconds > 0 ? elapsed_seconds(self) : 0;
-    const double budget_seconds =
-        settings->budget_seconds - (settings->strict_budget ? began_seconds : 0);
-    look rule = {.rounds = settings->rounds,
-                 .until_precise = settings->until_precise,
-                 .end_seconds = began_seconds +
-                                budget_seconds * (settings->judges_speed ? first_look_share : 1),
-                 .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
-    for (size_t i = 0; i < self->cases->count; i++) {
-        self->states[i].open = !self->cases->cases[i].helper;
-    }
-    take_look(self, rule, round_seconds);
-
-    rule = (look){.rounds = self->pass + SECOND_LOOK_ROUNDS,
-                  .end_seconds = began_seconds + budget_seconds};
-    /* No link is named unless it was measured again, so that look is certain, and short. */
-    if (has_several_ranks(self)) {
-        rule.rounds = rule.assured_rounds = self->pass + LEAST_ROUNDS_FOR_INTERVAL;
-    }
-    const double watch_end_seconds = elapsed_seconds(self) + longest_watch_seconds;
-    open_suspects(self);
-    take_look(self, rule, longer_round_seconds);
-    if (!has_several_ranks(self)) {
-        watch_slower_cases(self, fmin(rule.end_seconds, watch_end_seconds));
-    }
-}
-
-/* One heat at a time, so that only its contenders are in memory. Ratios pair their rounds, so none
- * stops early for being precise. */
-void race_all(driver *self)
-{
-    const size_t heats = count_heats(self->cases);
-    self->contenders = allocate(self->cases->count, sizeof *self->contenders);
-    self->outside_runs = json_object();
-    self->share_of_look = 1 / (double)heats;
-    for (size_t i = 0; i < self->cases->count && !broken_off(self) && !out_of_time(self); i++) {
-        if (!opens_heat(self->cases, i)) {
+    const double next_end_seconds = elapsed_seconds(&self->execution) + gather_pass(self);
+    for (size_t i = 0; i < self->execution.plan->count; i++) {
+        if (!self->loop.open[i]) {
             continue;
         }
-        self->first_pass = self->pass;
-        self->rule = (look){.rounds = self->settings->rounds,
-                            .end_seconds = self->settings->budget_seconds *
-                                           (self->share_begun + self->share_of_look),
-                            .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
-        json_t *sheet = begin_heat(self, i);
-        take_look(self, self->rule, round_seconds);
-        end_heat(self);
-        json_decref(sheet);
-        self->share_begun += self->share_of_look;
+        stop_reason why = reason_to_stop(&self->measured.results.items[i],
+                                         &self->loop.current.until, next_end_seconds);
+        why = why == STOP_NONE && out_of_time(&self->execution) ? STOP_BUDGET : why;
+        if (why != STOP_NONE) {
+            self->loop.open[i] = false;
+            record_event(self, &(event){.kind = EVENT_STOP, .index = i, .stop = {why}});
+        }
     }
-    json_decref(self->outside_runs);
-    free(self->contenders);
+}
+
+/* Runs the waiting cases of one executor, and empties the list. */
+static void run_waiting(runner *self, const executor *by, index_list *waiting, double seconds)
+{
+    if (waiting->count > 0) {
+        by->run_rounds(by->self, &self->execution, waiting, seconds);
+    }
+    free(waiting->items);
+    *waiting = (index_list){0};
+}
+
+/* One executor works at a time, since a GPU's worker keeps a core busy. */
+static void run_in_order(runner *self, const index_list *order, double seconds)
+{
+    const execution *shared = &self->execution;
+    const executor *executors = self->loop.executors;
+    index_list waiting[EXECUTORS] = {0};
+    FOR_EACH (index, order) {
+        const executor *by = executor_of(self, *index);
+        if (by->batches && case_is_ok(shared, *index)) {
+            *LIST_ADD(&waiting[by - executors]) = *index;
+        }
+    }
+    for (size_t i = 0;
+         i < order->count && !supervisor_interrupted(shared->supervisor) && !out_of_time(shared);
+         i++) {
+        const executor *by = executor_of(self, order->items[i]);
+        if (!by->batches) {
+            by->run_rounds(by->self, &self->execution, &(index_list){&order->items[i], 1}, seconds);
+        } else if (self->loop.current.interleaved) {
+            run_waiting(self, by, &waiting[by - executors], seconds);
+        }
+    }
+    for (size_t i = 0; i < EXECUTORS; i++) {
+        run_waiting(self, &executors[i], &waiting[i], seconds);
+    }
+}
+
+bool run_pass(runner *self, double round_seconds)
+{
+    stage_state *loop = &self->loop;
+    const execution *shared = &self->execution;
+    if (broken_off(shared)) {
+        return false;
+    }
+    if (loop->current.until.rounds > 0) {
+        close_finished(self);
+    }
+    gather_pass(self);
+    if (loop->due_rounds == 0) {
+        return false;
+    }
+    const uint64_t seed = (uint64_t)shared->supervisor->settings.seed;
+    index_list order = {plan_order(shared->plan, seed, loop->pass), 0};
+    for (size_t i = 0; i < shared->plan->count; i++) {
+        if (loop->in_pass[order.items[i]]) {
+            order.items[order.count++] = order.items[i];
+        }
+    }
+    loop->begun_rounds = 0;
+    run_in_order(self, &order, round_seconds);
+    free(order.items);
+    loop->pass++;
+    return true;
+}
+
+/* Returns whether the case can have rounds in this stage. */
+static bool prepare_case(runner *self, size_t index)
+{
+    execution *shared = &self->execution;
+    const executor *by = executor_of(self, index);
+    if (shared->plan->cases[index].skipped || broken_off(shared) || out_of_time(shared)) {
+        return false;
+    }
+    report_progress(shared, index, 0);
+    if (by->prepare) {
+        by->prepare(by->self, shared, index);
+    }
+    return true;
+}
+
+void begin_stage(runner *self, const stage *wanted)
+{
+    stage_state *loop = &self->loop;
+    loop->current = *wanted;
+    loop->executors[OWN_EXECUTOR] = wanted->own ? *wanted->own : (executor){0};
+    loop->first_pass = wanted->parts > 0 ? loop->pass : 0;
+    loop->begun_rounds = 0;
+    memset(loop->open, 0, self->execution.plan->count * sizeof *loop->open);
+    FOR_EACH (index, &wanted->cases) {
+        loop->open[*index] = !wanted->prepares || prepare_case(self, *index);
+    }
+}
+
+static void close_executor(runner *self, executor *which)
+{
+    if (which->close) {
+        which->close(which->self, &self->execution);
+    }
+    *which = (executor){0};
+}
+
+void end_stage(runner *self)
+{
+    close_executor(self, &self->loop.executors[OWN_EXECUTOR]);
+}
+
+void run_stage(runner *self, const stage *wanted, double round_seconds)
+{
+    begin_stage(self, wanted);
+    while (run_pass(self, round_seconds)) {
+    }
+    end_stage(self);
+}
+
+void stages_open(runner *self)
+{
+    const size_t count = self->execution.plan->count;
+    self->execution.sink =
+        (round_sink){self, sink_round, record_event, sink_progress, sink_broken_off};
+    self->execution.states = allocate(count, sizeof(case_state));
+    self->loop = (stage_state){
+        .executors = {[CPU_EXECUTOR] = cpu_executor(),
+                      [GPU_EXECUTOR] = gpu_executor(),
+                      [DISTRIBUTED_EXECUTOR] = distributed_executor(self->settings->rank)},
+        .open = allocate(count, sizeof(bool)),
+        .in_pass = allocate(count, sizeof(bool)),
+        .bar = progress_start(self->settings->quiet)};
+}
+
+void stages_close(runner *self)
+{
+    for (size_t i = 0; i < EXECUTORS; i++) {
+        close_executor(self, &self->loop.executors[i]);
+    }
+    for (size_t i = 0; i < self->execution.plan->count; i++) {
+        reply_free(self->execution.states[i].tuned);
+    }
+    progress_end(&self->loop.bar);
+    free(self->execution.states);
+    free(self->loop.open);
+    free(self->loop.in_pass);
 }

@@ -1,8 +1,5 @@
 #include "stats/change.h"
 
-#include "stats/stats.h"
-#include "util/alloc.h"
-
 #include <math.h>
 #include <stdlib.h>
 

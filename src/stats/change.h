@@ -1,7 +1,7 @@
 /* The change between two sets of rounds that were not measured side by side. */
 #pragma once
 
-#include "model/run.h"
+#include "stats/stats.h"
 
 /* The ratio of `after` to `before` by Hodges and Lehmann: the median of all their pairwise ratios,
  * with the Mann-Whitney interval. There is none unless both have six values. All must be positive.

@@ -1,7 +1,5 @@
 #include "stats/stats.h"
 
-#include "util/alloc.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -60,6 +58,13 @@ estimate estimate_median(const double *values, size_t count, double confidence)
     const estimate found = {sorted_percentile(sorted, count, 0.5), rank ? sorted[rank - 1] : NAN,
                             rank ? sorted[count - rank] : NAN};
     free(sorted);
+    return found;
+}
+
+estimate take_median(number_list values, double confidence)
+{
+    const estimate found = estimate_median(values.items, values.count, confidence);
+    free(values.items);
     return found;
 }
 

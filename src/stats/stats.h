@@ -1,12 +1,18 @@
 /* Statistics that assume nothing about the shape of the noise. */
 #pragma once
 
-#include "model/run.h"
+#include "util/list.h"
+
+/* A median and its interval. What is unknown is NAN. */
+typedef struct {
+    double value, low, high;
+} estimate;
 
 enum { LEAST_ROUNDS_FOR_INTERVAL = 6 };
 
 #define REPORTED_CONFIDENCE 0.95
-/* A verdict may take two looks, so each may use only half of the 5%. */
+/* A verdict may be tested twice, before and after a retest, so each test may use only half of the
+ * 5%. */
 #define VERDICT_CONFIDENCE 0.975
 
 /* The rank r, from 1, such that values r and count + 1 - r bound the median with at least that
@@ -15,6 +21,9 @@ size_t interval_rank(size_t count, double confidence);
 
 /* The median and its exact binomial interval. NANs among the values are left out. */
 estimate estimate_median(const double *values, size_t count, double confidence);
+
+/* The same for a list, which it frees. */
+estimate take_median(number_list values, double confidence);
 
 /* The value a `share` of the way through the sorted values, by linear interpolation. */
 double percentile(const double *values, size_t count, double share);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *require(void *memory)
+void *require_memory(void *memory)
 {
     if (!memory) {
         fputs("truepeak: out of memory\n", stderr);
@@ -16,18 +16,18 @@ static void *require(void *memory)
 
 void *allocate(size_t count, size_t item_bytes)
 {
-    return require(calloc(count ? count : 1, item_bytes));
+    return require_memory(calloc(count ? count : 1, item_bytes));
 }
 
 void *resize(void *memory, size_t size_bytes)
 {
-    return require(realloc(memory, size_bytes));
+    return require_memory(realloc(memory, size_bytes));
 }
 
 void *grow(void *items, size_t count, size_t item_bytes)
 {
     if ((count & (count - 1)) == 0) {
-        items = require(reallocarray(items, count ? 2 * count : 1, item_bytes));
+        items = require_memory(reallocarray(items, count ? 2 * count : 1, item_bytes));
     }
     memset((char *)items + count * item_bytes, 0, item_bytes);
     return items;
@@ -36,7 +36,7 @@ void *grow(void *items, size_t count, size_t item_bytes)
 char *format_list(const char *format, va_list arguments)
 {
     char *text = NULL;
-    return require(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    return require_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
 char *format_string(const char *format, ...)
@@ -48,19 +48,25 @@ char *format_string(const char *format, ...)
     return text;
 }
 
-void append_string(char **text, const char *format, ...)
+char *copy_string(const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *tail = format_list(format, arguments);
-    va_end(arguments);
-    char *joined = format_string("%s%s", *text ? *text : "", tail);
-    free(tail);
-    free(*text);
-    *text = joined;
+    return text ? require_memory(strdup(text)) : NULL;
 }
 
-void append_item(char **text, const char *separator, const char *item)
+void replace_string(const char **owned, const char *text)
 {
-    append_string(text, "%s%s", *text ? separator : "", item);
+    char *copy = copy_string(text);
+    free((void *)*owned);
+    *owned = copy;
+}
+
+FILE *text_stream_open(text_stream *self)
+{
+    *self = (text_stream){0};
+    return self->stream = require_memory(open_memstream(&self->text, &self->length));
+}
+
+char *text_stream_close(text_stream *self)
+{
+    return require_memory(fclose(self->stream) == 0 ? self->text : NULL);
 }

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -21,8 +22,23 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const
 __attribute__((returns_nonnull, format(printf, 1, 0))) char *format_list(const char *format,
                                                                          va_list arguments);
 
-/* Appends to a string from format_string(), or starts one where `*text` is NULL. */
-__attribute__((format(printf, 2, 3))) void append_string(char **text, const char *format, ...);
+/* A new copy; NULL for NULL. */
+char *copy_string(const char *text);
 
-/* Appends an item to such a string, after `separator` unless it is the first. */
-void append_item(char **text, const char *separator, const char *item);
+/* Frees `*owned`, and puts a copy of `text` in its place. Either may be NULL. */
+void replace_string(const char **owned, const char *text);
+
+/* A string that is built with fprintf(). It must not move while it is open. */
+typedef struct {
+    FILE *stream;
+    char *text;
+    size_t length;
+} text_stream;
+
+__attribute__((returns_nonnull)) FILE *text_stream_open(text_stream *self);
+
+/* Returns the string, which the caller frees. */
+__attribute__((returns_nonnull)) char *text_stream_close(text_stream *self);
+
+/* Aborts if `memory`, from another allocator, is NULL. */
+__attribute__((returns_nonnull)) void *require_memory(void *memory);

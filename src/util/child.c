@@ -42,12 +42,12 @@ static void close_stream(int *descriptor)
     }
 }
 
-static bool keep_to(const json_t *cpus)
+static bool keep_to(const index_list *cpus)
 {
     enum { MOST_CPUS = 8192 };
     cpu_set_t sets[MOST_CPUS / CPU_SETSIZE] = {0};
-    for (size_t i = 0; i < json_array_size(cpus); i++) {
-        CPU_SET_S((size_t)json_integer_value(json_array_get(cpus, i)), sizeof sets, sets);
+    FOR_EACH (cpu, cpus) {
+        CPU_SET_S(*cpu, sizeof sets, sets);
     }
     return sched_setaffinity(0, sizeof sets, sets) == 0;
 }
@@ -226,8 +226,8 @@ static void reap(child *process)
     kill(-process->id, SIGKILL);
     kill(process->id, SIGKILL);
     /* A process stuck inside a driver may never die; it must not take the run with it. */
-    const double patience = clock_seconds() + 10;
-    while (!has_ended(process) && clock_seconds() < patience) {
+    const double deadline = clock_seconds() + 10;
+    while (!has_ended(process) && clock_seconds() < deadline) {
         poll(NULL, 0, 1);
     }
     int status = 0;
@@ -247,7 +247,7 @@ child *child_start(const child_request *request, error *problem)
     *process = (child){.streams = {-1, -1, -1}, .converses = true, .trusted = request->trusted};
     if (!start(request, process, problem)) {
         process->id = 0;
-        child_dismiss(&process, 1);
+        child_stop(&process, 1);
     }
     return process;
 }
@@ -256,7 +256,7 @@ void child_ask(child *process, const char *line, double deadline_seconds)
 {
     free(process->input);
     free(process->outcome.output);
-    process->input = format_string("%s", line);
+    process->input = copy_string(line);
     process->sent_bytes = 0;
     process->deadline_seconds = clock_seconds() + deadline_seconds;
     process->outcome = (child_outcome){.output = allocate(1, 1)};
@@ -333,7 +333,7 @@ size_t child_await(child *const *children, size_t count, int cancel_descriptor,
     }
 }
 
-void child_dismiss(child **children, size_t count)
+void child_stop(child **children, size_t count)
 {
     size_t leaving = 0;
     for (size_t i = 0; i < count; i++) {
@@ -367,6 +367,6 @@ bool child_run(const child_request *request, child_outcome *outcome, error *prob
     process->converses = false;
     child_ask(process, request->input, request->deadline_seconds);
     child_await(&process, 1, request->cancel_descriptor, outcome);
-    child_dismiss(&process, 1);
+    child_stop(&process, 1);
     return true;
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/list.h"
 
-#include <jansson.h>
 #include <stddef.h>
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
     /* For MPI and its launcher: standard error is ours, output has no limit, and the child gets
      * SIGTERM, not SIGKILL, if we die. */
     bool trusted;
-    const char *folder; /* to run in, or NULL */
-    const json_t *cpus; /* an array of those that it may use, or NULL */
+    const char *folder;     /* to run in, or NULL */
+    const index_list *cpus; /* those that it may use, or NULL */
 } child_request;
 
 typedef enum {
@@ -66,4 +66,4 @@ void child_signal(const child *process, int number);
 int child_id(const child *process);
 
 /* Ends their input, gives them a moment to leave, and frees them. Sets the entries to NULL. */
-void child_dismiss(child **children, size_t count);
+void child_stop(child **children, size_t count);

@@ -22,6 +22,15 @@ size_t dtype_bytes(dtype type);
 /* The type in which products of `type` are summed and stored. */
 dtype dtype_accumulator(dtype type);
 
+/* The type in which frameworks store a product on a GPU. */
+static inline dtype gpu_product_type(dtype operands)
+{
+    if (operands == DTYPE_INT8) {
+        return DTYPE_INT32;
+    }
+    return operands == DTYPE_FP8 ? DTYPE_BF16 : operands;
+}
+
 /* Stores `value` as element `index`, rounded to nearest. An integer must be within the type's
  * range. */
 void dtype_store(dtype type, void *elements, size_t index, double value);

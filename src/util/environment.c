@@ -1,30 +1,28 @@
 #include "util/environment.h"
 
-#include "util/alloc.h"
 #include "util/paths.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-char **environment_with(char *const *inherited, json_t *variables)
+char **environment_with(char *const *inherited, const properties *variables)
 {
-    char **entries = NULL;
-    size_t count = 0;
+    LIST(char *) entries = {0};
     for (char *const *entry = inherited; *entry; entry++) {
         char *name = format_string("%.*s", (int)strcspn(*entry, "="), *entry);
-        if (!json_object_get(variables, name)) {
-            entries = (char **)grow((void *)entries, count, sizeof *entries);
-            entries[count++] = format_string("%s", *entry);
+        if (!property_has(variables, name)) {
+            *LIST_ADD(&entries) = copy_string(*entry);
         }
         free(name);
     }
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (variables, name, value) {
-        entries = (char **)grow((void *)entries, count, sizeof *entries);
-        entries[count++] = format_string("%s=%s", name, json_string_value(value));
+    for (size_t i = 0; variables && i < variables->count; i++) {
+        const property *each = &variables->items[i];
+        *LIST_ADD(&entries) =
+            format_string("%s=%s", each->name, or_empty(scalar_string(each->value)));
     }
-    return (char **)grow((void *)entries, count, sizeof *entries);
+    *LIST_ADD(&entries) = NULL;
+    return entries.items;
 }
 
 void environment_free(char *const *entries)
@@ -35,21 +33,22 @@ void environment_free(char *const *entries)
     free((void *)entries);
 }
 
-json_t *safe_python_variables(void)
+properties safe_python_variables(void)
 {
-    const char *inherited = getenv("PYTHONPATH");
-    char *folders = format_string("%s", inherited ? inherited : "");
-    char *kept = NULL;
+    char *folders = copy_string(getenv("PYTHONPATH"));
+    string_list kept = {0};
     for (char *rest = folders; rest;) {
         /* An empty entry stands for the working folder too. */
         const char *folder = strsep(&rest, ":");
         if (*folder && !is_same_file(folder, ".")) {
-            append_item(&kept, ":", folder);
+            string_list_add(&kept, folder);
         }
     }
-    json_t *variables = json_pack("{so ss}", "PYTHONPATH", json_string_nocheck(kept ? kept : ""),
-                                  "PYTHONSAFEPATH", "1");
-    free(kept);
+    char *path = string_list_join(&kept, ":");
+    const properties variables =
+        PROPERTIES({"PYTHONPATH", scalar_text(path)}, {"PYTHONSAFEPATH", scalar_text("1")});
+    free(path);
+    string_list_free(&kept);
     free(folders);
     return variables;
 }

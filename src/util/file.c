@@ -2,8 +2,8 @@
 
 #include "util/alloc.h"
 #include "util/paths.h"
-#include "util/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <uchardet.h>
 #include <unistd.h>
 
 enum { HEAD_BYTES = 4096 };
@@ -77,49 +78,53 @@ static char *read_whole(const char *path, const char *mark, size_t *length)
     return bytes;
 }
 
-/* NULL where the bytes are not UTF-16. */
-static const char *wide_encoding(const char *bytes, size_t length)
-{
-    if (length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || (bytes[0] && !bytes[1]))) {
-        return "UTF-16LE";
-    }
-    if (length >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 || (!bytes[0] && bytes[1]))) {
-        return "UTF-16BE";
-    }
-    return NULL;
-}
-
-/* A cut-off last character does not count against it. */
-static bool is_utf8(const char *bytes, size_t length)
-{
-    for (size_t at = 0; at < length;) {
-        uint32_t character = 0;
-        const size_t step =
-            (unsigned char)bytes[at] < 0x80 ? 1 : utf8_decode(bytes + at, &character);
-        if (step == 0) {
-            return at + 1 == length;
-        }
-        at += step;
-    }
-    return true;
-}
-
-static bool convert_to_utf8(const char *encoding, char **bytes, size_t *length)
+/* A copy in UTF-8, less a last character that is cut off; NULL where the bytes are not in that
+ * encoding. `*length` becomes the copy's. */
+static char *to_utf8(const char *encoding, const char *bytes, size_t *length)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) {
-        return false;
+        return NULL;
     }
     size_t room = 3 * *length;
     char *converted = allocate(room + 1, 1);
-    char *from = *bytes;
     char *to = converted;
-    const bool whole = iconv(converter, &from, length, &to, &room) != (size_t)-1;
+    const bool ok = iconv(converter, &(char *){(char *)bytes}, length, &to, &room) != (size_t)-1 ||
+                    errno == EINVAL;
     iconv_close(converter);
-    free(*bytes);
-    *bytes = converted;
     *length = (size_t)(to - converted);
-    return whole;
+    if (!ok) {
+        free(converted);
+    }
+    return ok ? converted : NULL;
+}
+
+/* Up to the first NUL. */
+static bool is_utf8(const char *text)
+{
+    while (*text && isascii(*text)) {
+        text++;
+    }
+    char *converted = to_utf8("UTF-8", text, &(size_t){strlen(text)});
+    const bool valid = converted != NULL;
+    free(converted);
+    return valid;
+}
+
+/* Takes the bytes, and returns them as UTF-8, or NULL where they are no text. Valid UTF-8 is not
+ * shown to uchardet, which takes a lone "µ" or "ü" in it for a letter of some code page. */
+static char *decode_text(char *bytes, size_t *length)
+{
+    if (is_utf8(bytes)) {
+        return bytes;
+    }
+    uchardet_t detector = uchardet_new();
+    uchardet_handle_data(detector, bytes, *length);
+    uchardet_data_end(detector);
+    char *text = to_utf8(uchardet_get_charset(detector), bytes, length);
+    uchardet_delete(detector);
+    free(bytes);
+    return text;
 }
 
 /* What follows a file's first NUL. */
@@ -149,12 +154,10 @@ static bool read_text(const char *path, const char *mark, tail_kind *tail, char 
     if (!bytes) {
         return FAIL(problem, ERROR_INPUT, "cannot read %s: %s", path, strerror(errno));
     }
-    const char *wide = wide_encoding(bytes, length);
-    const bool converted = !wide || convert_to_utf8(wide, &bytes, &length);
+    bytes = decode_text(bytes, &length);
     const tail_kind allowed = *tail;
-    *tail = cut_tail(bytes, &length);
-    if (!converted || *tail > allowed ||
-        !(is_utf8(bytes, length) || convert_to_utf8("WINDOWS-1252", &bytes, &length))) {
+    *tail = bytes ? cut_tail(bytes, &length) : TAIL_NONE;
+    if (!bytes || *tail > allowed) {
         free(bytes);
         return FAIL(problem, ERROR_INPUT, "%s is not a text file; save it as UTF-8", path);
     }
@@ -337,7 +340,7 @@ static bool is_program(const char *path)
 char *find_program(const char *name)
 {
     if (strchr(name, '/')) {
-        return is_program(name) ? format_string("%s", name) : NULL;
+        return is_program(name) ? copy_string(name) : NULL;
     }
     for (const char *rest = getenv("PATH"); rest && *rest;) {
         const size_t length = strcspn(rest, ":");

@@ -10,8 +10,8 @@ enum { LARGEST_FILE_BYTES = 256 << 20, DEEPEST_NESTING = 64 };
 
 #define STANDARD_INPUT "/dev/stdin"
 
-/* Reads a user's text file as UTF-8 with no byte-order mark, whether it was saved as UTF-8,
- * UTF-16 or Windows-1252. The caller frees `*text`. */
+/* Reads a user's text file as UTF-8 with no byte-order mark, whether it was saved as UTF-8, as
+ * UTF-16 with such a mark, or in a code page such as Windows-1252. The caller frees `*text`. */
 bool file_read_text(const char *path, char **text, error *problem);
 
 /* The same for another tool's log, which a power cut may have left with NULs at its end. */

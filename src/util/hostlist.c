@@ -2,7 +2,6 @@
 
 #include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -13,7 +12,20 @@
 
 enum { MOST_HOSTS = 100000, MOST_RANKS_A_HOST = 4096, LONGEST_NAME = 253, LONGEST_ITEM = 1 << 16 };
 
-static bool add_host(const char *name, int64_t ranks, json_t *hosts, error *problem)
+void hostlist_add(host_list *list, const char *name, size_t ranks)
+{
+    const size_t index = name_set_add(&list->hosts, name);
+    *(index == list->ranks.count ? LIST_ADD(&list->ranks) : &list->ranks.items[index]) += ranks;
+}
+
+void hostlist_free(host_list *list)
+{
+    name_set_free(&list->hosts);
+    free(list->ranks.items);
+    *list = (host_list){0};
+}
+
+static bool add_host(const char *name, int64_t ranks, host_list *hosts, error *problem)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.@";
@@ -21,13 +33,13 @@ static bool add_host(const char *name, int64_t ranks, json_t *hosts, error *prob
     if (!*name || *name == '-' || name[strspn(name, allowed)] || strlen(name) > LONGEST_NAME) {
         return FAIL(problem, ERROR_INPUT, "'%.80s' is not a host name", name);
     }
-    json_object_set_new(hosts, name, json_integer(member_integer(hosts, name) + ranks));
-    return json_object_size(hosts) <= MOST_HOSTS ||
+    hostlist_add(hosts, name, (size_t)ranks);
+    return hosts->ranks.count <= MOST_HOSTS ||
            FAIL(problem, ERROR_INPUT, "that makes over 100,000 hosts");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each pair of brackets. */
-static bool expand(const char *pattern, int64_t ranks, json_t *hosts, error *problem)
+static bool expand(const char *pattern, int64_t ranks, host_list *hosts, error *problem)
 {
     const char *open = strchr(pattern, '[');
     const char *close = open ? strchr(open, ']') : NULL;
@@ -65,7 +77,7 @@ static size_t item_length(const char *text)
     return length;
 }
 
-static bool read_items(const char *list, int64_t usual_ranks, json_t *hosts, error *problem)
+static bool read_items(const char *list, int64_t usual_ranks, host_list *hosts, error *problem)
 {
     bool ok = true;
     for (list += strspn(list, ", \t\r\n"); ok && *list; list += strspn(list, ", \t\r\n")) {
@@ -84,13 +96,13 @@ static bool read_items(const char *list, int64_t usual_ranks, json_t *hosts, err
     return ok;
 }
 
-bool hostlist_read(const char *list, json_t *hosts, error *problem)
+bool hostlist_read(const char *text, host_list *hosts, error *problem)
 {
-    return read_items(list, 1, hosts, problem);
+    return read_items(text, 1, hosts, problem);
 }
 
 /* Of Open MPI's settings after a name, only "slots" matters here. */
-static bool read_line(char *line, json_t *hosts, error *problem)
+static bool read_line(char *line, host_list *hosts, error *problem)
 {
     line[strcspn(line, "#")] = '\0';
     char *settings = strstr(line, "slots");
@@ -117,7 +129,7 @@ static bool read_line(char *line, json_t *hosts, error *problem)
     return read_items(line, ranks, hosts, problem);
 }
 
-static bool read_file(const char *path, json_t *hosts, error *problem)
+static bool read_file(const char *path, host_list *hosts, error *problem)
 {
     char *text = NULL;
     bool ok = file_read_text(path, &text, problem);
@@ -134,36 +146,24 @@ static bool read_file(const char *path, json_t *hosts, error *problem)
     return ok;
 }
 
-bool hostlist_read_argument(const char *text, json_t *hosts, error *problem)
+bool hostlist_read_argument(const char *text, host_list *hosts, error *problem)
 {
     struct stat status;
     const bool is_file =
         strchr(text, '/') || (stat(text, &status) == 0 && !S_ISDIR(status.st_mode));
     return (is_file ? read_file(text, hosts, problem) : hostlist_read(text, hosts, problem)) &&
-           (json_object_size(hosts) > 0 ||
-            FAIL(problem, ERROR_INPUT, "'%.300s' names no host", text));
+           (hosts->ranks.count > 0 || FAIL(problem, ERROR_INPUT, "'%.300s' names no host", text));
 }
 
-char *hostlist_write(const json_t *hosts, size_t most)
+char *hostlist_write(const string_list *names, size_t most)
 {
-    char *text = NULL;
-    size_t length = 0;
-    size_t count = 0;
-    FILE *stream = open_memstream(&text, &length);
-    const char *name = NULL;
-    json_t *unused = NULL;
-    if (!stream) {
-        abort();
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    for (size_t i = 0; i < names->count && i < most; i++) {
+        fprintf(stream, "%s%s", i ? "," : "", names->items[i]);
     }
-    json_object_foreach ((json_t *)hosts, name, unused) {
-        if (count < most) {
-            fprintf(stream, "%s%s", count ? "," : "", name);
-        }
-        count++;
+    if (names->count > most) {
+        fprintf(stream, " and %zu more", names->count - most);
     }
-    if (count > most) {
-        fprintf(stream, " and %zu more", count - most);
-    }
-    fclose(stream);
-    return text;
+    return text_stream_close(&text);
 }

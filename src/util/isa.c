@@ -10,7 +10,7 @@ static const char *const names[] = {"c", "sha-ni", "avx2", "avx512", "neon", "sh
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const isa ladder[] = {ISA_C, ISA_SHA_NI, ISA_AVX2, ISA_AVX512, ISA_UNCAPPED};
+static const isa levels[] = {ISA_C, ISA_SHA_NI, ISA_AVX2, ISA_AVX512, ISA_UNCAPPED};
 
 typedef struct {
     unsigned eax, ebx, ecx, edx;
@@ -23,9 +23,9 @@ static cpuid_words extended_features(unsigned subleaf)
     return words;
 }
 
-static bool cpu_offers(isa rung)
+static bool cpu_offers(isa level)
 {
-    switch (rung) {
+    switch (level) {
     case ISA_SHA_NI:
         return (extended_features(0).ebx & bit_SHA) && __builtin_cpu_supports("sse4.1");
     case ISA_AVX2:
@@ -33,7 +33,7 @@ static bool cpu_offers(isa rung)
     case ISA_AVX512:
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
     default:
-        return rung == ISA_C;
+        return level == ISA_C;
     }
 }
 
@@ -75,13 +75,13 @@ bool isa_has(isa_extension extension, isa cap)
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
-static const isa ladder[] = {ISA_C, ISA_NEON, ISA_SHA2, ISA_UNCAPPED};
+static const isa levels[] = {ISA_C, ISA_NEON, ISA_SHA2, ISA_UNCAPPED};
 
-static bool cpu_offers(isa rung)
+static bool cpu_offers(isa level)
 {
     const unsigned long features = getauxval(AT_HWCAP);
-    return rung == ISA_C || (rung == ISA_NEON && (features & HWCAP_ASIMD)) ||
-           (rung == ISA_SHA2 && (features & HWCAP_SHA2));
+    return level == ISA_C || (level == ISA_NEON && (features & HWCAP_ASIMD)) ||
+           (level == ISA_SHA2 && (features & HWCAP_SHA2));
 }
 
 bool isa_has(isa_extension extension, isa cap)
@@ -106,30 +106,30 @@ bool isa_has(isa_extension extension, isa cap)
 #error "truepeak runs on x86-64 and aarch64"
 #endif
 
-const char *isa_name(isa rung)
+const char *isa_name(isa level)
 {
-    return names[rung];
+    return names[level];
 }
 
-bool isa_parse(const char *name, isa *rung, error *problem)
+bool isa_parse(const char *name, isa *level, error *problem)
 {
     static const char *const other_names_for_c[] = {"plain", "scalar", "generic", NULL};
-    const char *choices[COUNT_OF(ladder) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(ladder); i++) {
-        choices[i] = names[ladder[i]];
+    const char *choices[COUNT_OF(levels) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        choices[i] = names[levels[i]];
     }
     int index = 0;
     if (name_index(other_names_for_c, name) < 0 &&
         !find_name("instruction set", choices, name, &index, problem)) {
         return false;
     }
-    *rung = ladder[index];
+    *level = levels[index];
     return true;
 }
 
-bool isa_usable(isa rung, isa cap)
+bool isa_usable(isa level, isa cap)
 {
-    return rung <= cap && cpu_offers(rung);
+    return level <= cap && cpu_offers(level);
 }
 
 bool isa_computes_in(dtype type, isa cap)

@@ -4,7 +4,7 @@
 #include "util/dtype.h"
 #include "util/error.h"
 
-/* Each architecture's rungs are in rising order: a cap allows those up to itself. */
+/* Each architecture's instruction sets are in rising order: a cap allows those up to itself. */
 typedef enum {
     ISA_C,
     ISA_SHA_NI,
@@ -32,13 +32,13 @@ typedef enum {
     EXTENSION_NEON_FP16,
 } isa_extension;
 
-const char *isa_name(isa rung);
+const char *isa_name(isa level);
 
-/* Accepts the rungs of this architecture, whether or not this CPU has them, and "auto". */
-bool isa_parse(const char *name, isa *rung, error *problem);
+/* Accepts the levels of this architecture, whether or not this CPU has them, and "auto". */
+bool isa_parse(const char *name, isa *level, error *problem);
 
-/* Whether the CPU and the operating system offer `rung`, and `cap` allows it. */
-bool isa_usable(isa rung, isa cap);
+/* Whether the CPU and the operating system offer `level`, and `cap` allows it. */
+bool isa_usable(isa level, isa cap);
 
 /* The same for an extension. For AMX, this also gets the process the kernel's permission. */
 bool isa_has(isa_extension extension, isa cap);

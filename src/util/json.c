@@ -5,33 +5,6 @@
 #include "util/text.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-json_t *json_figure(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-json_t *json_text(const char *text)
-{
-    if (!text) {
-        return json_null();
-    }
-    char *valid = text_valid(text);
-    json_t *value = json_string(valid);
-    free(valid);
-    return value;
-}
-
-json_t *json_figures(const double *values, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(array, json_figure(values[i]));
-    }
-    return array;
-}
 
 double member_figure(const json_t *object, const char *key)
 {
@@ -54,22 +27,12 @@ const char *member_string(const json_t *object, const char *key)
 
 const char *member_text(const json_t *object, const char *key)
 {
-    const char *text = member_string(object, key);
-    return text ? text : "";
+    return or_empty(member_string(object, key));
 }
 
 bool member_is(const json_t *object, const char *key, const char *text)
 {
-    const char *member = member_string(object, key);
-    return member && strcmp(member, text) == 0;
-}
-
-void json_append_under(json_t *lists, const char *key, json_t *item)
-{
-    if (!json_object_get(lists, key)) {
-        json_object_set_new(lists, key, json_array());
-    }
-    json_array_append_new(json_object_get(lists, key), item);
+    return text_is(member_string(object, key), text);
 }
 
 static bool check_nesting(const char *text, size_t length, error *problem)
@@ -78,15 +41,15 @@ static bool check_nesting(const char *text, size_t length, error *problem)
     size_t line = 1;
     bool quoted = false;
     for (size_t i = 0; i < length; i++) {
-        const char letter = text[i];
-        line += letter == '\n';
+        const char byte = text[i];
+        line += byte == '\n';
         if (quoted) {
-            quoted = letter != '"';
-            i += letter == '\\';
+            quoted = byte != '"';
+            i += byte == '\\';
             continue;
         }
-        quoted = letter == '"';
-        depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
+        quoted = byte == '"';
+        depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
         if (depth > DEEPEST_NESTING) {
             return FAIL(problem, ERROR_INPUT, "line %zu: nested past %d levels", line,
                         DEEPEST_NESTING);
@@ -95,23 +58,47 @@ static bool check_nesting(const char *text, size_t length, error *problem)
     return true;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it stops at `levels`. */
+static bool nests_within(json_t *value, int levels)
+{
+    if (!json_is_array(value) && !json_is_object(value)) {
+        return true;
+    }
+    bool within = levels > 0;
+    for (size_t i = 0, count = json_array_size(value); within && i < count; i++) {
+        within = nests_within(json_array_get(value, i), levels - 1);
+    }
+    for (void *at = json_object_iter(value); within && at; at = json_object_iter_next(value, at)) {
+        within = nests_within(json_object_iter_value(at), levels - 1);
+    }
+    return within;
+}
+
 bool json_parse(const char *text, size_t length, json_t **value, error *problem)
 {
-    if (!check_nesting(text, length, problem)) {
-        return false;
-    }
     json_error_t complaint;
     *value = json_loadb(text, length, 0, &complaint);
+    /* The values are quicker to check than the text, but only the text has line numbers. */
+    if (!(*value && nests_within(*value, DEEPEST_NESTING)) &&
+        !check_nesting(text, length, problem)) {
+        json_decref(*value);
+        *value = NULL;
+        return false;
+    }
     return *value || FAIL(problem, ERROR_INPUT, "line %d: not valid JSON: %s", complaint.line,
                           complaint.text);
 }
 
+/* Fifteen digits survive being read and written again, so a saved run renders the same. */
+enum { SAVED = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
+
 static char *dump(const json_t *value, size_t flags)
 {
-    /* Fifteen digits survive being read and written again, so a saved run renders the same. */
-    char *text = json_dumps(value, flags | JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII);
-    append_string(&text, "\n");
-    return text;
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    json_dumpf(value, stream, flags | SAVED | JSON_ENCODE_ANY);
+    fputc('\n', stream);
+    return text_stream_close(&text);
 }
 
 char *json_line(const json_t *value)
@@ -124,18 +111,7 @@ char *json_document(const json_t *value)
     return dump(value, JSON_INDENT(1));
 }
 
-json_t *json_count(double value)
+char *json_compact(const json_t *value)
 {
-    return value > 0 && value < 0x1p63 ? json_integer(llround(value)) : json_null();
-}
-
-json_t *json_values(const json_t *object)
-{
-    json_t *list = json_array();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)object, key, value) {
-        json_array_append(list, value);
-    }
-    return list;
+    return require_memory(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
 }

@@ -29,6 +29,6 @@ char *library_path(const char *file)
     void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     struct link_map *loaded = NULL;
     return handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&loaded) == 0
-               ? format_string("%s", loaded->l_name)
+               ? copy_string(loaded->l_name)
                : NULL;
 }

@@ -29,7 +29,7 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. */
+/* Insertions, deletions, replacements and adjacent swaps that turn `a` into `b`. */
 static size_t edit_distance(const char *a, const char *b)
 {
     const size_t rows = strnlen(a, LONGEST_NAME);
@@ -75,14 +75,16 @@ bool find_name(const char *what, const char *const *names, const char *name, int
     if (*index >= 0) {
         return true;
     }
-    char *choices = NULL;
+    text_stream list;
+    FILE *stream = text_stream_open(&list);
     for (size_t i = 0; names[i]; i++) {
-        append_item(&choices, ", ", names[i]);
+        fprintf(stream, "%s%s", i ? ", " : "", names[i]);
     }
+    char *choices = text_stream_close(&list);
     const char *nearest = nearest_name(names, name);
     error_set(problem, ERROR_INPUT, "unknown %s '%.60s'%s%s%s Choose from: %s", what, name,
               nearest ? "; did you mean '" : ".", nearest ? nearest : "", nearest ? "'?" : "",
-              choices ? choices : "(none)");
+              *choices ? choices : "(none)");
     free(choices);
     return false;
 }

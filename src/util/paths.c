@@ -38,7 +38,9 @@ static void enter(char **folder, const char *name)
     if (strcmp(name, "..") == 0 && strchr(*folder, '/')) {
         *strrchr(*folder, '/') = '\0';
     } else if (*name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
-        append_string(folder, "/%s", name);
+        char *inner = format_string("%s/%s", *folder, name);
+        free(*folder);
+        *folder = inner;
     }
 }
 
@@ -82,15 +84,16 @@ static char *pattern_under(const char *folder, const char *pattern)
     char *resolved = resolve(folder);
     char *whole = allocate(2 * strlen(resolved) + 1, 1);
     char *end = whole;
-    for (const char *letter = resolved; *letter; letter++) {
-        if (strchr("*?[\\", *letter)) {
+    for (const char *at = resolved; *at; at++) {
+        if (strchr("*?[\\", *at)) {
             *end++ = '\\';
         }
-        *end++ = *letter;
+        *end++ = *at;
     }
-    append_string(&whole, "/%s", pattern);
+    char *joined = format_string("%s/%s", whole, pattern);
+    free(whole);
     free(resolved);
-    return whole;
+    return joined;
 }
 
 bool path_matches(const char *path, const char *folder, const char *pattern)

@@ -1,7 +1,7 @@
 #include "util/progress.h"
 
-#include "report/page.h"
 #include "util/alloc.h"
+#include "util/terminal.h"
 #include "util/text.h"
 
 #include <math.h>

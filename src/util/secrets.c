@@ -2,11 +2,9 @@
 
 #include "util/alloc.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 static bool holds_secret_word(const char *name, size_t length)
 {
@@ -26,14 +24,14 @@ bool is_secret_name(const char *name)
     return holds_secret_word(name, strlen(name));
 }
 
-static bool is_quote(char letter)
+static bool is_quote(char character)
 {
-    return letter == '\'' || letter == '"';
+    return character == '\'' || character == '"';
 }
 
-static bool ends_line(char letter)
+static bool ends_line(char character)
 {
-    return !letter || letter == '\n' || letter == '\r';
+    return !character || character == '\n' || character == '\r';
 }
 
 /* The next `quote` on the line, or else the line's end. */
@@ -63,7 +61,7 @@ static const char *end_of_shell_word(const char *word)
     return at;
 }
 
-/* The value that follows a name, or NULL. `before` is the letter in front of the name. */
+/* The value that follows a name, or NULL. `before` is the character in front of the name. */
 static const char *find_value(char before, const char *after_name, const char **end)
 {
     static const char *const phrases[] = {" set by environment to ", " set to "};
@@ -85,17 +83,13 @@ static const char *find_value(char before, const char *after_name, const char **
 
 char *redact_text(const char *text)
 {
-    char *copy = NULL;
-    size_t copy_bytes = 0;
-    FILE *stream = open_memstream(&copy, &copy_bytes);
-    if (!stream) {
-        abort();
-    }
+    text_stream copy;
+    FILE *stream = text_stream_open(&copy);
     const char *copied = text;
-    for (const char *at = text; *(at += strcspn(at, NAME_LETTERS));) {
+    for (const char *at = text; *(at += strcspn(at, NAME_CHARACTERS));) {
         const char *name = at;
         const char *end = NULL;
-        at += strspn(at, NAME_LETTERS);
+        at += strspn(at, NAME_CHARACTERS);
         const char *value = holds_secret_word(name, (size_t)(at - name))
                                 ? find_value((char)(name > text ? name[-1] : ' '), at, &end)
                                 : NULL;
@@ -106,13 +100,12 @@ char *redact_text(const char *text)
         }
     }
     fputs(copied, stream);
-    fclose(stream);
-    return copy;
+    return text_stream_close(&copy);
 }
 
 char *redact_argument(const char *argument)
 {
-    const size_t length = strspn(argument, NAME_LETTERS);
+    const size_t length = strspn(argument, NAME_CHARACTERS);
     return argument[length] == '=' && argument[length + 1] && holds_secret_word(argument, length)
                ? format_string("%.*s=" REDACTED, (int)length, argument)
                : redact_text(argument);

@@ -60,12 +60,14 @@ size_t dimensions_product(const dimensions *shape)
 
 char *dimensions_text(const dimensions *shape)
 {
-    char *text = format_string("[");
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    fputc('[', stream);
     for (size_t i = 0; i < shape->count; i++) {
-        append_string(&text, "%s%zu", i ? ", " : "", shape->sizes[i]);
+        fprintf(stream, "%s%zu", i ? ", " : "", shape->sizes[i]);
     }
-    append_string(&text, "]");
-    return text;
+    fputc(']', stream);
+    return text_stream_close(&text);
 }
 
 static bool read_exactly(int descriptor, void *to, size_t bytes, uint64_t at, error *problem)
@@ -84,7 +86,7 @@ static bool read_exactly(int descriptor, void *to, size_t bytes, uint64_t at, er
 static stored_tensor *add_tensor(tensor_file *file, const char *name)
 {
     file->tensors = grow(file->tensors, file->count, sizeof *file->tensors);
-    file->tensors[file->count].name = format_string("%s", name);
+    file->tensors[file->count].name = copy_string(name);
     return &file->tensors[file->count++];
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     size_t count;
 } tensor_file;
 
-/* Reads the header, and holds every tensor's offsets against its shape, its neighbours and the
+/* Reads the header, and holds every tensor's offsets against its shape, the other tensors and the
  * file's length. An error names the tensor but not the file. It must be closed even then. */
 bool tensor_file_open(const char *path, tensor_file *file, error *problem);
 void tensor_file_close(tensor_file *file);

@@ -11,19 +11,19 @@ enum { ALIGNMENT_BYTES = 64, NPY_LEAD_BYTES = 10 };
 
 static char *safetensors_header(const named_tensor *tensors, size_t count)
 {
-    char *header = NULL;
+    text_stream header;
+    FILE *stream = text_stream_open(&header);
     size_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         char *shape = dimensions_text(&tensors[i].shape);
         const size_t end = offset + dimensions_product(&tensors[i].shape) * sizeof(float);
-        append_string(
-            &header,
-            "%s\"%s\": {\"dtype\": \"F32\", \"shape\": %s, \"data_offsets\": [%zu, %zu]}%s",
-            i ? ", " : "{", tensors[i].name, shape, offset, end, i + 1 == count ? "}" : "");
+        fprintf(stream,
+                "%s\"%s\": {\"dtype\": \"F32\", \"shape\": %s, \"data_offsets\": [%zu, %zu]}%s",
+                i ? ", " : "{", tensors[i].name, shape, offset, end, i + 1 == count ? "}" : "");
         offset = end;
         free(shape);
     }
-    return header;
+    return text_stream_close(&header);
 }
 
 static char *npy_header(const named_tensor *tensor)
@@ -39,10 +39,11 @@ bool tensors_write(const char *path, const named_tensor *tensors, size_t count, 
 {
     const char *ending = strrchr(path, '.');
     const bool npy = !ending || strcasecmp(ending, ".safetensors") != 0;
-    char *header = npy ? npy_header(tensors) : safetensors_header(tensors, count);
+    char *bare = npy ? npy_header(tensors) : safetensors_header(tensors, count);
     const size_t lead_bytes = npy ? NPY_LEAD_BYTES : sizeof(uint64_t);
-    const size_t padding = ALIGNMENT_BYTES - 1 - (lead_bytes + strlen(header)) % ALIGNMENT_BYTES;
-    append_string(&header, "%*s%c", (int)padding, "", npy ? '\n' : ' ');
+    const size_t padding = ALIGNMENT_BYTES - 1 - (lead_bytes + strlen(bare)) % ALIGNMENT_BYTES;
+    char *header = format_string("%s%*s%c", bare, (int)padding, "", npy ? '\n' : ' ');
+    free(bare);
     const uint64_t length = strlen(header);
     char lead[NPY_LEAD_BYTES] = "\x93NUMPY\x01";
     memcpy(npy ? lead + 8 : lead, &length, npy ? sizeof(uint16_t) : sizeof length);

@@ -3,38 +3,33 @@
 #include "util/alloc.h"
 
 #include <ctype.h>
+#include <iconv.h>
+#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
-size_t utf8_decode(const char *text, uint32_t *character)
+/* Reads the UTF-8 character at `text`, and returns its length in bytes, or 0 where it is invalid.
+ * It uses iconv(), since mbrtowc() would take all of UTF-8 for invalid on a host with no locales.
+ */
+static size_t read_character(const char *text, wchar_t *code)
 {
-    static const uint32_t least_by_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80) {
+    *code = (unsigned char)*text;
+    if (*code < 0x80) {
         return 1;
     }
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4) {
-        return 0;
-    }
-    const size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    if (code < least_by_length[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
-        return 0;
-    }
-    *character = code;
-    return length;
+    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+    char *from = (char *)text;
+    char *to = (char *)code;
+    iconv(converter, &from, &(size_t){strnlen(text, 4)}, &to, &(size_t){sizeof *code});
+    iconv_close(converter);
+    return *code <= 0x10ffff ? (size_t)(from - text) : 0;
 }
 
 /* C0 and C1 controls, and the marks that reorder text on screen. */
-static bool is_control(uint32_t code)
+static bool is_control(wchar_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
@@ -45,8 +40,8 @@ static char *escape(const char *text, bool controls_too)
     char *copy = allocate(strlen(text) + 1, sizeof "\\xNN");
     char *end = copy;
     while (*text) {
-        uint32_t code = 0;
-        const size_t length = utf8_decode(text, &code);
+        wchar_t code = 0;
+        const size_t length = read_character(text, &code);
         if (length == 0 || (controls_too && is_control(code))) {
             end += snprintf(end, sizeof "\\xNN", "\\x%02x", (unsigned char)*text++);
         } else {
@@ -67,19 +62,17 @@ char *text_printable(const char *text)
     return escape(text, true);
 }
 
-/* wcwidth() would need the user's locale; these are the large blocks of wide characters. */
-static size_t character_width(uint32_t code)
+static size_t character_width(wchar_t code)
 {
-    static const uint32_t wide[][2] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
-                                       {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
-                                       {0x20000, 0x3fffd}};
-    for (size_t i = 0; i < COUNT_OF(wide); i++) {
-        if (code >= wide[i][0] && code <= wide[i][1]) {
-            return 2;
-        }
+    locale_t utf8 = code < 0x80 ? NULL : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!utf8) {
+        return 1;
     }
-    const bool combining = code >= 0x300 && code <= 0x36f;
-    return combining ? 0 : 1;
+    locale_t usual = uselocale(utf8);
+    const int width = wcwidth(code);
+    uselocale(usual);
+    freelocale(utf8);
+    return width < 0 ? 1 : (size_t)width;
 }
 
 static size_t advance(const char *text, size_t columns, size_t *width)
@@ -87,12 +80,13 @@ static size_t advance(const char *text, size_t columns, size_t *width)
     size_t used = 0;
     *width = 0;
     while (text[used]) {
-        uint32_t code = 0;
-        const size_t length = utf8_decode(text + used, &code);
-        if (*width + character_width(code) > columns) {
+        wchar_t code = 0;
+        const size_t length = read_character(text + used, &code);
+        const size_t added = character_width(code);
+        if (*width + added > columns) {
             break;
         }
-        *width += character_width(code);
+        *width += added;
         used += length ? length : 1;
     }
     return used;
@@ -144,9 +138,8 @@ bool text_starts_with_any(const char *text, const char *const *prefixes, size_t 
     return false;
 }
 
-json_t *text_words(const char *text)
+bool text_words(const char *text, string_list *words)
 {
-    json_t *words = json_array();
     char *word = allocate(strlen(text) + 1, 1);
     char quote = 0;
     while (*(text += strspn(text, " \t\r\n"))) {
@@ -162,12 +155,9 @@ json_t *text_words(const char *text)
                 word[length++] = *text;
             }
         }
-        json_array_append_new(words, json_stringn_nocheck(word, length));
+        word[length] = '\0';
+        string_list_add(words, word);
     }
     free(word);
-    if (quote) {
-        json_decref(words);
-        return NULL;
-    }
-    return words;
+    return !quote;
 }

@@ -1,13 +1,12 @@
 /* Text from outside (files, host names, a library's complaints), made safe to keep and show. */
 #pragma once
 
-#include <jansson.h>
+#include "util/list.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* Reads the UTF-8 character at `text` and returns its length in bytes, or 0 where it is invalid. */
-size_t utf8_decode(const char *text, uint32_t *character);
+#include <string.h>
 
 /* A copy that is valid UTF-8: each stray byte becomes \xNN. */
 char *text_valid(const char *text);
@@ -27,8 +26,19 @@ char *text_trim(char *text);
 /* Makes each no-break space, as text pasted from a web page has, a plain one. */
 void text_plain_spaces(char *text);
 
-/* Splits a command as a shell would, with its quotes and backslashes, but expands nothing. Returns
- * an array of strings, or NULL where a quote is left open. */
-json_t *text_words(const char *text);
+/* Splits a command as a shell would, with its quotes and backslashes, but expands nothing. Appends
+ * the words. Returns false where a quote is left open. */
+bool text_words(const char *text, string_list *words);
+
+static inline const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* False where either is NULL. */
+static inline bool text_is(const char *text, const char *other)
+{
+    return text && other && strcmp(text, other) == 0;
+}
 
 bool text_starts_with_any(const char *text, const char *const *prefixes, size_t count);

@@ -177,9 +177,14 @@ bool parse_link_rate(const char *text, double *bytes_per_second, error *problem)
            FAIL(problem, ERROR_INPUT, "no link has a rate of %.60s", text);
 }
 
+static const label unknown_label = {"unknown"};
+
 label link_rate_label(double bytes_per_second)
 {
     static const char *const names[] = {"bit", "kbit", "Mbit", "Gbit", "Tbit"};
+    if (isnan(bytes_per_second)) {
+        return unknown_label;
+    }
     double bits = 8 * bytes_per_second;
     size_t scale = 0;
     for (; bits >= 1000 && scale + 1 < COUNT_OF(names); scale++) {
@@ -193,6 +198,9 @@ label link_rate_label(double bytes_per_second)
 label bytes_label(double bytes)
 {
     static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (isnan(bytes)) {
+        return unknown_label;
+    }
     size_t scale = 0;
     for (; bytes >= 1024 && scale + 1 < COUNT_OF(names); scale++) {
         bytes /= 1024;
@@ -204,6 +212,9 @@ label bytes_label(double bytes)
 
 label figure_label(double value)
 {
+    if (isnan(value)) {
+        return unknown_label;
+    }
     label result;
     const double size = fabs(value);
     if (size >= 1e-3 && size < 1e12) {

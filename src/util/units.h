@@ -29,7 +29,8 @@ bool parse_link_rate(const char *text, double *bytes_per_second, error *problem)
 /* A positive decimal number; `*unit` is left at what follows it, blanks skipped. */
 bool parse_quantity(const char *text, double *number, const char **unit, error *problem);
 
-/* A short string returned by value, for use as an argument: `bytes_label(n).text`. */
+/* A short string returned by value, for use as an argument: `bytes_label(n).text`. Each function
+ * below gives "unknown" for NAN. */
 typedef struct {
     char text[40];
 } label;

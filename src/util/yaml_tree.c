@@ -2,7 +2,7 @@
 
 #include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/groups.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@ typedef struct {
     node_tree *tree;
     node *open[DEEPEST_NESTING];
     size_t depth;
-    json_t *anchors; /* an anchor's name to its node's index */
+    index_groups anchors; /* the indices of the nodes that have each name */
 } builder;
 
 static bool attach(builder *self, const node *item, size_t line, error *problem)
@@ -51,8 +51,7 @@ static bool add_node(builder *self, node_kind kind, const yaml_char_t *anchor,
         kind, line,
         .text = format_string("%s", kind == NODE_SCALAR ? (char *)event->data.scalar.value : "")};
     if (anchor) {
-        json_object_set_new(self->anchors, (const char *)anchor,
-                            json_integer((json_int_t)tree->node_count));
+        groups_add(&self->anchors, (const char *)anchor, tree->node_count);
     }
     tree->nodes = (node **)grow((void *)tree->nodes, tree->node_count, sizeof(node *));
     tree->nodes[tree->node_count++] = added;
@@ -70,10 +69,12 @@ static bool add_alias(builder *self, const yaml_event_t *event, error *problem)
 {
     const char *name = (const char *)event->data.alias.anchor;
     const size_t line = event->start_mark.line + 1;
-    if (!self->tree->nodes || !json_object_get(self->anchors, name)) {
+    const index_group *named = groups_find(&self->anchors, name);
+    if (!self->tree->nodes || !named) {
         return FAIL(problem, ERROR_INPUT, "line %zu: *%.60s has no anchor before it", line, name);
     }
-    return attach(self, self->tree->nodes[member_integer(self->anchors, name)], line, problem);
+    return attach(self, self->tree->nodes[named->members.items[named->members.count - 1]], line,
+                  problem);
 }
 
 static bool take_event(builder *self, const yaml_event_t *event, error *problem)
@@ -117,7 +118,7 @@ static void explain(const yaml_parser_t *parser, const char *text, error *proble
 bool node_tree_parse(const char *text, node_tree *tree, error *problem)
 {
     *tree = (node_tree){0};
-    builder self = {.tree = tree, .anchors = json_object()};
+    builder self = {.tree = tree};
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
@@ -134,7 +135,7 @@ bool node_tree_parse(const char *text, node_tree *tree, error *problem)
         yaml_event_delete(&event);
     }
     yaml_parser_delete(&parser);
-    json_decref(self.anchors);
+    groups_free(&self.anchors);
     return ok;
 }
 

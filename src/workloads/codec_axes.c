@@ -2,7 +2,6 @@
 
 #include "model/params.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "util/names.h"
 
 #include <float.h>
@@ -16,7 +15,7 @@ const char *const codec_rounding_names[] = {"nearest", "stochastic", NULL};
 
 enum { ADAPTIVE = TRUEPEAK_POWERSGD + 1 };
 
-static void drop_unused(json_t *params)
+static void drop_unused(properties *params)
 {
     static const struct {
         const char *axis;
@@ -36,7 +35,7 @@ static void drop_unused(json_t *params)
     const unsigned method = 1U << param_choice(params, "method", codec_method_names);
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         if (!(uses[i].methods & method)) {
-            json_object_del(params, uses[i].axis);
+            property_remove(params, uses[i].axis);
         }
     }
 }
@@ -50,63 +49,65 @@ static double count_values(const char *shape)
     return count;
 }
 
-static bool take_shape_from_file(json_t *params, error *problem)
+static bool take_shape_from_file(properties *params, error *problem)
 {
     dimensions shape;
-    if (!gradient_file_shape(member_text(params, "input"), &shape, problem)) {
+    if (!gradient_file_shape(property_text(params, "input"), &shape, problem)) {
         return false;
     }
-    if (json_object_get(params, "shape")) {
-        return count_values(member_text(params, "shape")) <= (double)dimensions_product(&shape) ||
+    if (property_has(params, "shape")) {
+        return count_values(property_text(params, "shape")) <= (double)dimensions_product(&shape) ||
                FAIL(problem, ERROR_INPUT, "the file has only %zu values; leave out the shape",
                     dimensions_product(&shape));
     }
-    char *text = NULL;
+    text_stream sides;
+    FILE *stream = text_stream_open(&sides);
     for (size_t i = 0; i < shape.count; i++) {
-        append_string(&text, "%s%zu", i ? "x" : "", shape.sizes[i]);
+        fprintf(stream, "%s%zu", i ? "x" : "", shape.sizes[i]);
     }
-    json_object_set_new(params, "shape", json_string(text));
+    char *text = text_stream_close(&sides);
+    property_set(params, "shape", scalar_text(text));
     free(text);
     return true;
 }
 
-bool complete_codec(json_t *params, const char *usual_shape, error *problem)
+bool complete_codec(properties *params, const char *usual_shape, error *problem)
 {
     drop_unused(params);
-    if (name_index(gradient_kinds, member_text(params, "input")) < 0 &&
+    if (name_index(gradient_kinds, property_text(params, "input")) < 0 &&
         !take_shape_from_file(params, problem)) {
         return false;
     }
-    if (!json_object_get(params, "shape")) {
-        json_object_set_new(params, "shape", json_string(usual_shape));
+    if (!property_has(params, "shape")) {
+        property_set(params, "shape", scalar_text(usual_shape));
     }
     const truepeak_settings settings = codec_settings(params, ISA_UNCAPPED, 0);
     const char *fault = truepeak_settings_fault(&settings, codec_count(params));
     return !fault || FAIL(problem, ERROR_INPUT, "%s", fault);
 }
 
-bool is_adaptive(const json_t *params)
+bool is_adaptive(const properties *params)
 {
-    return member_is(params, "method", "adaptive");
+    return property_is(params, "method", "adaptive");
 }
 
-size_t codec_count(const json_t *params)
+size_t codec_count(const properties *params)
 {
-    return (size_t)fmin(0x1p53, count_values(member_text(params, "shape")));
+    return (size_t)fmin(0x1p53, count_values(property_text(params, "shape")));
 }
 
-static double figure_or(const json_t *params, const char *key, double usual)
+static double figure_or(const properties *params, const char *key, double usual)
 {
-    return json_object_get(params, key) ? member_figure(params, key) : usual;
+    return property_has(params, key) ? property_number(params, key) : usual;
 }
 
-truepeak_settings codec_settings(const json_t *params, isa cap, uint64_t seed)
+truepeak_settings codec_settings(const properties *params, isa cap, uint64_t seed)
 {
     const int method = param_choice(params, "method", codec_method_names);
     truepeak_settings settings = truepeak_default_settings((truepeak_method)(method % ADAPTIVE));
-    const size_t rows = strtoull(member_text(params, "shape"), NULL, 10);
+    const size_t rows = strtoull(property_text(params, "shape"), NULL, 10);
     const size_t count = codec_count(params);
-    settings.form = member_is(params, "impl", "reference") ? TRUEPEAK_REFERENCE : TRUEPEAK_FAST;
+    settings.form = property_is(params, "impl", "reference") ? TRUEPEAK_REFERENCE : TRUEPEAK_FAST;
     settings.vectors = cap < ISA_AVX2    ? TRUEPEAK_BASE_VECTORS
                        : cap == ISA_AVX2 ? TRUEPEAK_AVX2_VECTORS
                                          : TRUEPEAK_ANY_VECTORS;
@@ -117,35 +118,35 @@ truepeak_settings codec_settings(const json_t *params, isa cap, uint64_t seed)
     settings.bits = (uint32_t)figure_or(params, "bits", settings.bits);
     settings.rank = (uint32_t)figure_or(params, "rank", settings.rank);
     settings.columns = rows > 1 && rows < count ? (uint32_t)(count / rows) : 0;
-    settings.stochastic = member_is(params, "rounding", "stochastic");
-    settings.feedback = json_object_get(params, "feedback") ? member_is(params, "feedback", "on")
-                                                            : settings.method > TRUEPEAK_BF16;
+    settings.stochastic = property_is(params, "rounding", "stochastic");
+    settings.feedback = property_has(params, "feedback") ? property_is(params, "feedback", "on")
+                                                         : settings.method > TRUEPEAK_BF16;
     settings.workers = (uint32_t)figure_or(params, "workers", figure_or(params, "ranks", 1));
     settings.seed = seed;
     return settings;
 }
 
-json_t *level_params(const truepeak_settings *settings)
+properties level_params(const truepeak_settings *settings)
 {
-    json_t *params = json_pack("{ss sf si sf si}", "method", codec_method_names[settings->method],
-                               "ratio", settings->ratio, "bits", (int)settings->bits, "threshold",
-                               settings->threshold, "rank", (int)settings->rank);
-    drop_unused(params);
+    properties params = PROPERTIES(
+        {"method", scalar_text(codec_method_names[settings->method])},
+        {"ratio", scalar_real(settings->ratio)}, {"bits", scalar_integer(settings->bits)},
+        {"threshold", scalar_real(settings->threshold)}, {"rank", scalar_integer(settings->rank)});
+    drop_unused(&params);
     return params;
 }
 
-json_t *level_name(const truepeak_settings *settings)
+char *level_name(const truepeak_settings *settings)
 {
-    json_t *params = level_params(settings);
-    char *text = level_label(params);
-    json_t *name = json_string(text);
-    free(text);
-    json_decref(params);
+    properties params = level_params(settings);
+    char *name = level_label(&params);
+    properties_free(&params);
     return name;
 }
 
-/* In tensors: the input, the output, two residuals and their check, and what a payload can take. */
-case_cost codec_cost(const json_t *params, size_t workers)
+/* Memory is counted in tensors: the input, the output, two residuals and the check's copy, and the
+ * largest payloads. */
+case_cost codec_cost(const properties *params, size_t workers)
 {
     const truepeak_settings settings = codec_settings(params, ISA_UNCAPPED, 0);
     const double bytes = (double)codec_count(params) * sizeof(float);
@@ -164,15 +165,14 @@ case_cost codec_cost(const json_t *params, size_t workers)
                                                 (double)(2 + workers) * payloads[settings.method])};
 }
 
-void describe_payload(size_t count, double payload_bytes, json_t *metrics)
+void describe_payload(size_t count, double payload_bytes, properties *metrics)
 {
     const double input_bytes = (double)count * sizeof(float);
-    json_object_update_new(metrics,
-                           json_pack("{so so sf sI sf}", "input_bytes", json_count(input_bytes),
-                                     "payload_bytes", json_count(payload_bytes),
-                                     "compression_ratio", input_bytes / payload_bytes,
-                                     "saved_bytes", (json_int_t)(input_bytes - payload_bytes),
-                                     "memory_saved", 1 - payload_bytes / input_bytes));
+    property_set(metrics, "input_bytes", scalar_count(input_bytes));
+    property_set(metrics, "payload_bytes", scalar_count(payload_bytes));
+    property_set(metrics, "compression_ratio", scalar_real(input_bytes / payload_bytes));
+    property_set(metrics, "saved_bytes", scalar_integer((int64_t)(input_bytes - payload_bytes)));
+    property_set(metrics, "memory_saved", scalar_real(1 - payload_bytes / input_bytes));
 }
 
 bool codec_ok(truepeak_status status, error *problem)

@@ -1,4 +1,4 @@
-/* What the workloads of the codec library share: their axes, and the settings that those mean. */
+/* The axes that the codec workloads share, and the codec settings that they stand for. */
 #pragma once
 
 #include "truepeak/compress.h"
@@ -37,24 +37,24 @@ extern const char *const codec_rounding_names[];
     }
 
 /* Drops the axes that the method does not use, and settles the shape. */
-bool complete_codec(json_t *params, const char *usual_shape, error *problem);
+bool complete_codec(properties *params, const char *usual_shape, error *problem);
 
-bool is_adaptive(const json_t *params);
-size_t codec_count(const json_t *params);
+bool is_adaptive(const properties *params);
+size_t codec_count(const properties *params);
 
-/* For "adaptive", those that its options have in common. Where the parameters do not say, there is
- * feedback unless the method is dense, as in training. */
-truepeak_settings codec_settings(const json_t *params, isa cap, uint64_t seed);
+/* For "adaptive", the settings that its options have in common. Feedback is on by default unless
+ * the method is dense, as in training. */
+truepeak_settings codec_settings(const properties *params, isa cap, uint64_t seed);
 
-/* The method and its level, as parameters; and those as "topk ratio=0.01". */
-json_t *level_params(const truepeak_settings *settings);
-json_t *level_name(const truepeak_settings *settings);
+/* The method and its level, as parameters and as "topk ratio=0.01". The caller frees each. */
+properties level_params(const truepeak_settings *settings);
+char *level_name(const truepeak_settings *settings);
 
-/* Memory, with room for the payloads of that many workers. */
-case_cost codec_cost(const json_t *params, size_t workers);
+/* The cost includes memory for the payloads of that many workers. */
+case_cost codec_cost(const properties *params, size_t workers);
 
-/* Adds what follows from a payload's size. */
-void describe_payload(size_t count, double payload_bytes, json_t *metrics);
+/* Adds the metrics that follow from a payload's size. */
+void describe_payload(size_t count, double payload_bytes, properties *metrics);
 
-/* Whether it is TRUEPEAK_OK. */
+/* Turns any status but TRUEPEAK_OK into an error. */
 bool codec_ok(truepeak_status status, error *problem);

@@ -118,8 +118,8 @@ static const char *judge_whole(const truepeak_settings *settings, const findings
     }
 }
 
-/* What is left of each column must be at right angles to what was kept. A column that the last row
- * does not reach lacks one term of that product, which is never above zero. */
+/* Each column's residual must be orthogonal to what was kept. A column that the last row does not
+ * reach lacks one term of that product, which is never above zero. */
 static bool is_projection(const truepeak_settings *settings, const float *input,
                           const float *decoded, float share, size_t count, const findings *all)
 {

@@ -9,7 +9,7 @@
 bool check_decoded(const truepeak_settings *settings, const float *input, const float *decoded,
                    float copies, size_t count, double *relative_error, error *problem);
 
-/* Gives the input plus the codec's residual, which is what its next step encodes; or NULL where
- * there is no residual. It is for cpu_release_pages(). */
+/* Sets `*corrected` to the input plus the codec's residual, which its next step encodes; or to NULL
+ * where there is no residual. The caller frees it with cpu_release_pages(). */
 bool add_residual(const truepeak_codec *codec, const float *input, size_t count, float **corrected,
                   error *problem);

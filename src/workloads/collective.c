@@ -1,9 +1,6 @@
-/* Collectives among all the ranks or GPUs, and links between two hosts. They have no set-up or run
- * here: MPI and NCCL perform them, through src/exchange. */
-#include "workloads/collective.h"
-
-#include "model/gpu.h"
-#include "util/json.h"
+/* Collectives among all the ranks or GPUs, and links between two hosts. They have no `setup` or
+ * `run`: MPI or the GPUs' collective library performs them, through comm/. */
+#include "backends/backend_table.h"
 #include "workloads/workload.h"
 
 #include <limits.h>
@@ -26,7 +23,8 @@ static const axis collective_axes[] = {
     {.name = "size",
      .kind = AXIS_BYTES,
      .fallback = "auto",
-     .help = "as nccl-tests counts it; 8..64MiB sweeps; auto is 4 MiB, or 256 MiB on GPUs"},
+     .help = "as " GPU_COLLECTIVES_BENCHMARK
+             " counts it; 8..64MiB sweeps; auto is 4 MiB, or 256 MiB on GPUs"},
     {.name = "dtype",
      .kind = AXIS_CHOICE,
      .choices = type_names,
@@ -58,18 +56,19 @@ static const axis link_axes[] = {
     {0},
 };
 
-exchange exchange_of(const json_t *params, size_t members)
+/* A link has no "op". */
+static exchange exchange_of(const properties *params, size_t members)
 {
     exchange what = {.op = OP_ONE_WAY,
                      .type = DTYPE_INT8,
-                     .size_bytes = (size_t)member_integer(params, "size"),
+                     .size_bytes = (size_t)property_integer(params, "size"),
                      .members = members};
-    if (json_object_get(params, "op")) {
+    if (property_has(params, "op")) {
         what.op = (exchange_op)param_choice(params, "op", op_names);
         what.type = types[param_choice(params, "dtype", type_names)];
         what.blocking = (blocking_mode)param_choice(params, "blocking", blocking_names);
-        what.in_place = member_is(params, "placement", "in-place");
-        what.times_each = member_is(params, "timing", "each");
+        what.in_place = property_is(params, "placement", "in-place");
+        what.times_each = property_is(params, "timing", "each");
     }
     return what;
 }
@@ -78,53 +77,57 @@ static bool suits_mpi(const exchange *what, error *problem)
 {
     if (exchange_reduces(what->op) && (what->type == DTYPE_FP16 || what->type == DTYPE_BF16)) {
         return FAIL(problem, ERROR_UNSUPPORTED,
-                    "MPI cannot add 16-bit floats; NCCL can, with --device cuda");
+                    "MPI cannot add 16-bit floats; %s can, with --device %s",
+                    MAIN_BACK_END->collectives->title, MAIN_BACK_END->name);
     }
     return exchange_measure(what).count <= INT_MAX ||
            FAIL(problem, ERROR_UNSUPPORTED, "MPI takes under 2^31 elements; try a smaller size");
 }
 
-static bool suits_nccl(const exchange *what, const json_t *card, error *problem)
+static bool suits_gpus(const exchange *what, const gpu_info *gpu, error *problem)
 {
-    if (!member_is(card, "back_end", "cuda")) {
-        return FAIL(problem, ERROR_UNSUPPORTED, "GPUs exchange through NCCL, which needs CUDA");
+    const collective_ops *library = back_end_of(gpu)->collectives;
+    if (!library) {
+        return FAIL(problem, ERROR_UNSUPPORTED, "GPUs exchange through %s, which needs %s",
+                    MAIN_BACK_END->collectives->title, MAIN_BACK_END->title);
     }
     if (what->in_place && (what->op == OP_ALL_TO_ALL || what->op == OP_SEND_RECEIVE)) {
-        return FAIL(problem, ERROR_UNSUPPORTED, "NCCL cannot send and receive in place");
+        return FAIL(problem, ERROR_UNSUPPORTED, "%s cannot send and receive in place",
+                    library->title);
     }
-    return card_has_part(card, "collectives", problem);
+    return gpu_has_part(gpu, "collectives", problem);
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    const bool is_link = site->work == &link_workload;
-    const size_t members = json_array_size(site->seats);
-    if (!json_object_get(params, "size")) {
+    const bool is_link = site->work->traits.topology == TOPOLOGY_PAIR;
+    const size_t members = site->participant_count;
+    if (!property_has(params, "size")) {
         const double on_gpu = is_link ? 0x1p25 : 0x1p28;
         const double on_cpu = is_link ? 0x1p20 : 0x1p22;
-        json_object_set_new(
-            params, "size",
-            json_count(site->card ? card_default_bytes(site->card, on_gpu) : on_cpu));
+        property_set(params, "size",
+                     scalar_count(site->gpu ? gpu_default_bytes(site->gpu, on_gpu) : on_cpu));
     }
     if (is_link && members < 2) {
         return FAIL(problem, ERROR_UNSUPPORTED, "one host has no link to test; give --hosts A,B");
     }
-    if (members < 2 && !site->card) {
+    if (members < 2 && !site->gpu) {
         return FAIL(problem, ERROR_UNSUPPORTED,
-                    "one rank tests no link; give --ranks N, --hosts A,B or --device cuda");
+                    "one rank tests no link; give --ranks N, --hosts A,B or --device %s",
+                    MAIN_BACK_END->name);
     }
     const exchange what = exchange_of(params, members);
-    return site->card ? suits_nccl(&what, site->card, problem) : suits_mpi(&what, problem);
+    return site->gpu ? suits_gpus(&what, site->gpu, problem) : suits_mpi(&what, problem);
 }
 
 /* MPI's reductions allocate about as much again as the input. */
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
-    const exchange what = exchange_of(params, json_array_size(site->seats));
+    const exchange what = exchange_of(params, site->participant_count);
     const double bytes = (double)exchange_measure(&what).bytes;
     return (case_cost){.work = bytes * exchange_bus_factor(&what),
-                       .memory_bytes = site->card ? bytes : 3 * bytes,
-                       .card_bytes = 2 * bytes,
+                       .memory_bytes = site->gpu ? bytes : 3 * bytes,
+                       .gpu_bytes = 2 * bytes,
                        .buffer_bytes = bytes};
 }
 
@@ -132,9 +135,12 @@ static const workload_form on_any = {.complete = complete, .cost = cost};
 
 const workload collective_workload = {
     .name = "collective",
-    .summary = "bus bandwidth of a collective, through MPI or between GPUs through NCCL",
+    .summary =
+        "bus bandwidth of a collective, through MPI or between GPUs through " GPU_COLLECTIVES_TITLE,
     .unit = "GB/s",
     .axes = collective_axes,
+    .traits = {.topology = TOPOLOGY_ALL_RANKS},
+    .as_exchange = exchange_of,
     .sharing = SHARING_EXCHANGE,
     .forms = {&on_any, &on_any},
 };
@@ -144,6 +150,8 @@ const workload link_workload = {
     .summary = "bandwidth from one host to another, or between their GPUs of one index",
     .unit = "GB/s",
     .axes = link_axes,
+    .traits = {.topology = TOPOLOGY_PAIR},
+    .as_exchange = exchange_of,
     .sharing = SHARING_EXCHANGE,
     .forms = {&on_any, &on_any},
 };

@@ -1,12 +1,12 @@
 /* A codec's speed, size and error on one tensor. The rate counts the bytes of input encoded. */
 #include "backends/cpu/pages.h"
 #include "compress/rehearsal.h"
-#include "util/json.h"
 #include "util/units.h"
 #include "workloads/codec_axes.h"
 #include "workloads/codec_check.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const impl_names[] = {"fast", "reference", NULL};
@@ -30,7 +30,7 @@ static const axis axes[] = {
     {0},
 };
 
-/* Past the caches, a codec's time is in proportion to the size. */
+/* Codecs are tried on at most MOST_TRIED values: past the caches, time is proportional to size. */
 enum { MOST_TRIED = 1 << 23, HEADER_CHECKSUM_OFFSET = 24 };
 
 typedef struct {
@@ -43,43 +43,43 @@ typedef struct {
     size_t capacity, payload_bytes;
     double relative_error;
     double predicted_seconds; /* of an exchange, for "adaptive" */
-    truepeak_status status;   /* the first failure since the poison */
+    truepeak_status status;   /* the first failure since poison() */
     bool was_decoded;
 } compress_state;
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
     (void)site;
     return complete_codec(params, "4096x4096", problem);
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     (void)site;
     return codec_cost(params, 0);
 }
 
-static json_t *ceiling(const json_t *params, const case_site *site)
+static properties ceiling(const properties *params, const case_site *site)
 {
     (void)site;
-    const int64_t threads = member_integer(params, "threads");
+    const int64_t threads = property_integer(params, "threads");
     const double bytes = fmax((double)codec_count(params) * sizeof(float), 64 * (double)threads);
-    return json_pack("{ss so sI}", "op", "read", "size", json_count(bytes), "threads",
-                     (json_int_t)threads);
+    return PROPERTIES({"op", scalar_text("read")}, {"size", scalar_count(bytes)},
+                      {"threads", scalar_integer(threads)});
 }
 
-/* The adapter only chooses here, so its own codecs are for one value. */
+/* The adapter only chooses and never encodes, so it is created for a tensor of one value. */
 static bool choose_codec(compress_state *self, error *problem)
 {
-    const json_t *params = self->job->params;
+    const properties *params = self->job->params;
     const size_t tried = self->count < MOST_TRIED ? self->count : MOST_TRIED;
     const double scale = (double)self->count / (double)tried;
     truepeak_option options[TRUEPEAK_MOST_OPTIONS];
     const size_t count = truepeak_list_options(&self->settings, options);
     truepeak_link link;
     truepeak_adapter *adapter = NULL;
-    bool ok = parse_link_rate(member_text(params, "link"), &link.bytes_per_second, problem) &&
-              parse_latency(member_text(params, "latency"), &link.latency_seconds, problem) &&
+    bool ok = parse_link_rate(property_text(params, "link"), &link.bytes_per_second, problem) &&
+              parse_latency(property_text(params, "latency"), &link.latency_seconds, problem) &&
               codec_ok(truepeak_measure_options(options, count, self->input, tried), problem);
     for (truepeak_option *each = options; ok && each < options + count; each++) {
         *each = (truepeak_option){each->settings,
@@ -90,7 +90,7 @@ static bool choose_codec(compress_state *self, error *problem)
                                   each->error};
     }
     ok = ok &&
-         codec_ok(truepeak_adapter_create(options, count, 1, member_figure(params, "max_error"),
+         codec_ok(truepeak_adapter_create(options, count, 1, property_number(params, "max_error"),
                                           &adapter),
                   problem) &&
          codec_ok(truepeak_adapter_observe(adapter, NULL, link, NULL), problem);
@@ -112,8 +112,8 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     self->input = cpu_allocate_pages(bytes, problem);
     self->decoded = self->input ? cpu_allocate_pages(bytes, problem) : NULL;
     if (!self->decoded ||
-        !gradient_fill(member_text(job->params, "input"), job->seed, job->site.threads, self->input,
-                       self->count, problem) ||
+        !gradient_fill(property_text(job->params, "input"), job->seed, job->site.threads,
+                       self->input, self->count, problem) ||
         (is_adaptive(job->params) && !choose_codec(self, problem))) {
         return 0;
     }
@@ -128,7 +128,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     return self->payload != NULL;
 }
 
-/* Each call is the same step, so that every round has the same work and the same answer. */
+/* Repeats the same step, so that every round has the same work and the same output. */
 static double encode(void *state, size_t variant, size_t calls)
 {
     compress_state *self = state;
@@ -153,7 +153,7 @@ static double decode(void *state, size_t variant, size_t calls)
     return self->status == TRUEPEAK_OK ? (double)(calls * self->count * sizeof(float)) : 0;
 }
 
-/* A call too long to get a warm-up must still not pay for the first touch of its memory. */
+/* Encodes once first, so that a call too long for a warm-up does not time its page faults. */
 static void poison(void *state)
 {
     compress_state *self = state;
@@ -184,30 +184,34 @@ static uint64_t fingerprint(const void *state)
     return checksum;
 }
 
-static json_t *settled(const void *state)
+static properties settled(const void *state)
 {
     const compress_state *self = state;
-    json_t *params = json_copy((json_t *)self->job->params);
-    if (is_adaptive(params)) {
-        json_object_update_new(params, level_params(&self->settings));
+    properties params = properties_copy(self->job->params);
+    if (is_adaptive(&params)) {
+        properties level = level_params(&self->settings);
+        properties_update(&params, &level);
+        properties_free(&level);
     }
     return params;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const compress_state *self = state;
     double accumulated = NAN;
     (void)variant;
     describe_payload(self->count, (double)self->payload_bytes, metrics);
-    json_object_set_new(metrics, "relative_error", json_figure(self->relative_error));
+    property_set(metrics, "relative_error", scalar_real(self->relative_error));
     if (self->settings.feedback) {
         truepeak_accumulated_error(&self->settings, self->input, self->count, &accumulated);
-        json_object_set_new(metrics, "accumulated_error", json_figure(accumulated));
+        property_set(metrics, "accumulated_error", scalar_real(accumulated));
     }
     if (is_adaptive(self->job->params)) {
-        json_object_set_new(metrics, "choice", level_name(&self->settings));
-        json_object_set_new(metrics, "predicted_seconds", json_figure(self->predicted_seconds));
+        char *choice = level_name(&self->settings);
+        property_set(metrics, "choice", scalar_text(choice));
+        free(choice);
+        property_set(metrics, "predicted_seconds", scalar_real(self->predicted_seconds));
     }
 }
 
@@ -242,7 +246,9 @@ const workload compress_workload = {
     .unit = "GB/s",
     .axes = axes,
     .ceiling = ceiling,
+    .traits = {.compares_codecs = true},
     .bound_by_reading = true,
+    .optional_if_large = true,
     .brief_rounds = true,
     .forms = {[DEVICE_CPU] = &on_cpu},
 };

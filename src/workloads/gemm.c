@@ -1,17 +1,18 @@
 /* Dense matrix products, through the libraries that users' own jobs run on. */
 #include "kernels/gemm.h"
+#include "backends/backend_table.h"
 #include "backends/cpu/cpu.h"
-#include "util/json.h"
+#include "model/metrics.h"
 #include "util/names.h"
 #include "workloads/gemm_pool.h"
 #include "workloads/gemm_shape.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <string.h>
 
-static const char *const library_names[] = {"onednn", "builtin",  "openblas", "blis", "mkl",
-                                            "system", "cublaslt", "clblast",  NULL};
+static const char *const library_names[] = {"onednn", "builtin", "openblas",         "blis",
+                                            "mkl",    "system",  GPU_GEMM_LIBRARIES, NULL};
 
 static const char *const operand_names[] = {"resident", "sent", NULL};
 
@@ -51,20 +52,20 @@ typedef struct {
     bool refused; /* the library returned an error */
 } gemm_state;
 
-/* The work grows with the threads, so that a call lasts about as long on any machine. NUMA nodes
- * are measured one after another, so theirs is smaller. */
-static bool complete(json_t *params, const case_site *site, error *problem)
+/* The default size grows with the threads, so that a call lasts about as long on any machine. It is
+ * smaller on a NUMA node, since the nodes are measured one after another. */
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    const char *library = member_text(params, "library");
-    if (member_is(params, "size", "best")) {
+    const char *library = property_text(params, "library");
+    if (property_is(params, "size", "best")) {
         return FAIL(problem, ERROR_UNSUPPORTED, "size=best searches only on a GPU; add --device");
     }
     if (name_index(library_names, library) >= 0 && name_index(cpu_gemm_libraries, library) < 0) {
         return FAIL(problem, ERROR_UNSUPPORTED, "%s runs only on a GPU; add --device", library);
     }
-    if (!json_object_get(params, "size")) {
+    if (!property_has(params, "size")) {
         const double on_two_threads =
-            member_is(params, "dtype", "fp64") || json_object_get(params, "numa") ? 1536 : 2048;
+            property_is(params, "dtype", "fp64") || property_has(params, "numa") ? 1536 : 2048;
         const double side = on_two_threads * cbrt(fmax(1, (double)site->threads / 2));
         const size_t rounded = 256 * (size_t)lround(side / 256);
         gemm_set_size(params, rounded, rounded, rounded);
@@ -72,7 +73,7 @@ static bool complete(json_t *params, const case_site *site, error *problem)
     return true;
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     const gemm_shape shape = gemm_shape_of(params);
     /* A library may keep a packed copy of a narrow B, or a thin product's partial sums. */
@@ -85,50 +86,53 @@ static case_cost cost(const json_t *params, const case_site *site)
                        .unit = shape.type == DTYPE_INT8 ? "GOP/s" : NULL};
 }
 
-static json_t *shrink(const json_t *params)
+static properties shrink(const properties *params)
 {
     const size_t most = 384;
     const gemm_shape shape = gemm_shape_of(params);
-    json_t *small = json_deep_copy(params);
-    gemm_set_size(small, shape.m < most ? shape.m : most, shape.n < most ? shape.n : most,
+    properties small = properties_copy(params);
+    gemm_set_size(&small, shape.m < most ? shape.m : most, shape.n < most ? shape.n : most,
                   shape.k < most ? shape.k : most);
     return small;
 }
 
-static json_t *ceiling(const json_t *params, const case_site *site)
+static properties ceiling(const properties *params, const case_site *site)
 {
     return peak_ceiling(gemm_shape_of(params).type, params, site);
 }
 
-/* With a short side, a product may wait for its operands more than for the arithmetic. The read
- * takes as many bytes as the sets of operands do, so that it finds as much of them in the caches.
- */
-static json_t *read_ceiling(const json_t *params, const case_site *site)
+/* A product with a short side may be limited by memory. The read has the size of all the sets of
+ * operands, so that the caches help both equally. */
+static properties read_ceiling(const properties *params, const case_site *site)
 {
     enum { LONG_SIDE = 512, LINE_BYTES = 64 };
     const gemm_shape shape = gemm_shape_of(params);
-    if (site->seats || (shape.m >= LONG_SIDE && shape.n >= LONG_SIDE && shape.k >= LONG_SIDE)) {
-        return NULL;
+    if (site->participant_count > 0 ||
+        (shape.m >= LONG_SIDE && shape.n >= LONG_SIDE && shape.k >= LONG_SIDE)) {
+        return (properties){0};
     }
     const double bytes =
-        gemm_pool_operand_bytes(shape, is_raced(params) ? 0 : site_cache_bytes(site));
+        gemm_pool_operand_bytes(shape, has_contender(params) ? 0 : site_cache_bytes(site));
     /* Rounded up, so that products of about one size share a read. */
     const double step = fmax(LINE_BYTES * (double)site->threads, exp2(floor(log2(bytes)) - 4));
-    return json_pack("{ss so sO sO*}", "op", "read", "size", json_count(step * ceil(bytes / step)),
-                     "threads", json_object_get(params, "threads"), "numa",
-                     json_object_get(params, "numa"));
+    properties read =
+        PROPERTIES({"op", scalar_text("read")}, {"size", scalar_count(step * ceil(bytes / step))});
+    param_copy(&read, params, "threads");
+    param_copy(&read, params, "numa");
+    return read;
 }
 
 static bool open_operands(gemm_state *self, gemm_shape shape, error *problem)
 {
     const workload_job *job = self->job;
-    self->pool = (gemm_pool){.on = job->on, .shape = shape, .seed = job->seed, .seat = job->seat};
+    self->pool = (gemm_pool){
+        .on = job->on, .shape = shape, .seed = job->seed, .participant = job->participant};
     if (job->held_rows == 0) {
         const double cache_bytes = job->fill_bytes > 0 ? gemm_pool_cache_for(shape, job->fill_bytes)
                                                        : site_cache_bytes(&job->site);
-        return gemm_pool_open(&self->pool, is_raced(job->params) ? 0 : cache_bytes, problem);
+        return gemm_pool_open(&self->pool, has_contender(job->params) ? 0 : cache_bytes, problem);
     }
-    /* The first seat computes its own rows like any other, and checks those of all. */
+    /* The first participant computes its own rows like any other, and checks everyone's. */
     self->pool.shape.m = job->held_rows;
     return gemm_pool_map(&self->pool, job->operand_file, problem);
 }
@@ -232,24 +236,24 @@ static bool consume(void *state, uint64_t *hash, error *problem)
     return !self->refused || verify(self, 0, problem);
 }
 
-static bool hand_over(const void *state, race_data *into, error *problem)
+static bool export_tensors(const void *state, tensor_export *into, error *problem)
 {
     (void)problem;
     const gemm_pool *pool = &((const gemm_state *)state)->pool;
     const gemm_shape shape = pool->shape;
-    race_data_matrix(into, "a", shape.m, shape.k, shape.type, pool->matrices[MATRIX_A], false);
-    race_data_matrix(into, "b", shape.k, shape.n, shape.type, pool->matrices[MATRIX_B], false);
-    race_data_matrix(into, RACE_ANSWER, shape.m, shape.n, dtype_accumulator(shape.type),
-                     pool->matrices[MATRIX_C], false);
+    tensor_export_matrix(into, "a", shape.m, shape.k, shape.type, pool->matrices[MATRIX_A], false);
+    tensor_export_matrix(into, "b", shape.k, shape.n, shape.type, pool->matrices[MATRIX_B], false);
+    tensor_export_matrix(into, ANSWER_TENSOR, shape.m, shape.n, dtype_accumulator(shape.type),
+                         pool->matrices[MATRIX_C], false);
     return true;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const gemm_state *self = state;
-    json_object_set_new(metrics, "library", json_text(self->job->library));
+    property_set(metrics, metric_name(METRIC_LIBRARY), scalar_text(self->job->library));
     self->library->ops->describe(self->library, variant, metrics);
-    json_object_set_new(metrics, "operand_sets", json_count((double)self->pool.sets));
+    property_set(metrics, "operand_sets", scalar_count((double)self->pool.sets));
     onednn_note_unused_unit(self->pool.shape.type, self->job->cap, metrics);
 }
 
@@ -274,16 +278,17 @@ static const workload_form on_cpu = {
     .prove = prove,
     .select = select_set,
     .consume = consume,
-    .hand_over = hand_over,
+    .export_tensors = export_tensors,
     .describe = describe,
     .teardown = teardown,
 };
 
 const workload gemm_workload = {
     .name = "gemm",
-    .summary = "matrix products through oneDNN, a CBLAS, truepeak's kernels, cuBLASLt or CLBlast",
+    .summary = "matrix products through oneDNN, a CBLAS, truepeak's kernels, " GPU_GEMM_TITLES,
     .unit = "GFLOP/s",
     .axes = axes,
+    .traits = {.roofline = ROOFLINE_PRODUCT},
     .libraries = cpu_gemm_libraries,
     .shrink = shrink,
     .ceiling = ceiling,

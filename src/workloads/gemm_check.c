@@ -17,7 +17,7 @@ typedef struct {
     size_t sets;
     double *x;
     double *bx;        /* B x, for each set */
-    size_t *wrong_row; /* for each lane: the first, counting through all sets, or SIZE_MAX */
+    size_t *wrong_row; /* for each thread: the first, counting through all sets, or SIZE_MAX */
 } check;
 
 static void load(const gemm_pool *pool, gemm_matrix matrix, size_t set, size_t index, size_t count,
@@ -58,32 +58,32 @@ static double tolerance(const gemm_pool *pool)
     return 4 * MOST_WEIGHT * (epsilon * k * sqrt(n) + 4 * DBL_EPSILON * (n + k) * sqrt(n + k));
 }
 
-static void multiply_b(void *argument, size_t lane)
+static void multiply_b(void *argument, size_t thread)
 {
     const check *task = argument;
     const gemm_pool *pool = task->pool;
     const size_t k = pool->shape.k;
-    const size_t end = cpu_share(pool->on, task->sets * k, lane + 1);
-    for (size_t row = cpu_share(pool->on, task->sets * k, lane); row < end; row++) {
+    const size_t end = cpu_share(pool->on, task->sets * k, thread + 1);
+    for (size_t row = cpu_share(pool->on, task->sets * k, thread); row < end; row++) {
         task->bx[row] = row_times(pool, MATRIX_B, row / k, row % k, task->x);
     }
 }
 
-static void compare_rows(void *argument, size_t lane)
+static void compare_rows(void *argument, size_t thread)
 {
     const check *task = argument;
     const gemm_pool *pool = task->pool;
     const size_t m = pool->shape.m;
     const double allowed = tolerance(pool);
-    const size_t end = cpu_share(pool->on, task->sets * m, lane + 1);
-    task->wrong_row[lane] = SIZE_MAX;
-    for (size_t row = cpu_share(pool->on, task->sets * m, lane); row < end; row++) {
+    const size_t end = cpu_share(pool->on, task->sets * m, thread + 1);
+    task->wrong_row[thread] = SIZE_MAX;
+    for (size_t row = cpu_share(pool->on, task->sets * m, thread); row < end; row++) {
         const size_t set = row / m;
         const double difference =
             row_times(pool, MATRIX_C, set, row % m, task->x) -
             row_times(pool, MATRIX_A, set, row % m, task->bx + set * pool->shape.k);
         if (isnan(difference) || fabs(difference) > allowed) {
-            task->wrong_row[lane] = row;
+            task->wrong_row[thread] = row;
             return;
         }
     }
@@ -131,12 +131,12 @@ static void explain_row(const gemm_pool *pool, size_t set, size_t row, error *pr
 
 bool gemm_pool_check(const gemm_pool *pool, size_t sets, error *problem)
 {
-    const size_t lanes = cpu_lanes(pool->on);
+    const size_t threads = cpu_threads(pool->on);
     check task = {.pool = pool,
                   .sets = sets,
                   .x = allocate(pool->shape.n, sizeof(double)),
                   .bx = allocate(sets * pool->shape.k, sizeof(double)),
-                  .wrong_row = allocate(lanes, sizeof(size_t))};
+                  .wrong_row = allocate(threads, sizeof(size_t))};
     random_source source = {pool->seed};
     for (size_t i = 0; i < pool->shape.n; i++) {
         const uint64_t bits = random_next(&source);
@@ -146,8 +146,8 @@ bool gemm_pool_check(const gemm_pool *pool, size_t sets, error *problem)
     cpu_launch(pool->on, multiply_b, &task);
     cpu_launch(pool->on, compare_rows, &task);
     bool right = true;
-    for (size_t lane = 0; right && lane < lanes; lane++) {
-        const size_t row = task.wrong_row[lane];
+    for (size_t thread = 0; right && thread < threads; thread++) {
+        const size_t row = task.wrong_row[thread];
         if (row != SIZE_MAX) {
             explain_row(pool, row / pool->shape.m, row % pool->shape.m, problem);
             right = false;

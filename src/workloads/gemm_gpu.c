@@ -1,21 +1,22 @@
-/* Dense matrix products on a GPU, through cuBLASLt or CLBlast. */
-#include "model/gpu.h"
+/* Dense matrix products on a GPU, through its back end's library. */
+#include "backends/backend.h"
+#include "model/metrics.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "util/random.h"
 #include "workloads/gemm_gpu_check.h"
+#include "workloads/gemm_gpu_sizes.h"
 #include "workloads/gemm_shape.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_SIDE = 4096, LEAST_SETS = 4, MOST_SETS = 4096, MOST_CHECKED_SETS = 16 };
+enum { MOST_CHECKED_SETS = 16 };
 
 typedef struct {
     const workload_job *job;
-    gpu *on;
+    gpu_device *on;
     gemm_library *library;
     gemm_terms terms;
     gemm_set *all_sets;
@@ -28,127 +29,7 @@ typedef struct {
     uint64_t first_hash; /* of the first product, at the last check */
 } gemm_state;
 
-static bool under_cuda(const json_t *card)
-{
-    return member_is(card, "back_end", "cuda");
-}
-
-static const char *library_name(const json_t *card)
-{
-    return under_cuda(card) ? "cublaslt" : "clblast";
-}
-
-static double matrix_bytes(size_t rows, size_t columns, dtype type)
-{
-    return (double)rows * (double)columns * (double)dtype_bytes(type);
-}
-
-static double operand_bytes(gemm_shape shape)
-{
-    return matrix_bytes(shape.m + shape.n, shape.k, shape.type);
-}
-
-/* So many that no operand is still in the L2 cache when its turn comes again. */
-static double set_count(gemm_shape shape, const json_t *card)
-{
-    const double wanted = fmax(0x1p28, 2 * member_figure(card, "cache_bytes"));
-    const double product_bytes = matrix_bytes(shape.m, shape.n, gpu_product_type(shape.type));
-    const double fitting =
-        card_default_bytes(card, INFINITY) / (operand_bytes(shape) + product_bytes);
-    return fmax(LEAST_SETS,
-                fmin(MOST_SETS, fmin(ceil(wanted / operand_bytes(shape)), floor(fitting))));
-}
-
-/* The usual side, halved until four sets in fp64 leave the card room. */
-static size_t default_side(const json_t *card)
-{
-    size_t side = USUAL_SIDE;
-    while (side > 16 && 3 * LEAST_SETS * matrix_bytes(side, side, DTYPE_FP64) >
-                            card_default_bytes(card, INFINITY)) {
-        side /= 2;
-    }
-    return side;
-}
-
-/* A search is planned as its first candidate. */
-static gemm_shape planned_shape(const json_t *params, const json_t *card)
-{
-    const size_t side = default_side(card);
-    return member_is(params, "size", "best")
-               ? (gemm_shape){(dtype)param_choice(params, "dtype", dtype_names), side, side, side}
-               : gemm_shape_of(params);
-}
-
-static bool complete(json_t *params, const case_site *site, error *problem)
-{
-    const char *library = library_name(site->card);
-    if (!json_object_get(params, "size")) {
-        const size_t side = default_side(site->card);
-        gemm_set_size(params, side, side, side);
-    }
-    return (!json_object_get(params, "library") || member_is(params, "library", library) ||
-            FAIL(problem, ERROR_UNSUPPORTED, "this device multiplies only with %s", library)) &&
-           card_computes_in(site->card, planned_shape(params, site->card).type, problem) &&
-           card_has_part(site->card, "GEMM", problem);
-}
-
-static case_cost cost(const json_t *params, const case_site *site)
-{
-    const gemm_shape shape = planned_shape(params, site->card);
-    const double product_bytes = matrix_bytes(shape.m, shape.n, gpu_product_type(shape.type));
-    return (case_cost){
-        .work = gemm_operations(shape),
-        .moved_bytes = gemm_moved_bytes(shape, gpu_product_type(shape.type)),
-        .memory_bytes = 200 * ((double)shape.m + (double)shape.n + (double)shape.k),
-        .card_bytes = set_count(shape, site->card) * (operand_bytes(shape) + product_bytes),
-        .buffer_bytes = fmax(product_bytes, matrix_bytes(shape.m > shape.n ? shape.m : shape.n,
-                                                         shape.k, shape.type)),
-        .unit = shape.type == DTYPE_INT8 ? "GOP/s" : NULL};
-}
-
-static case_bound bound(const json_t *params, const case_site *site)
-{
-    const gemm_shape shape = planned_shape(params, site->card);
-    const size_t side = default_side(site->card);
-    return (case_bound){dtype_names[shape.type], .scale = 1,
-                        .standard = shape.m % side + shape.n % side + shape.k % side == 0,
-                        .unjudged = !under_cuda(site->card)};
-}
-
-/* A card is fastest when its tiles of C divide evenly among its units, and k is long enough to
- * hide the stores. Sides are in 128ths of the default one, which is 32 on a real card. */
-static json_t *candidates(const json_t *params, const case_site *site)
-{
-    static const struct {
-        size_t m_for_each_unit, m, n, k;
-    } shapes[] = {{0, 128, 128, 128}, {0, 256, 256, 256}, {1, 0, 128, 256}, {2, 0, 512, 64},
-                  {0, 64, 64, 416},   {2, 0, 128, 128},   {4, 0, 64, 256},  {0, 32, 512, 128},
-                  {1, 0, 64, 384},    {4, 0, 256, 128},   {1, 0, 256, 128}, {2, 0, 256, 256},
-                  {0, 128, 128, 512}, {0, 256, 256, 64},  {4, 0, 512, 64},  {0, 512, 512, 512}};
-    if (!member_is(params, "size", "best")) {
-        return NULL;
-    }
-    const size_t side = default_side(site->card);
-    const size_t units = (size_t)member_integer(site->card, "compute_units");
-    json_t *list = json_array();
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        size_t sides[] = {shapes[i].m_for_each_unit * units + shapes[i].m, shapes[i].n,
-                          shapes[i].k};
-        for (size_t j = 0; j < COUNT_OF(sides); j++) {
-            sides[j] = 16 * (size_t)ceil((double)(sides[j] * side) / 128 / 16);
-        }
-        json_t *candidate = json_deep_copy(params);
-        gemm_set_size(candidate, sides[0], sides[1], sides[2]);
-        const case_cost needs = cost(candidate, site);
-        if (i == 0 || card_holds(site->card, needs.card_bytes, needs.buffer_bytes)) {
-            json_array_append(list, candidate);
-        }
-        json_decref(candidate);
-    }
-    return list;
-}
-
-/* Integers are so sparse that a product stays under 256, and is exact even in bf16. */
+/* Integer operands are sparse, so that the product stays under 256 and is exact even in bf16. */
 static void fill(const gemm_state *self, const gpu_array *matrix, size_t rows, uint64_t stream)
 {
     const gemm_shape shape = self->terms.shape;
@@ -171,33 +52,23 @@ static void fill_set(const gemm_state *self, size_t index)
     fill(self, &self->sets[index].b, self->terms.shape.n, 2 * index + 1);
 }
 
-static gpu_array allocate_matrix(gpu *on, size_t rows, size_t columns, dtype type)
+static gpu_array allocate_matrix(gpu_device *on, size_t rows, size_t columns, dtype type)
 {
     return gpu_array_allocate(on, rows * columns * dtype_bytes(type));
-}
-
-static double sets_for(const workload_job *job, gemm_shape shape)
-{
-    const double set_bytes =
-        operand_bytes(shape) + matrix_bytes(shape.m, shape.n, gpu_product_type(shape.type));
-    if (job->fill_bytes > 0) {
-        return fmax(1, fmin(MOST_SETS, floor(job->fill_bytes / set_bytes)));
-    }
-    return is_raced(job->params) ? 1 : set_count(shape, job->site.card);
 }
 
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     gemm_state *self = state;
     const gemm_shape shape = gemm_shape_of(job->params);
-    const gemm_ops *ops = under_cuda(job->site.card) ? &cublaslt_gemm_ops : &clblast_gemm_ops;
+    const gemm_ops *ops = back_end_of(job->site.gpu)->gemm;
     self->job = job;
-    self->on = (gpu *)job->on;
+    self->on = (gpu_device *)job->on;
     self->terms = (gemm_terms){shape, job->seed, .sums_in_operand_type = ops->sums_in_operand_type};
     if (!ops->open(&(gemm_request){job->on, shape}, &self->library, problem)) {
         return 0;
     }
-    self->all_count = self->set_count = (size_t)sets_for(job, shape);
+    self->all_count = self->set_count = gemm_gpu_set_count(job, shape);
     self->all_sets = self->sets = allocate(self->set_count, sizeof *self->sets);
     for (size_t i = 0; i < self->set_count; i++) {
         self->sets[i] =
@@ -240,7 +111,8 @@ static double run(void *state, size_t variant, size_t calls)
     return (double)calls * gemm_operations(self->terms.shape);
 }
 
-/* In a narrow type a wrong bit hides within the tolerance, but not from a second try. */
+/* Also repeats the product and compares the bits, since the tolerance of a narrow type can hide a
+ * wrong bit. */
 static bool check_set(gemm_state *self, size_t variant, size_t index, error *problem)
 {
     const gemm_set *set = &self->sets[index];
@@ -261,7 +133,7 @@ static bool verify(void *state, size_t variant, error *problem)
     bool right =
         gpu_finish(self->on, problem) &&
         (!self->refused || FAIL(problem, ERROR_UNSUPPORTED, "%s refuses this product on this card",
-                                library_name(self->on->card)));
+                                back_end_of(&self->on->info)->gemm_library));
     for (size_t i = 0; right && i < self->set_count && i < MOST_CHECKED_SETS &&
                        (i == 0 || i < self->calls_since_poison);
          i++) {
@@ -303,30 +175,31 @@ static bool consume(void *state, uint64_t *hash, error *problem)
     return self->refused ? verify(self, 0, problem) : gpu_finish(self->on, problem);
 }
 
-static void hand_over_matrix(const gpu_array *matrix, const char *name, size_t rows, size_t columns,
-                             dtype type, race_data *into)
+static void export_matrix(const gpu_array *matrix, const char *name, size_t rows, size_t columns,
+                          dtype type, tensor_export *into)
 {
     void *elements = gpu_fetch(matrix->on, matrix->buffer, rows * columns * dtype_bytes(type));
-    race_data_matrix(into, name, rows, columns, type, elements, strcmp(name, "a") != 0);
+    tensor_export_matrix(into, name, rows, columns, type, elements, strcmp(name, "a") != 0);
     free(elements);
 }
 
-static bool hand_over(const void *state, race_data *into, error *problem)
+static bool export_tensors(const void *state, tensor_export *into, error *problem)
 {
     const gemm_state *self = state;
     const gemm_shape shape = self->terms.shape;
-    hand_over_matrix(&self->sets[0].a, "a", shape.m, shape.k, shape.type, into);
-    hand_over_matrix(&self->sets[0].b, "b", shape.k, shape.n, shape.type, into);
-    hand_over_matrix(&self->sets[0].c, RACE_ANSWER, shape.m, shape.n, gpu_product_type(shape.type),
-                     into);
+    export_matrix(&self->sets[0].a, "a", shape.m, shape.k, shape.type, into);
+    export_matrix(&self->sets[0].b, "b", shape.k, shape.n, shape.type, into);
+    export_matrix(&self->sets[0].c, ANSWER_TENSOR, shape.m, shape.n, gpu_product_type(shape.type),
+                  into);
     return gpu_finish(self->on, problem);
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const gemm_state *self = state;
-    json_object_update_new(metrics, json_pack("{ss sI}", "library", library_name(self->on->card),
-                                              "operand_sets", (json_int_t)self->set_count));
+    property_set(metrics, metric_name(METRIC_LIBRARY),
+                 scalar_text(back_end_of(&self->on->info)->gemm_library));
+    property_set(metrics, "operand_sets", scalar_count((double)self->set_count));
     self->library->ops->describe(self->library, variant, metrics);
 }
 
@@ -345,11 +218,11 @@ static void teardown(void *state)
 }
 
 const workload_form gemm_on_gpu = {
-    .complete = complete,
-    .cost = cost,
-    .bound = bound,
-    .candidates = candidates,
-    .heats = true,
+    .complete = gemm_gpu_complete,
+    .cost = gemm_gpu_cost,
+    .bound = gemm_gpu_bound,
+    .candidates = gemm_gpu_candidates,
+    .needs_long_warm_up = true,
     .state_bytes = sizeof(gemm_state),
     .setup = setup,
     .poison = poison,
@@ -359,7 +232,7 @@ const workload_form gemm_on_gpu = {
     .prove = prove,
     .select = select_set,
     .consume = consume,
-    .hand_over = hand_over,
+    .export_tensors = export_tensors,
     .describe = describe,
     .teardown = teardown,
 };

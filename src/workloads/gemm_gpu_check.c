@@ -1,4 +1,4 @@
-/* Freivalds' check, from the left: for a random x, x C must equal (x A) B. The card makes the
+/* Freivalds' check, from the left: for a random x, x C must equal (x A) B. The GPU computes the
  * sums, and the host compares them. */
 #include "workloads/gemm_gpu_check.h"
 
@@ -21,17 +21,17 @@ typedef struct {
     bool whole;
 } weighing;
 
-/* The type in which the card sums: `wide` in gemm.cl. */
-static dtype wide_type(const gpu *on)
+/* The type in which the GPU sums: `wide` in gemm.cl. */
+static dtype wide_type(const gpu_device *on)
 {
     error ignored;
-    return card_computes_in(on->card, DTYPE_FP64, &ignored) ? DTYPE_FP64 : DTYPE_FP32;
+    return gpu_computes_in(&on->info, DTYPE_FP64, &ignored) ? DTYPE_FP64 : DTYPE_FP32;
 }
 
 /* Returns each line times `weights`. The caller frees it. */
 static double *weigh(const weighing *task, const double *weights)
 {
-    gpu *on = task->matrix->on;
+    gpu_device *on = task->matrix->on;
     const dtype wide = wide_type(on);
     const size_t wide_bytes = dtype_bytes(wide);
     const gpu_buffer sent = on->ops->allocate(on, task->length * wide_bytes);

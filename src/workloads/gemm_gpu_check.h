@@ -4,7 +4,7 @@
 #include "backends/gemm.h"
 #include "backends/gpu/patterns.h"
 
-/* In the layout that devices/gemm.h gives for a GPU. */
+/* In the layout that backends/gemm.h gives for a GPU. */
 typedef struct {
     gpu_array a, b, c;
 } gemm_set;
@@ -16,5 +16,5 @@ typedef struct {
     bool sums_in_operand_type;
 } gemm_terms;
 
-/* Fails with the card's error, or with ERROR_WRONG, naming the column. */
+/* Fails with the GPU's error, or with ERROR_WRONG, naming the column. */
 bool gemm_set_check(const gemm_set *set, const gemm_terms *terms, error *problem);

@@ -38,7 +38,7 @@ static double set_bytes(gemm_shape shape)
            stride_bytes(shape, MATRIX_C);
 }
 
-/* Enough that a whole cache's worth of other sets passes before one is used again. */
+/* Enough sets that a whole cache of other data is read before a set is used again. */
 static double set_count(gemm_shape shape, double cache_bytes)
 {
     return 1 + ceil(cache_bytes / set_bytes(shape));
@@ -88,17 +88,17 @@ static void draw(random_source *source, const void *table, void *to, size_t byte
     }
 }
 
-/* Libraries give each thread a block of rows, so each lane is the first to touch such a block. */
-static void fill_lane(void *argument, size_t lane)
+/* Each thread is the first to touch a block of rows, since libraries divide the work that way. */
+static void fill_thread(void *argument, size_t thread)
 {
     const fill_task *task = argument;
     const gemm_pool *pool = task->pool;
     for (gemm_matrix matrix = MATRIX_A; matrix < MATRIX_COUNT; matrix++) {
-        random_source source =
-            random_stream(pool->seed + (matrix == MATRIX_A ? 1 + pool->seat : 0), lane + 1);
+        random_source source = random_stream(
+            pool->seed + (matrix == MATRIX_A ? 1 + pool->participant : 0), thread + 1);
         const size_t lines = pool->stride_bytes[matrix] / ALIGNMENT_BYTES;
-        const size_t from = ALIGNMENT_BYTES * cpu_share(pool->on, lines, lane);
-        const size_t bytes = ALIGNMENT_BYTES * cpu_share(pool->on, lines, lane + 1) - from;
+        const size_t from = ALIGNMENT_BYTES * cpu_share(pool->on, lines, thread);
+        const size_t bytes = ALIGNMENT_BYTES * cpu_share(pool->on, lines, thread + 1) - from;
         for (size_t set = 0; set < pool->sets; set++) {
             unsigned char *part = (unsigned char *)gemm_pool_matrix(pool, matrix, set) + from;
             if (matrix == MATRIX_C) {
@@ -132,7 +132,7 @@ void gemm_pool_fill(gemm_pool *pool, gemm_operands operands)
         dtype_store(pool->shape.type, table, i, value);
         dtype_store(pool->shape.type, table, i + 1, -value);
     }
-    cpu_launch(pool->on, fill_lane, &(fill_task){pool, table});
+    cpu_launch(pool->on, fill_thread, &(fill_task){pool, table});
     free(table);
 }
 
@@ -167,7 +167,7 @@ bool gemm_pool_map(gemm_pool *pool, int file, error *problem)
         pool->stride_bytes[matrix] = (size_t)stride_bytes(pool->shape, matrix);
         pool->matrices[matrix] = start + starts[matrix];
     }
-    if (pool->seat == 0) {
+    if (pool->participant == 0) {
         gemm_pool_fill(pool, OPERANDS_NORMAL);
     }
     return true;
@@ -220,21 +220,21 @@ typedef struct {
     _Atomic uint64_t hash;
 } consumption;
 
-static void consume_lane(void *argument, size_t lane)
+static void consume_thread(void *argument, size_t thread)
 {
     enum { LINE_WORDS = ALIGNMENT_BYTES / sizeof(uint64_t) };
     consumption *task = argument;
     uint64_t(*lines)[LINE_WORDS] = gemm_pool_matrix(task->pool, MATRIX_C, 0);
     const size_t count = task->pool->stride_bytes[MATRIX_C] / ALIGNMENT_BYTES;
-    const size_t end = cpu_share(task->pool->on, count, lane + 1);
+    const size_t end = cpu_share(task->pool->on, count, thread + 1);
     uint64_t hashes[LINE_WORDS] = {0};
-    for (size_t line = cpu_share(task->pool->on, count, lane); line < end; line++) {
+    for (size_t line = cpu_share(task->pool->on, count, thread); line < end; line++) {
         for (size_t i = 0; i < LINE_WORDS; i++) {
             hashes[i] = mix(hashes[i], lines[line][i]);
             lines[line][i] = UINT64_MAX;
         }
     }
-    uint64_t hash = lane + 1;
+    uint64_t hash = thread + 1;
     for (size_t i = 0; i < LINE_WORDS; i++) {
         hash = mix(hash, hashes[i]);
     }
@@ -244,7 +244,7 @@ static void consume_lane(void *argument, size_t lane)
 uint64_t gemm_pool_consume(const gemm_pool *pool)
 {
     consumption task = {pool};
-    cpu_launch(pool->on, consume_lane, &task);
+    cpu_launch(pool->on, consume_thread, &task);
     return task.hash;
 }
 

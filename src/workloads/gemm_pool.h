@@ -17,7 +17,7 @@ typedef struct {
     device *on;
     gemm_shape shape;
     uint64_t seed;
-    size_t seat; /* seats have one B, and each its own A */
+    size_t participant; /* in a distributed pool, all share B and each has its own A */
     size_t sets;
     bool mapped;
     gemm_operands operands;
@@ -25,24 +25,24 @@ typedef struct {
     size_t stride_bytes[MATRIX_COUNT];
 } gemm_pool;
 
-/* All that a pool and its check allocate. In doubles, since a user's shape may overflow. */
+/* The memory that a pool and its check allocate; a double, since a user's shape may overflow. */
 double gemm_pool_bytes(gemm_shape shape, double cache_bytes);
 
-/* The part of that which is the matrices. */
+/* The part of that memory which the matrices take. */
 double gemm_pool_operand_bytes(gemm_shape shape, double cache_bytes);
 
-/* Allocates and fills a pool that has its device, shape, seed and seat. It must be closed even if
- * this fails. */
+/* Allocates and fills a pool that has its device, shape, seed and participant. It must be closed
+ * even if this fails. */
 bool gemm_pool_open(gemm_pool *pool, double cache_bytes, error *problem);
 
-/* The same for one set, in the file through which operands are sent. Only seat 0 fills it. */
+/* The same for one set, in the file that operands are sent through. Participant 0 fills it. */
 bool gemm_pool_map(gemm_pool *pool, int file, error *problem);
 void gemm_pool_close(gemm_pool *pool);
 
 void gemm_pool_fill(gemm_pool *pool, gemm_operands operands);
 
-/* Overwrites every C, from the calling thread alone: a library's threads may be waiting on the
- * other CPUs, and ours would get in their way. */
+/* Overwrites every C. It uses only the calling thread, since a library's threads may be spinning on
+ * the other CPUs. */
 void gemm_pool_poison(const gemm_pool *pool);
 
 static inline void *gemm_pool_matrix(const gemm_pool *pool, gemm_matrix matrix, size_t set)
@@ -56,10 +56,10 @@ bool gemm_pool_check(const gemm_pool *pool, size_t sets, error *problem);
 /* A hash of the first C. */
 uint64_t gemm_pool_fingerprint(const gemm_pool *pool);
 
-/* One of the sets, as a pool that is not to be closed. */
+/* One of the sets, as a pool that must not be closed. */
 gemm_pool gemm_pool_set(const gemm_pool *pool, size_t set);
 
-/* Hashes the first C and overwrites it, on all lanes. */
+/* Hashes the first C and overwrites it, on all threads. */
 uint64_t gemm_pool_consume(const gemm_pool *pool);
 
 /* The `cache_bytes` with which a pool takes at most `size_bytes`, or one set. */

@@ -1,23 +1,22 @@
 #include "workloads/gemm_shape.h"
 
-#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>
 
-gemm_shape gemm_shape_of(const json_t *params)
+gemm_shape gemm_shape_of(const properties *params)
 {
-    gemm_shape shape = {.type = (dtype)param_choice(params, "dtype", dtype_names)};
+    gemm_shape shape = {.type = param_dtype(params)};
     char *rest = NULL;
-    shape.m = strtoul(member_text(params, "size"), &rest, 10);
+    shape.m = strtoul(property_text(params, "size"), &rest, 10);
     shape.n = strtoul(rest + 1, &rest, 10);
     shape.k = strtoul(rest + 1, NULL, 10);
     return shape;
 }
 
-void gemm_set_size(json_t *params, size_t m, size_t n, size_t k)
+void gemm_set_size(properties *params, size_t m, size_t n, size_t k)
 {
-    json_object_set_new(params, "size", json_sprintf("%zux%zux%zu", m, n, k));
+    param_format(params, "size", "%zux%zux%zu", m, n, k);
 }
 
 double gemm_operations(gemm_shape shape)

@@ -20,8 +20,8 @@ static double radius_at(bool heavy, double beyond)
     return sqrt(heavy ? pow(beyond, -2.0 / 3) - 1 : -2 * log(beyond));
 }
 
-/* Tables make this twenty times quicker, which matters at a gigabyte a round. The tail, where
- * straight lines would not do, is computed. */
+/* Interpolates in tables, which is twenty times faster. The tail is computed directly, since linear
+ * interpolation is too coarse there. */
 static void fill_seeded(bool heavy, uint64_t seed, size_t threads, float *values, size_t count)
 {
     enum { TAIL_CELLS = 4 };

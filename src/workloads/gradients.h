@@ -6,7 +6,7 @@
 /* The kinds of seeded input. Both have a mean of 0 and a deviation of 1. */
 extern const char *const gradient_kinds[];
 
-/* A file's floating-point tensors count as one gradient, end to end. */
+/* A file's floating-point tensors, concatenated, count as one gradient. */
 bool gradient_file_shape(const char *path, dimensions *shape, error *problem);
 
 /* Reads every value, and fails on one that is not finite as a float. */
@@ -16,5 +16,5 @@ bool gradient_file_check(const char *path, error *problem);
 bool gradient_fill(const char *input, uint64_t seed, size_t threads, float *values, size_t count,
                    error *problem);
 
-/* The root of the mean square of those values. */
+/* The root mean square of those values. */
 bool gradient_size(const char *input, size_t count, double *size, error *problem);

@@ -1,12 +1,10 @@
 #include "workloads/inference.h"
 
-#include "backends/runner.h"
-#include "model/gpu.h"
+#include "backends/backend_table.h"
+#include "model/layer_time.h"
 #include "nets/inputs.h"
 #include "nets/reference.h"
 #include "util/alloc.h"
-#include "util/json.h"
-#include "workloads/network_export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,41 +13,36 @@ typedef struct {
     const workload_job *job;
     network model;
     weight_source weights;
-    runner *plan;
+    network_engine *engine;
     double call_work;
-    /* The host's copy of each slot, as far as the check has come. */
+    /* The host's copy of each slot, up to the layer that the check has reached. */
     float *slots[MOST_SLOTS];
     uint64_t hash; /* of the outputs, at the last check */
 } inference_state;
 
-static dtype type_of(const json_t *params)
-{
-    return (dtype)param_choice(params, "dtype", dtype_names);
-}
-
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     const inference *own = site->work->inference;
     network model = own->build(params);
-    const double element_bytes = (double)dtype_bytes(type_of(params));
+    const double element_bytes = (double)dtype_bytes(param_dtype(params));
     const double operations = network_operations(&model);
     const double weights = network_weight_count(&model);
     const double activations = network_activation_count(&model);
     network_free(&model);
-    /* The check keeps a copy of the activations, and packing one of a layer's weights. */
+    /* The check keeps a copy of the activations, and packing a copy of one layer's weights. */
     const double host_bytes = sizeof(float) * (2 * activations + 0.3 * weights);
     const double own_bytes = element_bytes * weights + 2 * sizeof(float) * activations;
     return (case_cost){.work = own->items ? 1e9 * own->items(params) : operations,
                        .operations = operations,
-                       .memory_bytes = site->card ? host_bytes : host_bytes + own_bytes,
-                       .card_bytes = site->card ? own_bytes : 0};
+                       .memory_bytes = site->gpu ? host_bytes : host_bytes + own_bytes,
+                       .gpu_bytes = site->gpu ? own_bytes : 0};
 }
 
-/* Reads the user's files as a worker will, so that what is wrong with them is bad input. */
-static bool check_files(const json_t *params, const case_site *site, error *problem)
+/* Reads the user's files as a worker will, so that a fault in them is reported as bad input. */
+static bool check_files(const properties *params, const case_site *site, error *problem)
 {
-    const char *weights_path = member_string(params, "weights");
-    const char *input_path = member_string(params, "input");
+    const char *weights_path = property_string(params, "weights");
+    const char *input_path = property_string(params, "input");
     network model = site->work->inference->build(params);
     weight_source weights = {0};
     float *input = NULL;
@@ -64,22 +57,23 @@ static bool check_files(const json_t *params, const case_site *site, error *prob
     return ok;
 }
 
-static bool check_card(const json_t *params, const case_site *site, error *problem)
+static bool check_gpu(const properties *params, const case_site *site, error *problem)
 {
     network model = site->work->inference->build(params);
     const bool convolves = model.layers[0].kind == LAYER_CONVOLUTION;
     network_free(&model);
-    return (member_is(site->card, "back_end", "cuda") ||
-            FAIL(problem, ERROR_UNSUPPORTED,
-                 "networks run on the CPU and under CUDA, not under OpenCL")) &&
-           card_computes_in(site->card, type_of(params), problem) &&
-           card_has_part(site->card, "GEMM", problem) &&
-           (!convolves || card_has_part(site->card, "convolution", problem));
+    const back_end *own = back_end_of(site->gpu);
+    return (own->networks ||
+            FAIL(problem, ERROR_UNSUPPORTED, "networks run on the CPU and under %s, not under %s",
+                 MAIN_BACK_END->title, own->title)) &&
+           gpu_computes_in(site->gpu, param_dtype(params), problem) &&
+           gpu_has_part(site->gpu, "GEMM", problem) &&
+           (!convolves || gpu_has_part(site->gpu, "convolution", problem));
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    const char *input_path = member_string(params, "input");
+    const char *input_path = property_string(params, "input");
     dimensions input;
     if (input_path && !input_file_shape(input_path, &input, problem)) {
         return FAIL_WITHIN(problem, "the input");
@@ -87,45 +81,46 @@ static bool complete(json_t *params, const case_site *site, error *problem)
     if (site->work->inference->complete) {
         site->work->inference->complete(params, input_path ? &input : NULL);
     }
-    return check_files(params, site, problem) && (!site->card || check_card(params, site, problem));
+    return check_files(params, site, problem) && (!site->gpu || check_gpu(params, site, problem));
 }
 
-static case_bound bound(const json_t *params, const case_site *site)
+static case_bound bound(const properties *params, const case_site *site)
 {
     const case_cost each_call = cost(params, site);
-    /* At a small batch the host's launch is much of a call. */
-    return (case_bound){dtype_names[type_of(params)],
+    /* Networks are not judged: at a small batch, the host's launches take much of a call. */
+    return (case_bound){dtype_names[param_dtype(params)],
                         .scale = each_call.work / each_call.operations, .unjudged = true};
 }
 
-json_t *inference_ceiling(const json_t *params, const case_site *site)
+properties inference_ceiling(const properties *params, const case_site *site)
 {
-    const dtype type = type_of(params);
-    return isa_computes_in(type, site->cap) ? peak_ceiling(type, params, site) : NULL;
+    const dtype type = param_dtype(params);
+    return isa_computes_in(type, site->cap) ? peak_ceiling(type, params, site) : (properties){0};
 }
 
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     inference_state *self = state;
-    const runner_ops *ops = job->site.card ? &cuda_runner_ops : &cpu_runner_ops;
+    const network_engine_ops *ops =
+        job->site.gpu ? back_end_of(job->site.gpu)->networks : &cpu_network_ops;
     self->job = job;
     self->model = job->site.work->inference->build(job->params);
     self->call_work = cost(job->params, &job->site).work;
     const bool ok =
-        weights_open(&self->model, member_string(job->params, "weights"), job->seed, &self->weights,
-                     problem) &&
-        make_input(&self->model, member_string(job->params, "input"), job->seed + job->seat,
-                   &self->slots[INPUT_SLOT], problem) &&
-        ops->open(&(runner_request){job->on, &self->model, &self->weights, self->slots[INPUT_SLOT],
-                                    type_of(job->params), job->cap},
-                  &self->plan, problem);
+        weights_open(&self->model, property_string(job->params, "weights"), job->seed,
+                     &self->weights, problem) &&
+        make_input(&self->model, property_string(job->params, "input"),
+                   job->seed + job->participant, &self->slots[INPUT_SLOT], problem) &&
+        ops->open(&(network_request){job->on, &self->model, &self->weights, self->slots[INPUT_SLOT],
+                                     param_dtype(job->params), job->cap},
+                  &self->engine, problem);
     return ok ? 1 : 0;
 }
 
 static void poison(void *state)
 {
-    runner *plan = ((inference_state *)state)->plan;
-    plan->ops->poison(plan);
+    network_engine *engine = ((inference_state *)state)->engine;
+    engine->ops->poison(engine);
 }
 
 static double run(void *state, size_t variant, size_t calls)
@@ -133,7 +128,7 @@ static double run(void *state, size_t variant, size_t calls)
     (void)variant;
     const inference_state *self = state;
     for (size_t call = 0; call < calls; call++) {
-        self->plan->ops->run(self->plan);
+        self->engine->ops->run(self->engine);
     }
     return (double)calls * self->call_work;
 }
@@ -141,7 +136,7 @@ static double run(void *state, size_t variant, size_t calls)
 static bool read_layer(const inference_state *self, size_t index, float **values, error *problem)
 {
     *values = allocate(shape_elements(self->model.layers[index].out), sizeof(float));
-    return self->plan->ops->read(self->plan, index, *values, problem);
+    return self->engine->ops->read(self->engine, index, *values, problem);
 }
 
 static uint64_t add_to_hash(uint64_t hash, const layer *of, const float *values)
@@ -174,10 +169,10 @@ static bool check_next_layer(inference_state *self, size_t index, error *problem
         self->slots[of->to] = NULL;
     }
     float *before = self->slots[of->to];
-    self->plan->ops->run_layer(self->plan, index);
+    self->engine->ops->run_layer(self->engine, index);
     const bool ok =
         read_layer(self, index, &self->slots[of->to], problem) &&
-        check_layer_output(&(layer_record){of, self->plan->request.type, self->slots[of->from],
+        check_layer_output(&(layer_record){of, self->engine->request.type, self->slots[of->from],
                                            before, self->slots[of->to]},
                            &self->weights, self->job->seed + index, problem);
     self->hash = add_to_hash(self->hash, of, self->slots[of->to]);
@@ -185,8 +180,8 @@ static bool check_next_layer(inference_state *self, size_t index, error *problem
     return ok;
 }
 
-/* Buffers are reused, so the layers are checked in a second run, a layer at a time, which has to
- * end in the very bits that the timed one did. */
+/* Checks the layers one by one in a second run, since buffers are reused. That run must end in the
+ * same bits as the timed one. */
 static bool verify(void *state, size_t variant, error *problem)
 {
     (void)variant;
@@ -213,56 +208,61 @@ static bool save(const void *state, const char *path, error *problem)
     return save_outputs(&self->model, self->slots, path, problem);
 }
 
-static bool hand_over(const void *state, race_data *into, error *problem)
+static bool export_tensors(const void *state, tensor_export *into, error *problem)
 {
     const inference_state *self = state;
     return export_network(&self->model, &self->weights, self->slots, into, problem);
 }
 
-static json_t *list_phases(const void *state)
+static size_t count_phases(const void *state)
+{
+    return ((const inference_state *)state)->model.count;
+}
+
+static void describe_phases(const void *state, const double *seconds, properties *metrics)
 {
     static const char *const kinds[] = {"convolution", "dense",      "max pool",  "average pool",
                                         "embedding",   "layer norm", "attention", "copy"};
     const inference_state *self = state;
-    json_t *phases = json_array();
+    layer_time_list times = {0};
     for (size_t i = 0; i < self->model.count; i++) {
         const layer *of = &self->model.layers[i];
-        json_array_append_new(
-            phases,
-            json_pack("{ss so so sf}", "name", of->name, "kind",
-                      of->kind == LAYER_CONVOLUTION
-                          ? json_sprintf("%zux%zu %s", of->window, of->window, kinds[of->kind])
-                          : json_string(kinds[of->kind]),
-                      "method", json_text(self->plan->ops->method(self->plan, i)), "operations",
-                      layer_operations(of)));
+        *LIST_ADD(&times) = (layer_time){
+            .name = copy_string(of->name),
+            .kind = of->kind == LAYER_CONVOLUTION
+                        ? format_string("%zux%zu %s", of->window, of->window, kinds[of->kind])
+                        : copy_string(kinds[of->kind]),
+            .method = copy_string(self->engine->ops->method(self->engine, i)),
+            .operations = layer_operations(of),
+            .seconds = seconds[i]};
     }
-    return phases;
+    property_encode_list(metrics, LAYERS_METRIC, &layer_time_schema, 0, &times);
+    SCHEMA_FREE_LIST(layer_time, &times);
 }
 
 static void run_phase(void *state, size_t phase)
 {
-    runner *plan = ((inference_state *)state)->plan;
-    plan->ops->run_layer(plan, phase);
+    network_engine *engine = ((inference_state *)state)->engine;
+    engine->ops->run_layer(engine, phase);
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     (void)variant;
     const inference_state *self = state;
-    const double element_bytes = (double)dtype_bytes(self->plan->request.type);
-    json_object_update_new(
-        metrics, json_pack("{so so}", "weight_bytes",
-                           json_count(element_bytes * network_weight_count(&self->model)),
-                           "activation_bytes",
-                           json_count(element_bytes * network_activation_count(&self->model))));
-    self->plan->ops->describe(self->plan, metrics);
+    const double element_bytes = (double)dtype_bytes(self->engine->request.type);
+    property_set(metrics, "weight_bytes",
+                 scalar_count(element_bytes * network_weight_count(&self->model)));
+    property_set(metrics, "activation_bytes",
+                 scalar_count(element_bytes * network_activation_count(&self->model)));
+    self->engine->ops->describe(self->engine, metrics);
 }
 
 static void teardown(void *state)
 {
     inference_state *self = state;
-    if (self->plan) {
-        self->plan->ops->close(self->plan);
+    if (self->engine) {
+        self->engine->ops->close(self->engine);
     }
     for (size_t slot = 0; slot < MOST_SLOTS; slot++) {
         free(self->slots[slot]);
@@ -282,9 +282,10 @@ const workload_form inference_form = {
     .verify = verify,
     .fingerprint = fingerprint,
     .save = save,
-    .hand_over = hand_over,
-    .list_phases = list_phases,
+    .export_tensors = export_tensors,
+    .count_phases = count_phases,
     .run_phase = run_phase,
+    .describe_phases = describe_phases,
     .describe = describe,
     .teardown = teardown,
 };

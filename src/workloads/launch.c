@@ -1,7 +1,5 @@
-/* What it costs the host to start a kernel, and to wait for one. A device's own timer hides both.
- */
+/* The host's time to launch a kernel, and to wait for one. A device's own timer sees neither. */
 #include "backends/gpu/gpu.h"
-#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>
@@ -18,20 +16,20 @@ static const axis axes[] = {
 };
 
 typedef struct {
-    gpu *on;
+    gpu_device *on;
     bool waits_for_each;
     gpu_buffer counter;
     uint32_t launched;
 } launch_state;
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     (void)params;
     (void)site;
     return (case_cost){.work = 1};
 }
 
-static case_bound bound(const json_t *params, const case_site *site)
+static case_bound bound(const properties *params, const case_site *site)
 {
     (void)params;
     (void)site;
@@ -48,8 +46,8 @@ static void poison(void *state)
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     launch_state *self = state;
-    self->on = (gpu *)job->on;
-    self->waits_for_each = member_is(job->params, "wait", "each");
+    self->on = (gpu_device *)job->on;
+    self->waits_for_each = property_is(job->params, "wait", "each");
     self->counter = self->on->ops->allocate(self->on, sizeof self->launched);
     poison(self);
     gpu_prepare(self->on, "memory.cl", "count_launch");
@@ -83,11 +81,13 @@ static bool verify(void *state, size_t variant, error *problem)
     return right;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     (void)variant;
-    json_object_set(metrics, "driver",
-                    json_object_get(((const launch_state *)state)->on->card, "driver"));
+    const char *driver = ((const launch_state *)state)->on->info.driver;
+    if (driver) {
+        property_set(metrics, "driver", scalar_text(driver));
+    }
 }
 
 static void teardown(void *state)

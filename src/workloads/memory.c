@@ -4,8 +4,8 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pages.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "util/random.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,7 +34,7 @@ typedef struct {
     uint64_t sum;          /* of the last read */
     uint64_t expected_sum; /* of one sweep */
     size_t wrong;          /* elements, at the last check */
-} memory_lane;
+} memory_thread;
 
 typedef struct {
     const stream_kernel *kernel;
@@ -45,32 +45,32 @@ typedef struct {
     const workload_job *job;
     stream_op op;
     size_t arrays;
-    size_t lines; /* in each array of each lane */
+    size_t lines; /* in each array of each thread */
     size_t array_stride_bytes;
-    lane_blocks lanes; /* each holds a memory_lane, then its arrays */
+    thread_blocks blocks; /* each holds a memory_thread, then its arrays */
     memory_variant variants[MOST_VARIANTS];
     memory_variant running;
     size_t sweeps;
 } memory_state;
 
-size_t memory_array_count(const json_t *params)
+size_t memory_array_count(const properties *params)
 {
     static const size_t counts[] = {1, 1, 2, 3};
     return counts[param_choice(params, "op", memory_op_names)];
 }
 
-static size_t lines_per_array(const json_t *params, const case_site *site)
+static size_t lines_per_array(const properties *params, const case_site *site)
 {
-    return (size_t)member_integer(params, "size") /
+    return (size_t)property_integer(params, "size") /
            (memory_array_count(params) * site->threads * LINE_BYTES);
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    if (!json_object_get(params, "size")) {
+    if (!property_has(params, "size")) {
         const double wanted = fmax(0x1p29, 4 * site_cache_bytes(site));
         const double size = fmax(2 * site_cache_bytes(site), fmin(wanted, site->free_bytes / 2));
-        json_object_set_new(params, "size", json_count(0x1p24 * ceil(size / 0x1p24)));
+        property_set(params, "size", scalar_count(0x1p24 * ceil(size / 0x1p24)));
     }
     return lines_per_array(params, site) > 0 ||
            FAIL(problem, ERROR_INPUT,
@@ -79,7 +79,7 @@ static bool complete(json_t *params, const case_site *site, error *problem)
                 memory_array_count(params) * site->threads * LINE_BYTES);
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     const size_t bytes =
         lines_per_array(params, site) * memory_array_count(params) * site->threads * LINE_BYTES;
@@ -87,10 +87,10 @@ static case_cost cost(const json_t *params, const case_site *site)
 }
 
 /* The smallest level that the arrays fit in, or "memory" once they are well past the last. */
-static const char *cache_level(const json_t *params, const case_site *site)
+static const char *cache_level(const properties *params, const case_site *site)
 {
     static const char *const names[CACHE_LEVELS] = {"L1", "L2", "L3"};
-    const double size = member_figure(params, "size");
+    const double size = property_number(params, "size");
     for (size_t i = 0; i < CACHE_LEVELS; i++) {
         if (size <= site->caches.bytes[i]) {
             return names[i];
@@ -99,19 +99,20 @@ static const char *cache_level(const json_t *params, const case_site *site)
     return size >= 2 * site_cache_bytes(site) ? "memory" : "mixed";
 }
 
-bool memory_is_past_caches(const json_t *params, const case_site *site)
+bool memory_is_past_caches(const properties *params, const case_site *site)
 {
     return strcmp(cache_level(params, site), "memory") == 0;
 }
 
-static const char *siblings(const json_t *params, const case_site *site)
+static cpu_siblings siblings(const properties *params, const case_site *site)
 {
-    return memory_is_past_caches(params, site) && site->threads > 1 ? "numa" : NULL;
+    return memory_is_past_caches(params, site) && site->threads > 1 ? SIBLINGS_NUMA_NODES
+                                                                    : SIBLINGS_NONE;
 }
 
-static memory_lane *lane_at(const memory_state *self, size_t lane)
+static memory_thread *thread_at(const memory_state *self, size_t thread)
 {
-    return lane_block(&self->lanes, lane);
+    return thread_block(&self->blocks, thread);
 }
 
 /* A scrambled number in [1, 2) with 48 bits after the point, so that a triad is exact whether or
@@ -130,9 +131,9 @@ static inline double from_bits(uint64_t bits)
     return value;
 }
 
-static uint64_t pattern_start(const memory_state *self, size_t lane, size_t input)
+static uint64_t pattern_start(const memory_state *self, size_t thread, size_t input)
 {
-    return random_stream(self->job->seed, 2 * lane + input).state;
+    return random_stream(self->job->seed, 2 * thread + input).state;
 }
 
 /* Returns the sum of the elements' bits. */
@@ -146,19 +147,19 @@ static uint64_t fill_array(double *array, size_t count, uint64_t counter)
     return sum;
 }
 
-static void poison_lane(void *state, size_t lane)
+static void poison_thread(void *state, size_t thread)
 {
-    memory_lane *own = lane_at(state, lane);
+    memory_thread *own = thread_at(state, thread);
     own->sum = ~(own->task.sweeps * own->expected_sum);
     if (own->task.a) {
         memset(own->task.a, 0xff, own->task.lines * LINE_BYTES);
     }
 }
 
-static void fill_lane(void *state, size_t lane)
+static void fill_thread(void *state, size_t thread)
 {
     const memory_state *self = state;
-    memory_lane *own = lane_at(self, lane);
+    memory_thread *own = thread_at(self, thread);
     const size_t count = self->lines * LINE_DOUBLES;
     const size_t stride = self->array_stride_bytes / sizeof(double);
     double *array = (double *)(own + 1);
@@ -168,16 +169,16 @@ static void fill_lane(void *state, size_t lane)
         array += stride;
     }
     if (self->op == STREAM_WRITE) {
-        own->task.scalar = from_bits(pattern_bits(pattern_start(self, lane, 0)));
+        own->task.scalar = from_bits(pattern_bits(pattern_start(self, thread, 0)));
     } else {
         own->task.b = array;
-        own->expected_sum = fill_array(array, count, pattern_start(self, lane, 0));
+        own->expected_sum = fill_array(array, count, pattern_start(self, thread, 0));
     }
     if (self->op == STREAM_TRIAD) {
         own->task.c = array + stride;
-        fill_array(array + stride, count, pattern_start(self, lane, 1));
+        fill_array(array + stride, count, pattern_start(self, thread, 1));
     }
-    poison_lane(state, lane);
+    poison_thread(state, thread);
 }
 
 static bool style_suits(stream_style style, stream_op op, const stream_kernel *kernel)
@@ -221,24 +222,24 @@ static size_t setup(void *state, const workload_job *job, error *problem)
      * would seem to depend on the store just before it, whose low address bits are the same. */
     self->array_stride_bytes =
         (self->lines * LINE_BYTES / PAGE_BYTES + 1) * PAGE_BYTES + STAGGER_BYTES;
-    if (!lane_blocks_allocate(&self->lanes, job->on,
-                              sizeof(memory_lane) + self->arrays * self->array_stride_bytes,
-                              problem)) {
+    if (!thread_blocks_allocate(&self->blocks, job->on,
+                                sizeof(memory_thread) + self->arrays * self->array_stride_bytes,
+                                problem)) {
         return 0;
     }
-    cpu_launch(job->on, fill_lane, self);
+    cpu_launch(job->on, fill_thread, self);
     return list_variants(self);
 }
 
 static void poison(void *state)
 {
-    cpu_launch(((memory_state *)state)->job->on, poison_lane, state);
+    cpu_launch(((memory_state *)state)->job->on, poison_thread, state);
 }
 
-static void step(void *state, size_t lane)
+static void step(void *state, size_t thread)
 {
     const memory_state *self = state;
-    memory_lane *own = lane_at(self, lane);
+    memory_thread *own = thread_at(self, thread);
     own->task.sweeps = self->sweeps;
     own->sum = self->running.kernel->run(&own->task, self->running.style);
 }
@@ -252,19 +253,19 @@ static double run(void *state, size_t variant, size_t calls)
            (double)(self->lines * LINE_BYTES * self->arrays);
 }
 
-/* Compares with the pattern itself, so that an input which decayed in memory is caught too. */
-static void check_lane(void *state, size_t lane)
+/* Compares with the pattern and not with the inputs, so that a corrupted input is caught too. */
+static void check_thread(void *state, size_t thread)
 {
     const memory_state *self = state;
-    memory_lane *own = lane_at(self, lane);
+    memory_thread *own = thread_at(self, thread);
     const stream_task task = own->task;
-    uint64_t b = pattern_start(self, lane, 0);
-    uint64_t c = pattern_start(self, lane, 1);
+    uint64_t b = pattern_start(self, thread, 0);
+    uint64_t c = pattern_start(self, thread, 1);
     const uint64_t b_step = task.b ? PATTERN_STEP : 0;
-    const double scalar = task.c ? task.scalar : 0;
+    const double factor = task.c ? task.scalar : 0;
     size_t wrong = !task.a && own->sum != task.sweeps * own->expected_sum;
     for (size_t i = 0; task.a && i < task.lines * LINE_DOUBLES; i++) {
-        wrong += task.a[i] != from_bits(pattern_bits(b)) + scalar * from_bits(pattern_bits(c));
+        wrong += task.a[i] != from_bits(pattern_bits(b)) + factor * from_bits(pattern_bits(c));
         b += b_step;
         c += PATTERN_STEP;
     }
@@ -275,10 +276,10 @@ static bool verify(void *state, size_t variant, error *problem)
 {
     (void)variant;
     const memory_state *self = state;
-    cpu_launch(self->job->on, check_lane, state);
-    for (size_t lane = 0; lane < self->job->site.threads; lane++) {
-        const size_t wrong = lane_at(self, lane)->wrong;
-        const unsigned cpu = cpu_of_lane(self->job->on, lane);
+    cpu_launch(self->job->on, check_thread, state);
+    for (size_t thread = 0; thread < self->job->site.threads; thread++) {
+        const size_t wrong = thread_at(self, thread)->wrong;
+        const unsigned cpu = cpu_of_thread(self->job->on, thread);
         if (wrong && self->op == STREAM_READ) {
             return FAIL(problem, ERROR_WRONG, "cpu %u read back other data than it wrote", cpu);
         }
@@ -290,23 +291,22 @@ static bool verify(void *state, size_t variant, error *problem)
     return true;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const memory_state *self = state;
     const memory_variant *chosen = &self->variants[variant];
-    json_object_set_new(metrics, "level",
-                        json_string(cache_level(self->job->params, &self->job->site)));
-    json_object_set_new(metrics, "isa", json_string(chosen->kernel->name));
-    json_object_set_new(metrics, "prefetch", json_boolean(chosen->style.order == STREAM_TWO_PARTS));
+    property_set(metrics, "level", scalar_text(cache_level(self->job->params, &self->job->site)));
+    property_set(metrics, "isa", scalar_text(chosen->kernel->name));
+    property_set(metrics, "prefetch", scalar_flag(chosen->style.order == STREAM_TWO_PARTS));
     if (self->op != STREAM_READ) {
-        json_object_set_new(metrics, "stores",
-                            json_string(chosen->style.non_temporal ? "non-temporal" : "cached"));
+        property_set(metrics, "stores",
+                     scalar_text(chosen->style.non_temporal ? "non-temporal" : "cached"));
     }
 }
 
 static void teardown(void *state)
 {
-    lane_blocks_release(&((memory_state *)state)->lanes);
+    thread_blocks_release(&((memory_state *)state)->blocks);
 }
 
 static const workload_form on_cpu = {
@@ -326,6 +326,7 @@ const workload memory_workload = {
     .summary = "bandwidth of caches and memory, counting bytes read plus bytes written",
     .unit = "GB/s",
     .axes = axes,
+    .traits = {.roofline = ROOFLINE_BANDWIDTH},
     .siblings = siblings,
     .sharing = SHARING_POOL,
     .forms = {[DEVICE_CPU] = &on_cpu, [DEVICE_GPU] = &memory_on_gpu},

@@ -1,16 +1,14 @@
 /* The bandwidth of a GPU's memory, counting bytes read plus bytes written. */
 #include "backends/gpu/patterns.h"
 #include "model/gpu.h"
-#include "util/json.h"
+#include "workloads/gpu_forms.h"
 #include "workloads/memory.h"
-
-#include <math.h>
 
 enum { VARIANTS = 4 };
 
 typedef struct {
     const workload_job *job;
-    gpu *on;
+    gpu_device *on;
     stream_op op;
     size_t items; /* in each array */
     gpu_array a, b, c;
@@ -18,49 +16,49 @@ typedef struct {
     size_t threads[VARIANTS];
 } memory_state;
 
-static size_t items_per_array(const json_t *params)
+static size_t items_per_array(const properties *params)
 {
-    return (size_t)member_integer(params, "size") / (memory_array_count(params) * GPU_ITEM_BYTES);
+    return (size_t)property_integer(params, "size") / (memory_array_count(params) * GPU_ITEM_BYTES);
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    if (!json_object_get(params, "size")) {
-        json_object_set_new(params, "size", json_count(card_default_bytes(site->card, 0x1p31)));
+    if (!property_has(params, "size")) {
+        property_set(params, "size", scalar_count(gpu_default_bytes(site->gpu, 0x1p31)));
     }
     return items_per_array(params) > 0 ||
            FAIL(problem, ERROR_INPUT, "the size is too small: each array needs %d bytes",
                 GPU_ITEM_BYTES);
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     (void)site;
     const double array_bytes = (double)items_per_array(params) * GPU_ITEM_BYTES;
     const double bytes = array_bytes * (double)memory_array_count(params);
-    return (case_cost){.work = bytes, .card_bytes = bytes, .buffer_bytes = array_bytes};
+    return (case_cost){.work = bytes, .gpu_bytes = bytes, .buffer_bytes = array_bytes};
 }
 
-static const char *level_name(const json_t *params, const json_t *card)
+static const char *level_name(const properties *params, const gpu_info *gpu)
 {
-    const double caches = member_figure(params, "size") / member_figure(card, "cache_bytes");
+    const double caches = property_number(params, "size") / gpu->cache_bytes;
     if (caches <= 1) {
         return "L2";
     }
     return caches < 4 ? "mixed" : "memory";
 }
 
-static case_bound bound(const json_t *params, const case_site *site)
+static case_bound bound(const properties *params, const case_site *site)
 {
-    const double size = member_figure(params, "size");
-    const bool past_cache = !(size < 4 * member_figure(site->card, "cache_bytes"));
+    const double size = property_number(params, "size");
+    const bool past_cache = !(size < 4 * site->gpu->cache_bytes);
     return (case_bound){past_cache ? "memory" : NULL, .scale = 1,
-                        .standard = member_is(params, "op", "copy") &&
-                                    size >= card_default_bytes(site->card, 0x1p30)};
+                        .standard = property_is(params, "op", "copy") &&
+                                    size >= gpu_default_bytes(site->gpu, 0x1p30)};
 }
 
-/* Cards differ in whether they like many short threads or few long ones. A read ends in a store
- * from each thread, so it never gets the shortest. */
+/* Some GPUs are faster with many short threads, and some with few long ones. A read never gets the
+ * shortest, since each of its threads ends with a store. */
 static void choose_threads(memory_state *self)
 {
     const size_t full = gpu_full_threads(self->on);
@@ -83,7 +81,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
 {
     memory_state *self = state;
     self->job = job;
-    self->on = (gpu *)job->on;
+    self->on = (gpu_device *)job->on;
     self->op = (stream_op)param_choice(job->params, "op", memory_op_names);
     self->items = items_per_array(job->params);
     choose_threads(self);
@@ -154,12 +152,11 @@ static bool verify(void *state, size_t variant, error *problem)
             FAIL(problem, ERROR_WRONG, "the card read back other data than it wrote"));
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const memory_state *self = state;
-    json_object_update_new(metrics, json_pack("{ss sI}", "level",
-                                              level_name(self->job->params, self->on->card),
-                                              "gpu_threads", (json_int_t)self->threads[variant]));
+    property_set(metrics, "level", scalar_text(level_name(self->job->params, &self->on->info)));
+    property_set(metrics, "gpu_threads", scalar_count((double)self->threads[variant]));
 }
 
 static void teardown(void *state)

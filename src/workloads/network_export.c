@@ -1,20 +1,28 @@
-#include "workloads/network_export.h"
+#include "workloads/inference.h"
 
 #include "util/alloc.h"
 
 #include <stdlib.h>
 
-static json_t *describe_layer(const layer *of)
+static exported_layer describe_layer(const layer *of)
 {
     static const char *const kinds[] = {"convolution", "dense", "max_pool",  "average_pool",
                                         "embedding",   "norm",  "attention", "rows"};
     static const char *const activations[] = {NULL, "relu", "gelu", "gelu_tanh", "tanh"};
-    return json_pack("{ss ss si si si si si si sb ss? ss? si si sf}", "name", of->name, "kind",
-                     kinds[of->kind], "from", (int)of->from, "to", (int)of->to, "channels",
-                     (int)of->out.channels, "window", (int)of->window, "stride", (int)of->stride,
-                     "sequence", (int)of->sequence, "accumulates", of->accumulates, "activation",
-                     activations[of->activation], "output", of->output_name, "head_channels",
-                     HEAD_CHANNELS, "vocabulary", VOCABULARY, "epsilon", (double)NORM_EPSILON);
+    return (exported_layer){.name = copy_string(of->name),
+                            .kind = copy_string(kinds[of->kind]),
+                            .from = of->from,
+                            .to = of->to,
+                            .channels = of->out.channels,
+                            .window = of->window,
+                            .stride = of->stride,
+                            .sequence = of->sequence,
+                            .activation = copy_string(activations[of->activation]),
+                            .output = copy_string(of->output_name),
+                            .head_channels = HEAD_CHANNELS,
+                            .vocabulary = VOCABULARY,
+                            .epsilon = (double)NORM_EPSILON,
+                            .accumulates = of->accumulates};
 }
 
 static dimensions weight_shape(const layer *of)
@@ -26,16 +34,16 @@ static dimensions weight_shape(const layer *of)
                                   : (dimensions){2, {weight_rows(of), weight_columns(of)}};
 }
 
-static void add_tensor(race_data *into, const layer *of, const char *part, dimensions shape,
+static void add_tensor(tensor_export *into, const layer *of, const char *part, dimensions shape,
                        const float *values, size_t count)
 {
     char *name = format_string("%s.%s", of->name, part);
-    race_data_begin(into, name, shape);
-    race_data_put(into, DTYPE_FP32, values, count);
+    tensor_export_begin(into, name, shape);
+    tensor_export_put(into, DTYPE_FP32, values, count);
     free(name);
 }
 
-static bool add_weights(const weight_source *weights, const layer *of, race_data *into,
+static bool add_weights(const weight_source *weights, const layer *of, tensor_export *into,
                         error *problem)
 {
     const size_t count = weight_rows(of) * weight_columns(of);
@@ -51,27 +59,27 @@ static bool add_weights(const weight_source *weights, const layer *of, race_data
 }
 
 bool export_network(const network *model, const weight_source *weights, float *const *slots,
-                    race_data *into, error *problem)
+                    tensor_export *into, error *problem)
 {
     const tensor_shape in = model->layers[0].in;
-    race_data_begin(into, "input",
-                    model->layers[0].kind == LAYER_CONVOLUTION
-                        ? (dimensions){4, {in.images, in.height, in.width, in.channels}}
-                        : (dimensions){2, {shape_rows(in), in.channels}});
-    race_data_put(into, DTYPE_FP32, slots[INPUT_SLOT], shape_elements(in));
+    tensor_export_begin(into, "input",
+                        model->layers[0].kind == LAYER_CONVOLUTION
+                            ? (dimensions){4, {in.images, in.height, in.width, in.channels}}
+                            : (dimensions){2, {shape_rows(in), in.channels}});
+    tensor_export_put(into, DTYPE_FP32, slots[INPUT_SLOT], shape_elements(in));
     const layer *end = model->layers + model->count;
     size_t answer_count = 0;
     for (const layer *each = model->layers; each < end; each++) {
-        json_array_append_new(into->layers, describe_layer(each));
+        *LIST_ADD(&into->index.layers) = describe_layer(each);
         answer_count += each->output_name ? shape_elements(each->out) : 0;
         if (weight_rows(each) > 0 && !add_weights(weights, each, into, problem)) {
             return false;
         }
     }
-    race_data_begin(into, RACE_ANSWER, (dimensions){1, {answer_count}});
+    tensor_export_begin(into, ANSWER_TENSOR, (dimensions){1, {answer_count}});
     for (const layer *each = model->layers; each < end; each++) {
-        race_data_put(into, DTYPE_FP32, slots[each->to],
-                      each->output_name ? shape_elements(each->out) : 0);
+        tensor_export_put(into, DTYPE_FP32, slots[each->to],
+                          each->output_name ? shape_elements(each->out) : 0);
     }
     return true;
 }

@@ -1,5 +1,4 @@
 /* The inference workloads: an MLP block, ResNet-50 and BERT-base. */
-#include "util/json.h"
 #include "workloads/inference.h"
 
 #include <stdlib.h>
@@ -26,57 +25,57 @@ static const char *const types[] = {"fp32", "bf16", "fp16", NULL};
     {0}
 /* clang-format on */
 
-/* An input that disagrees with a size is refused when it is read. */
-static void choose_size(json_t *params, const char *key, const dimensions *input, size_t dimension,
-                        size_t most, size_t usual)
+/* Sets a size that was left to "auto". An input of another size is refused when it is read. */
+static void choose_size(properties *params, const char *key, const dimensions *input,
+                        size_t dimension, size_t most, size_t usual)
 {
     const size_t given = input && dimension < input->count ? input->sizes[dimension] : 0;
-    if (!json_object_get(params, key)) {
-        json_object_set_new(params, key,
-                            json_count((double)(given >= 1 && given <= most ? given : usual)));
+    if (!property_has(params, key)) {
+        property_set(params, key,
+                     scalar_count((double)(given >= 1 && given <= most ? given : usual)));
     }
 }
 
-static size_t batch_of(const json_t *params)
+static size_t batch_of(const properties *params)
 {
-    return (size_t)member_integer(params, "batch");
+    return (size_t)property_integer(params, "batch");
 }
 
-static void complete_resnet50(json_t *params, const dimensions *input)
+static void complete_resnet50(properties *params, const dimensions *input)
 {
     choose_size(params, "batch", input, 0, MOST_BATCH, 1);
 }
 
-static network build_resnet50(const json_t *params)
+static network build_resnet50(const properties *params)
 {
     return resnet50_network(batch_of(params));
 }
 
-static double count_images(const json_t *params)
+static double count_images(const properties *params)
 {
     return (double)batch_of(params);
 }
 
-static void complete_bert(json_t *params, const dimensions *input)
+static void complete_bert(properties *params, const dimensions *input)
 {
     choose_size(params, "batch", input, 0, MOST_BATCH, 1);
     choose_size(params, "seq", input, 1, MOST_POSITIONS, USUAL_SEQUENCE);
 }
 
-static network build_bert(const json_t *params)
+static network build_bert(const properties *params)
 {
-    return bert_network(batch_of(params), (size_t)member_integer(params, "seq"));
+    return bert_network(batch_of(params), (size_t)property_integer(params, "seq"));
 }
 
-static double count_tokens(const json_t *params)
+static double count_tokens(const properties *params)
 {
-    return (double)batch_of(params) * member_figure(params, "seq");
+    return (double)batch_of(params) * property_number(params, "seq");
 }
 
-static network build_mlp(const json_t *params)
+static network build_mlp(const properties *params)
 {
     char *rest = NULL;
-    const size_t batch = strtoul(member_text(params, "size"), &rest, 10);
+    const size_t batch = strtoul(property_text(params, "size"), &rest, 10);
     const size_t inputs = strtoul(rest + 1, &rest, 10);
     const size_t hidden = strtoul(rest + 1, &rest, 10);
     return mlp_network(batch, inputs, hidden, strtoul(rest + 1, NULL, 10));
@@ -109,6 +108,8 @@ const workload resnet50_workload = {
     .axes = resnet50_axes,
     .ceiling = inference_ceiling,
     .inference = &(const inference){complete_resnet50, build_resnet50, count_images},
+    .times_each_call = true,
+    .optional_if_large = true,
     .sharing = SHARING_POOL,
     .shared_axis = "batch",
     .forms = {&inference_form, &inference_form},
@@ -121,6 +122,8 @@ const workload bert_workload = {
     .axes = bert_axes,
     .ceiling = inference_ceiling,
     .inference = &(const inference){complete_bert, build_bert, count_tokens},
+    .times_each_call = true,
+    .optional_if_large = true,
     .sharing = SHARING_POOL,
     .shared_axis = "batch",
     .forms = {&inference_form, &inference_form},
@@ -133,6 +136,7 @@ const workload mlp_workload = {
     .axes = mlp_axes,
     .ceiling = inference_ceiling,
     .inference = &(const inference){.build = build_mlp},
+    .optional_if_large = true,
     .sharing = SHARING_POOL,
     .shared_axis = "size",
     .forms = {&inference_form, &inference_form},

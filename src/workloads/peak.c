@@ -2,8 +2,7 @@
 #include "kernels/peak.h"
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pages.h"
-#include "util/json.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,73 +20,68 @@ static const axis axes[] = {
     {0},
 };
 
-/* A kernel call's size depends on the registers, so a workload call is this many operations. */
-static const double call_operations_per_lane = 1e7;
+/* One call of the workload is this many operations, whatever the size of a kernel's call. */
+static const double call_operations_per_thread = 1e7;
 
 typedef struct {
     const workload_job *job;
     const peak_kernel *kernels[MOST_PEAK_KERNELS];
     size_t kernel_count;
     size_t running;
-    lane_blocks lanes; /* each holds a peak_data for every kernel */
+    thread_blocks blocks; /* each holds a peak_data for every kernel */
 } peak_state;
 
-static dtype type_of(const json_t *params)
+static peak_data *thread_data(const peak_state *self, size_t thread, size_t variant)
 {
-    return (dtype)param_choice(params, "dtype", dtype_names);
+    return (peak_data *)thread_block(&self->blocks, thread) + variant;
 }
 
-static peak_data *lane_data(const peak_state *self, size_t lane, size_t variant)
-{
-    return (peak_data *)lane_block(&self->lanes, lane) + variant;
-}
-
-static void fill_lane(void *state, size_t lane)
+static void fill_thread(void *state, size_t thread)
 {
     const peak_state *self = state;
     for (size_t i = 0; i < self->kernel_count; i++) {
-        peak_fill(self->kernels[i], self->job->seed, lane_data(self, lane, i));
+        peak_fill(self->kernels[i], self->job->seed, thread_data(self, thread, i));
     }
 }
 
-/* The widest registers are not always the fastest: some cores slow their clock for them. */
+/* Every usable kernel is a variant, since some cores lower their clock for the widest registers. */
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     peak_state *self = state;
     self->job = job;
-    self->kernel_count = peak_usable_kernels(type_of(job->params), job->cap, self->kernels);
-    if (!lane_blocks_allocate(&self->lanes, job->on, MOST_PEAK_KERNELS * sizeof(peak_data),
-                              problem)) {
+    self->kernel_count = peak_usable_kernels(param_dtype(job->params), job->cap, self->kernels);
+    if (!thread_blocks_allocate(&self->blocks, job->on, MOST_PEAK_KERNELS * sizeof(peak_data),
+                                problem)) {
         return 0;
     }
-    cpu_launch(job->on, fill_lane, self);
+    cpu_launch(job->on, fill_thread, self);
     return self->kernel_count;
 }
 
-static void poison_lane(void *state, size_t lane)
+static void poison_thread(void *state, size_t thread)
 {
     const peak_state *self = state;
     for (size_t i = 0; i < self->kernel_count; i++) {
-        memset(lane_data(self, lane, i)->end, 0xff, PEAK_SUM_BYTES);
+        memset(thread_data(self, thread, i)->end, 0xff, PEAK_SUM_BYTES);
     }
 }
 
 static void poison(void *state)
 {
-    cpu_launch(((peak_state *)state)->job->on, poison_lane, state);
+    cpu_launch(((peak_state *)state)->job->on, poison_thread, state);
 }
 
-static void step(void *state, size_t lane)
+static void step(void *state, size_t thread)
 {
     const peak_state *self = state;
-    self->kernels[self->running]->run(lane_data(self, lane, self->running));
+    self->kernels[self->running]->run(thread_data(self, thread, self->running));
 }
 
 static double run(void *state, size_t variant, size_t calls)
 {
     peak_state *self = state;
     const double operations = peak_operations(self->kernels[variant]);
-    const size_t steps = (size_t)ceil((double)calls * call_operations_per_lane / operations);
+    const size_t steps = (size_t)ceil((double)calls * call_operations_per_thread / operations);
     self->running = variant;
     return operations * cpu_repeat(self->job->on, step, self, steps);
 }
@@ -99,59 +93,60 @@ static bool verify(void *state, size_t variant, error *problem)
     peak_data expected;
     peak_fill(kernel, self->job->seed, &expected);
     peak_reference(kernel, &expected);
-    for (size_t lane = 0; lane < self->job->site.threads; lane++) {
-        if (memcmp(lane_data(self, lane, variant)->end, expected.end,
+    for (size_t thread = 0; thread < self->job->site.threads; thread++) {
+        if (memcmp(thread_data(self, thread, variant)->end, expected.end,
                    kernel->registers * kernel->register_bytes) != 0) {
             return FAIL(problem, ERROR_WRONG,
                         "the %s multiply-adds on cpu %u differ from the same sums made one by one",
-                        kernel->name, cpu_of_lane(self->job->on, lane));
+                        kernel->name, cpu_of_thread(self->job->on, thread));
         }
     }
     return true;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
-    json_object_set_new(metrics, "isa",
-                        json_string(((const peak_state *)state)->kernels[variant]->name));
+    property_set(metrics, "isa", scalar_text(((const peak_state *)state)->kernels[variant]->name));
 }
 
 static void teardown(void *state)
 {
-    lane_blocks_release(&((peak_state *)state)->lanes);
+    thread_blocks_release(&((peak_state *)state)->blocks);
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    const dtype type = type_of(params);
+    const dtype type = param_dtype(params);
     return peak_widest_kernel(type, site->cap) ||
            cpu_lacks_type(type, peak_widest_kernel(type, ISA_UNCAPPED) != NULL, problem);
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
-    return (case_cost){.work = call_operations_per_lane * (double)site->threads,
+    return (case_cost){.work = call_operations_per_thread * (double)site->threads,
                        .memory_bytes = (double)sizeof(peak_data) * (double)site->threads,
-                       .unit = type_of(params) == DTYPE_INT8 ? "GOP/s" : NULL};
+                       .unit = param_dtype(params) == DTYPE_INT8 ? "GOP/s" : NULL};
 }
 
-static const char *siblings(const json_t *params, const case_site *site)
+static cpu_siblings siblings(const properties *params, const case_site *site)
 {
     (void)params;
-    return site->threads > 1 ? "core" : NULL;
+    return site->threads > 1 ? SIBLINGS_CORES : SIBLINGS_NONE;
 }
 
 /* A narrow float type with no instruction that sums it in fp32 is widened first. */
-json_t *peak_ceiling(dtype type, const json_t *params, const case_site *site)
+properties peak_ceiling(dtype type, const properties *params, const case_site *site)
 {
     const peak_kernel *widest = peak_widest_kernel(type, site->cap);
     const bool widened = (type == DTYPE_BF16 || type == DTYPE_FP16) &&
                          (!widest || peak_sum_type(widest) != DTYPE_FP32);
-    return widest || widened
-               ? json_pack("{ss sO sO*}", "dtype", dtype_names[widened ? DTYPE_FP32 : type],
-                           "threads", json_object_get(params, "threads"), "numa",
-                           json_object_get(params, "numa"))
-               : NULL;
+    properties ceiling = {0};
+    if (widest || widened) {
+        property_set(&ceiling, "dtype", scalar_text(dtype_names[widened ? DTYPE_FP32 : type]));
+        param_copy(&ceiling, params, "threads");
+        param_copy(&ceiling, params, "numa");
+    }
+    return ceiling;
 }
 
 static const workload_form on_cpu = {
@@ -171,6 +166,7 @@ const workload peak_workload = {
     .summary = "multiply-adds in registers: the ceiling for arithmetic",
     .unit = "GFLOP/s",
     .axes = axes,
+    .traits = {.roofline = ROOFLINE_ARITHMETIC},
     .siblings = siblings,
     .sharing = SHARING_POOL,
     .forms = {[DEVICE_CPU] = &on_cpu, [DEVICE_GPU] = &peak_on_gpu},

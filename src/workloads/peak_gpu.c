@@ -1,9 +1,8 @@
 /* The FMA ceiling of a GPU's ordinary cores. */
 #include "backends/gpu/patterns.h"
 #include "model/gpu.h"
-#include "util/json.h"
 #include "util/random.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +12,7 @@ enum { CHAINS = 8, STEPS_A_TURN = 64, DISTINCT_THREADS = 4 };
 enum { FACTOR, ADDEND, FIRST_START, INPUTS = FIRST_START + CHAINS * DISTINCT_THREADS };
 
 typedef struct {
-    gpu *on;
+    gpu_device *on;
     dtype type;
     const char *kernel;
     size_t threads;
@@ -23,21 +22,16 @@ typedef struct {
     gpu_array ends;
 } peak_state;
 
-static dtype type_of(const json_t *params)
+/* Twice the resident threads, so that a compute unit which finishes early gets more work. */
+static size_t thread_count(const gpu_info *gpu)
 {
-    return (dtype)param_choice(params, "dtype", dtype_names);
-}
-
-/* Twice what the card holds, so that a unit which finishes early gets more. */
-static size_t thread_count(const json_t *card)
-{
-    return gpu_whole_blocks(2 * (size_t)member_integer(card, "resident_threads"));
+    return gpu_whole_blocks(2 * (size_t)gpu->resident_threads);
 }
 
 /* At 128 multiply-adds a clock in each unit, a call lasts 2 ms. */
-static size_t turn_count(const json_t *card)
+static size_t turn_count(const gpu_info *gpu)
 {
-    return (size_t)member_integer(card, "clock_mhz") / 8 + 1;
+    return (size_t)gpu->clock_mhz / 8 + 1;
 }
 
 static double call_operations(size_t threads, size_t turns)
@@ -45,39 +39,39 @@ static double call_operations(size_t threads, size_t turns)
     return 2.0 * CHAINS * STEPS_A_TURN * (double)threads * (double)turns;
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
-    return (dtype_bytes(type_of(params)) >= sizeof(float) ||
+    return (dtype_bytes(param_dtype(params)) >= sizeof(float) ||
             FAIL(problem, ERROR_UNSUPPORTED,
                  "on a GPU, peak runs in fp32 and fp64; gemm measures the other types")) &&
-           card_computes_in(site->card, type_of(params), problem);
+           gpu_computes_in(site->gpu, param_dtype(params), problem);
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
-    const size_t threads = thread_count(site->card);
-    const double bytes = (double)(threads * CHAINS * dtype_bytes(type_of(params)));
-    return (case_cost){.work = call_operations(threads, turn_count(site->card)),
+    const size_t threads = thread_count(site->gpu);
+    const double bytes = (double)(threads * CHAINS * dtype_bytes(param_dtype(params)));
+    return (case_cost){.work = call_operations(threads, turn_count(site->gpu)),
                        .memory_bytes = bytes,
-                       .card_bytes = bytes};
+                       .gpu_bytes = bytes};
 }
 
-static case_bound bound(const json_t *params, const case_site *site)
+static case_bound bound(const properties *params, const case_site *site)
 {
     (void)site;
-    return (case_bound){type_of(params) == DTYPE_FP64 ? "fp64-vector" : "fp32", .scale = 1};
+    return (case_bound){param_dtype(params) == DTYPE_FP64 ? "fp64-vector" : "fp32", .scale = 1};
 }
 
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     peak_state *self = state;
-    self->on = (gpu *)job->on;
-    self->type = type_of(job->params);
+    self->on = (gpu_device *)job->on;
+    self->type = param_dtype(job->params);
     self->kernel = self->type == DTYPE_FP64 ? "peak_fp64" : "peak_fp32";
     gpu_prepare(self->on, "peak.cl", self->kernel);
-    self->threads = thread_count(job->site.card);
-    self->turns = turn_count(job->site.card);
-    /* The chains drift and never settle, so that a step which is missed or wrong still shows. */
+    self->threads = thread_count(job->site.gpu);
+    self->turns = turn_count(job->site.gpu);
+    /* The chains never converge, so that a missed or wrong step changes the result. */
     random_source source = {job->seed};
     double stored[INPUTS] = {0};
     for (size_t i = 0; i < INPUTS; i++) {
@@ -140,11 +134,11 @@ static bool verify(void *state, size_t variant, error *problem)
                  "%zu of the card's chains of multiply-adds differ from the CPU's", wrong));
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     (void)variant;
-    json_object_set_new(metrics, "gpu_threads",
-                        json_count((double)((const peak_state *)state)->threads));
+    property_set(metrics, "gpu_threads",
+                 scalar_count((double)((const peak_state *)state)->threads));
 }
 
 static void teardown(void *state)
@@ -158,7 +152,7 @@ const workload_form peak_on_gpu = {
     .complete = complete,
     .cost = cost,
     .bound = bound,
-    .heats = true,
+    .needs_long_warm_up = true,
     .state_bytes = sizeof(peak_state),
     .setup = setup,
     .poison = poison,

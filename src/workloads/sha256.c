@@ -2,9 +2,8 @@
 #include "kernels/sha256.h"
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pages.h"
-#include "util/json.h"
 #include "util/random.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <openssl/sha.h>
 #include <string.h>
@@ -27,7 +26,7 @@ typedef struct {
     size_t size_bytes;
     size_t streams;
     size_t stride_bytes;
-    lane_blocks lanes; /* each holds its messages, their digests, and whether one was wrong */
+    thread_blocks blocks; /* each holds its messages, their digests, and whether one was wrong */
     /* NULL stands for OpenSSL, whose single stream is the fastest without SHA instructions. */
     const sha256_kernel *variants[MOST_VARIANTS];
     const sha256_kernel *running;
@@ -35,46 +34,47 @@ typedef struct {
 } sha256_job;
 
 /* An odd number of blocks, so that the messages do not compete for the same cache sets. */
-static size_t stride_bytes(const json_t *params)
+static size_t stride_bytes(const properties *params)
 {
-    const size_t blocks = (size_t)member_integer(params, "size") / SHA256_BLOCK_BYTES + 1;
+    const size_t blocks = (size_t)property_integer(params, "size") / SHA256_BLOCK_BYTES + 1;
     return (blocks | 1) * SHA256_BLOCK_BYTES;
 }
 
-static double lane_bytes(const json_t *params)
+static double thread_bytes(const properties *params)
 {
-    return member_figure(params, "streams") * (double)(stride_bytes(params) + SHA256_DIGEST_BYTES) +
+    return property_number(params, "streams") *
+               (double)(stride_bytes(params) + SHA256_DIGEST_BYTES) +
            1;
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
     const double threads = (double)site->threads;
-    return (case_cost){.work = threads * member_figure(params, "streams") *
-                               member_figure(params, "size"),
-                       .memory_bytes = threads * lane_bytes(params)};
+    return (case_cost){.work = threads * property_number(params, "streams") *
+                               property_number(params, "size"),
+                       .memory_bytes = threads * thread_bytes(params)};
 }
 
-static uint8_t *message_at(const sha256_job *self, size_t lane, size_t stream)
+static uint8_t *message_at(const sha256_job *self, size_t thread, size_t stream)
 {
-    return (uint8_t *)lane_block(&self->lanes, lane) + stream * self->stride_bytes;
+    return (uint8_t *)thread_block(&self->blocks, thread) + stream * self->stride_bytes;
 }
 
-static uint8_t *digest_at(const sha256_job *self, size_t lane, size_t stream)
+static uint8_t *digest_at(const sha256_job *self, size_t thread, size_t stream)
 {
-    return message_at(self, lane, self->streams) + stream * SHA256_DIGEST_BYTES;
+    return message_at(self, thread, self->streams) + stream * SHA256_DIGEST_BYTES;
 }
 
-static uint8_t *wrong_flag(const sha256_job *self, size_t lane)
+static uint8_t *wrong_flag(const sha256_job *self, size_t thread)
 {
-    return digest_at(self, lane, self->streams);
+    return digest_at(self, thread, self->streams);
 }
 
-static void fill_lane(void *state, size_t lane)
+static void fill_thread(void *state, size_t thread)
 {
     const sha256_job *self = state;
-    random_source source = random_stream(self->job->seed + self->job->seat, lane);
-    random_bytes(&source, message_at(self, lane, 0), self->streams * self->stride_bytes);
+    random_source source = random_stream(self->job->seed + self->job->participant, thread);
+    random_bytes(&source, message_at(self, thread, 0), self->streams * self->stride_bytes);
 }
 
 static size_t list_variants(sha256_job *self)
@@ -97,25 +97,26 @@ static size_t setup(void *state, const workload_job *job, error *problem)
 {
     sha256_job *self = state;
     self->job = job;
-    self->size_bytes = (size_t)member_integer(job->params, "size");
-    self->streams = (size_t)member_integer(job->params, "streams");
+    self->size_bytes = (size_t)property_integer(job->params, "size");
+    self->streams = (size_t)property_integer(job->params, "streams");
     self->stride_bytes = stride_bytes(job->params);
-    if (!lane_blocks_allocate(&self->lanes, job->on, (size_t)lane_bytes(job->params), problem)) {
+    if (!thread_blocks_allocate(&self->blocks, job->on, (size_t)thread_bytes(job->params),
+                                problem)) {
         return 0;
     }
-    cpu_launch(job->on, fill_lane, self);
+    cpu_launch(job->on, fill_thread, self);
     return list_variants(self);
 }
 
-static void poison_lane(void *state, size_t lane)
+static void poison_thread(void *state, size_t thread)
 {
     const sha256_job *self = state;
-    memset(digest_at(self, lane, 0), 0xff, self->streams * SHA256_DIGEST_BYTES);
+    memset(digest_at(self, thread, 0), 0xff, self->streams * SHA256_DIGEST_BYTES);
 }
 
 static void poison(void *state)
 {
-    cpu_launch(((sha256_job *)state)->job->on, poison_lane, state);
+    cpu_launch(((sha256_job *)state)->job->on, poison_thread, state);
 }
 
 /* Returns how many messages it hashed. */
@@ -130,13 +131,13 @@ static size_t hash_with(const sha256_kernel *kernel, const sha256_job *self, con
     return kernel->lanes;
 }
 
-static void step(void *state, size_t lane)
+static void step(void *state, size_t thread)
 {
     const sha256_job *self = state;
     for (size_t done = 0; done < self->streams;) {
         const bool whole_group = !self->running || done + self->running->lanes <= self->streams;
         done += hash_with(whole_group ? self->running : self->single, self,
-                          message_at(self, lane, done), digest_at(self, lane, done));
+                          message_at(self, thread, done), digest_at(self, thread, done));
     }
 }
 
@@ -149,15 +150,16 @@ static double run(void *state, size_t variant, size_t calls)
 }
 
 /* OpenSSL checks our kernels, and our plain C checks OpenSSL. */
-static void check_lane(void *state, size_t lane)
+static void check_thread(void *state, size_t thread)
 {
     const sha256_job *self = state;
-    *wrong_flag(self, lane) = false;
+    *wrong_flag(self, thread) = false;
     for (size_t stream = 0; stream < self->streams; stream++) {
         uint8_t expected[SHA256_DIGEST_BYTES];
-        hash_with(self->running ? NULL : &sha256_c, self, message_at(self, lane, stream), expected);
-        *wrong_flag(self, lane) |=
-            memcmp(expected, digest_at(self, lane, stream), sizeof expected) != 0;
+        hash_with(self->running ? NULL : &sha256_c, self, message_at(self, thread, stream),
+                  expected);
+        *wrong_flag(self, thread) |=
+            memcmp(expected, digest_at(self, thread, stream), sizeof expected) != 0;
     }
 }
 
@@ -169,11 +171,11 @@ static const char *variant_name(const sha256_job *self, size_t variant)
 static bool verify(void *state, size_t variant, error *problem)
 {
     const sha256_job *self = state;
-    cpu_launch(self->job->on, check_lane, state);
-    for (size_t lane = 0; lane < self->job->site.threads; lane++) {
-        if (*wrong_flag(self, lane)) {
+    cpu_launch(self->job->on, check_thread, state);
+    for (size_t thread = 0; thread < self->job->site.threads; thread++) {
+        if (*wrong_flag(self, thread)) {
             return FAIL(problem, ERROR_WRONG, "the %s kernel gave a wrong digest on cpu %u",
-                        variant_name(self, variant), cpu_of_lane(self->job->on, lane));
+                        variant_name(self, variant), cpu_of_thread(self->job->on, thread));
         }
     }
     return true;
@@ -188,16 +190,16 @@ static bool prove(void *state, size_t variant, error *problem)
                 variant_name(self, variant));
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     const sha256_kernel *kernel = ((const sha256_job *)state)->variants[variant];
-    json_object_set_new(metrics, "kernel", json_string(variant_name(state, variant)));
-    json_object_set_new(metrics, "isa", json_text(kernel ? isa_name(kernel->needs) : NULL));
+    property_set(metrics, "kernel", scalar_text(variant_name(state, variant)));
+    property_set(metrics, "isa", scalar_text(kernel ? isa_name(kernel->needs) : NULL));
 }
 
 static void teardown(void *state)
 {
-    lane_blocks_release(&((sha256_job *)state)->lanes);
+    thread_blocks_release(&((sha256_job *)state)->blocks);
 }
 
 static const workload_form on_cpu = {

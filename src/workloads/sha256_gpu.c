@@ -1,20 +1,19 @@
-/* SHA-256 on a GPU: a message a thread, and messages enough to fill the card. */
+/* SHA-256 on a GPU: one message for each thread, and enough messages to fill the GPU. */
 #include "backends/gpu/patterns.h"
 #include "kernels/sha256.h"
 #include "model/gpu.h"
-#include "util/json.h"
-#include "workloads/workload.h"
+#include "workloads/gpu_forms.h"
 
 #include <math.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The host takes as long over one message as the card over hundreds. */
+/* Only a sample is checked, since the host is hundreds of times slower than the GPU. */
 enum { MOST_SAMPLED = 64, MOST_SAMPLED_BYTES = 16 << 20 };
 
 typedef struct {
-    gpu *on;
+    gpu_device *on;
     size_t size_bytes;
     size_t room_bytes; /* of one message */
     size_t count;
@@ -23,39 +22,39 @@ typedef struct {
     uint64_t hash; /* of the digests, at the last check */
 } sha256_state_on_gpu;
 
-static size_t message_room_bytes(const json_t *params)
+static size_t message_room_bytes(const properties *params)
 {
-    return (((size_t)member_integer(params, "size") + 8) / SHA256_BLOCK_BYTES + 1) *
+    return (((size_t)property_integer(params, "size") + 8) / SHA256_BLOCK_BYTES + 1) *
            SHA256_BLOCK_BYTES;
 }
 
-/* The kernel's registers leave room for half of the threads that a card can hold. */
-static size_t message_count(const json_t *params, const json_t *card)
+/* The kernel's registers leave room for half of the threads that a GPU can hold. */
+static size_t message_count(const properties *params, const gpu_info *gpu)
 {
-    const double fitting = card_default_bytes(card, INFINITY) / (double)message_room_bytes(params);
-    return (size_t)fmax(1, fmin(member_figure(card, "resident_threads") / 2, fitting));
+    const double fitting = gpu_default_bytes(gpu, INFINITY) / (double)message_room_bytes(params);
+    return (size_t)fmax(1, fmin(gpu->resident_threads / 2, fitting));
 }
 
-static bool complete(json_t *params, const case_site *site, error *problem)
+static bool complete(properties *params, const case_site *site, error *problem)
 {
     (void)site;
     (void)problem;
-    json_object_del(params, "streams");
+    property_remove(params, "streams");
     return true;
 }
 
-static case_cost cost(const json_t *params, const case_site *site)
+static case_cost cost(const properties *params, const case_site *site)
 {
-    const double count = (double)message_count(params, site->card);
+    const double count = (double)message_count(params, site->gpu);
     const double room_bytes = (double)message_room_bytes(params);
     const double sampled_bytes = fmin(count * room_bytes, fmax(room_bytes, MOST_SAMPLED_BYTES));
-    return (case_cost){.work = count * member_figure(params, "size"),
+    return (case_cost){.work = count * property_number(params, "size"),
                        .memory_bytes = sampled_bytes,
-                       .card_bytes = count * (room_bytes + SHA256_DIGEST_BYTES) + sampled_bytes,
+                       .gpu_bytes = count * (room_bytes + SHA256_DIGEST_BYTES) + sampled_bytes,
                        .buffer_bytes = count * room_bytes};
 }
 
-static case_bound bound(const json_t *params, const case_site *site)
+static case_bound bound(const properties *params, const case_site *site)
 {
     (void)params;
     (void)site;
@@ -65,13 +64,13 @@ static case_bound bound(const json_t *params, const case_site *site)
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     sha256_state_on_gpu *self = state;
-    self->on = (gpu *)job->on;
-    self->size_bytes = (size_t)member_integer(job->params, "size");
+    self->on = (gpu_device *)job->on;
+    self->size_bytes = (size_t)property_integer(job->params, "size");
     self->room_bytes = message_room_bytes(job->params);
-    self->count = message_count(job->params, job->site.card);
+    self->count = message_count(job->params, job->site.gpu);
     self->messages = gpu_array_allocate(self->on, self->count * self->room_bytes);
     self->digests = gpu_array_allocate(self->on, self->count * SHA256_DIGEST_BYTES);
-    gpu_array_fill(&self->messages, CONTENT_BITS, job->seed + job->seat);
+    gpu_array_fill(&self->messages, CONTENT_BITS, job->seed + job->participant);
     gpu_prepare(self->on, "sha256.cl", "sha256");
     return gpu_finish(self->on, problem) ? 1 : 0;
 }
@@ -92,7 +91,7 @@ static double run(void *state, size_t variant, size_t calls)
     return (double)calls * (double)self->count * (double)self->size_bytes;
 }
 
-/* Whether messages from all over the card have the digests that OpenSSL gives them. */
+/* Whether an evenly spread sample of the messages has the digests that OpenSSL gives. */
 static bool sample_agrees(const sha256_state_on_gpu *self)
 {
     const size_t sampled =
@@ -134,11 +133,11 @@ static uint64_t fingerprint(const void *state)
     return ((const sha256_state_on_gpu *)state)->hash;
 }
 
-static void describe(const void *state, size_t variant, json_t *metrics)
+static void describe(const void *state, size_t variant, properties *metrics)
 {
     (void)variant;
-    json_object_set_new(metrics, "messages",
-                        json_count((double)((const sha256_state_on_gpu *)state)->count));
+    property_set(metrics, "messages",
+                 scalar_count((double)((const sha256_state_on_gpu *)state)->count));
 }
 
 static void teardown(void *state)
@@ -152,7 +151,7 @@ const workload_form sha256_on_gpu = {
     .complete = complete,
     .cost = cost,
     .bound = bound,
-    .heats = true,
+    .needs_long_warm_up = true,
     .state_bytes = sizeof(sha256_state_on_gpu),
     .setup = setup,
     .poison = poison,

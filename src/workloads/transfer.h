@@ -1,19 +1,19 @@
-/* What the transfer workload shares with the engine that is another program. */
+/* The parameters of a transfer, for truepeak's own copies and for an external program. */
 #pragma once
 
+#include "backends/transfer.h"
 #include "workloads/workload.h"
 
-/* The case's own card does the work: it reads from its peer, or writes to it. */
-typedef enum {
-    HOST_TO_DEVICE,
-    DEVICE_TO_HOST,
-    ON_DEVICE,
-    PEER_READ,
-    PEER_WRITE,
-    PEER_BOTH,
-} transfer_direction;
+transfer_direction transfer_direction_of(const properties *params);
 
-transfer_direction transfer_direction_of(const json_t *params);
+/* The name or path of the case's engine where that is an external program. Otherwise NULL, also for
+ * the parameters of another workload. */
+const char *transfer_external_engine(const properties *params);
 
-/* "nvbandwidth" or a path, where the case's engine is that program; otherwise NULL. */
-const char *transfer_outside_engine(const json_t *params);
+/* The bytes of one copy: the size, rounded down to whole items. */
+size_t transfer_bytes(const properties *params);
+
+/* The members of workload_form with the same names. */
+bool transfer_complete(properties *params, const case_site *site, error *problem);
+case_cost transfer_cost(const properties *params, const case_site *site);
+case_bound transfer_bound(const properties *params, const case_site *site);

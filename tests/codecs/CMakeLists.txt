@@ -7,7 +7,7 @@ foreach(name adapter forms payloads properties training)
   if(NOT CMAKE_CROSSCOMPILING OR name MATCHES "forms|payloads")
     add_test(NAME codecs/${name} COMMAND test_codec_${name}
              $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,1,4>)
-    set_tests_properties(codecs/${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+    set_tests_properties(codecs/${name} PROPERTIES LABELS quick ENVIRONMENT OMP_WAIT_POLICY=passive)
   endif()
 endforeach()
 target_compile_definitions(test_codec_payloads PRIVATE

@@ -90,7 +90,7 @@ static void it_follows_the_link_within_its_budget(void)
     truepeak_adapter_destroy(adapter);
 }
 
-typedef enum { NOISY, IN_SPELLS, FLATTERING } link_habit;
+typedef enum { NOISY, DRIFTING, FLATTERING } link_habit;
 
 /* Round the rate at which 8 bits and top-k are level, or letting small payloads through at once. */
 static size_t count_changes(link_habit habit)
@@ -99,8 +99,8 @@ static size_t count_changes(link_habit habit)
     random_source source = {1};
     size_t changes = 0;
     for (size_t step = 0, before = DENSE; step < 3000; step++) {
-        const double spell = habit == IN_SPELLS ? pow(3, sin((double)step / 10)) : 1;
-        const truepeak_link level = {1.175e9 * spell * (0.8 + 0.4 * random_uniform(&source)), 1e-6};
+        const double drift = habit == DRIFTING ? pow(3, sin((double)step / 10)) : 1;
+        const truepeak_link level = {1.175e9 * drift * (0.8 + 0.4 * random_uniform(&source)), 1e-6};
         const truepeak_link bursty = before == TOPK ? fast_link : slow_link;
         const size_t now = observe(adapter, habit == FLATTERING ? bursty : level, NULL, 1);
         changes += now != before;
@@ -189,7 +189,7 @@ int main(void)
     a_slower_link_never_gets_more_bytes();
     it_follows_the_link_within_its_budget();
     EXPECT(count_changes(NOISY) <= 2);
-    EXPECT(count_changes(IN_SPELLS) <= 8);
+    EXPECT(count_changes(DRIFTING) <= 8);
     EXPECT(count_changes(FLATTERING) <= 13);
     it_compresses_less_when_training_falters();
     run_workers(agree, NULL);

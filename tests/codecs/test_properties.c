@@ -211,9 +211,9 @@ static void spoil_one_step(truepeak_settings settings, size_t count, random_sour
 {
     static const float spoilers[] = {NAN, INFINITY, -INFINITY, -NAN};
     sender out = open_sender(&settings, count);
-    sender twin = open_sender(&settings, count);
+    sender control = open_sender(&settings, count);
     float *input = make_input(NORMAL, count, settings.seed);
-    EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&twin, input) == TRUEPEAK_OK);
+    EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&control, input) == TRUEPEAK_OK);
     for (size_t i = 0; i < COUNT_OF(spoilers); i++) {
         const size_t place = i == 0 ? count - 1 : random_next(source) % count;
         const float was = input[place];
@@ -228,10 +228,10 @@ static void spoil_one_step(truepeak_settings settings, size_t count, random_sour
     EXPECT(send_step(&out, input) == TRUEPEAK_OK);
     truepeak_take_back(out.codec);
     truepeak_take_back(out.codec);
-    EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&twin, input) == TRUEPEAK_OK);
-    EXPECT(same_payload(&out, &twin));
+    EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&control, input) == TRUEPEAK_OK);
+    EXPECT(same_payload(&out, &control));
     close_sender(&out);
-    close_sender(&twin);
+    close_sender(&control);
     free(all_nan);
     free(input);
 }
@@ -255,17 +255,17 @@ static void a_new_size_is_refused(random_source *source)
         truepeak_settings settings = random_settings(method, source);
         settings.feedback = true;
         sender out = open_sender(&settings, 100);
-        sender twin = open_sender(&settings, 100);
-        EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&twin, input) == TRUEPEAK_OK);
+        sender control = open_sender(&settings, 100);
+        EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&control, input) == TRUEPEAK_OK);
         EXPECT(truepeak_decode(NULL, out.payload, out.bytes, input, 99) == TRUEPEAK_SIZE_CHANGED);
         EXPECT(truepeak_encode(out.codec, input, 200, out.payload, SIZE_MAX, &out.bytes) ==
                TRUEPEAK_SIZE_CHANGED);
         EXPECT(truepeak_encode(out.codec, input, 100, out.payload, 32, &out.bytes) ==
                TRUEPEAK_NO_ROOM);
-        EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&twin, input) == TRUEPEAK_OK);
-        EXPECT(same_payload(&out, &twin));
+        EXPECT(send_step(&out, input) == TRUEPEAK_OK && send_step(&control, input) == TRUEPEAK_OK);
+        EXPECT(same_payload(&out, &control));
         close_sender(&out);
-        close_sender(&twin);
+        close_sender(&control);
     }
     EXPECT(strstr(truepeak_status_text(TRUEPEAK_SIZE_CHANGED), "refused") != NULL);
     free(input);

@@ -13,11 +13,11 @@ typedef struct {
 typedef struct {
     meeting *all;
     uint32_t worker;
-} seat;
+} participant;
 
 static bool gather(void *context, const void *own, size_t bytes, void *all)
 {
-    const seat *self = context;
+    const participant *self = context;
     self->all->offered[self->worker] = own;
     self->all->sizes[self->worker] = bytes;
     pthread_barrier_wait(&self->all->barrier);
@@ -31,7 +31,7 @@ static bool gather(void *context, const void *own, size_t bytes, void *all)
 
 static bool sum(void *context, void *terms, size_t count, truepeak_terms type)
 {
-    const seat *self = context;
+    const participant *self = context;
     const size_t bytes = count * (type == TRUEPEAK_BF16_TERMS ? 2 : 4);
     char *all = allocate(WORKERS, bytes);
     gather(context, terms, bytes, all);
@@ -44,7 +44,7 @@ static bool sum(void *context, void *terms, size_t count, truepeak_terms type)
 
 static void *work(void *context)
 {
-    const seat *self = context;
+    const participant *self = context;
     self->all->job(&(truepeak_group){sum, gather, context}, self->worker, self->all->shared);
     return NULL;
 }
@@ -52,12 +52,12 @@ static void *work(void *context)
 void run_workers(worker_job *job, void *shared)
 {
     meeting all = {.job = job, .shared = shared};
-    seat seats[WORKERS];
+    participant participants[WORKERS];
     pthread_t threads[WORKERS];
     pthread_barrier_init(&all.barrier, NULL, WORKERS);
     for (uint32_t i = 0; i < WORKERS; i++) {
-        seats[i] = (seat){&all, i};
-        EXPECT(pthread_create(&threads[i], NULL, work, &seats[i]) == 0);
+        participants[i] = (participant){&all, i};
+        EXPECT(pthread_create(&threads[i], NULL, work, &participants[i]) == 0);
     }
     for (size_t i = 0; i < WORKERS; i++) {
         pthread_join(threads[i], NULL);

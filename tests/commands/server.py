@@ -1,4 +1,4 @@
-"""Running the program on the made-up server of tests/mocks."""
+"""Running the program on the mock server of tests/mocks."""
 
 import json
 import tempfile
@@ -9,7 +9,7 @@ from support import BUILD, truepeak
 LIBRARIES = BUILD / "tests" / "mocks" / "lib"
 TYPES = ["fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"]
 PRODUCT = {
-    "name": "Stand-in GPU",
+    "name": "Mock GPU",
     "pcie": 5,
     "nvlinks": 18,
     "peaks": dict.fromkeys(TYPES, 0.1) | {"memory": 1, "nvlink": 0.45},
@@ -19,9 +19,9 @@ ONE_ROUND = ("--rounds=1", "--warmup=0", "--iterations=2")
 
 
 def on_server(*arguments, faults="", libraries=LIBRARIES, env=None, output="json", **settings):
-    """`settings` are the STAND_IN_ variables of tests/mocks/server.h, in lower case."""
+    """`settings` are the MOCK_ variables of tests/mocks/server.h, in lower case."""
     described = {"state": tempfile.mkdtemp(dir=Path.cwd()), "faults": faults} | settings
-    variables = {f"STAND_IN_{name.upper()}": value for name, value in described.items()}
+    variables = {f"MOCK_{name.upper()}": value for name, value in described.items()}
     flags = [f"--format={output}", *([f"--cuda-libs={libraries}"] if libraries else [])]
     flags += [] if arguments[0] == "info" else ["--no-save"]
     return truepeak(*arguments, *flags, env=variables | (env or {}))
@@ -34,8 +34,8 @@ def check(*cases, flags=(), products=(PRODUCT,), device="gpu", **options):
     return on_server("check", "--profile=server.yaml", f"--device={device}", *flags, **options)
 
 
-def run(*arguments, cards=1, **options):
-    return on_server("run", *arguments, "--device=cuda", *ONE_ROUND, cards=cards, **options)
+def run(*arguments, gpus=1, **options):
+    return on_server("run", *arguments, "--device=cuda", *ONE_ROUND, gpus=gpus, **options)
 
 
 def alarms(done):
@@ -45,7 +45,7 @@ def alarms(done):
 
 
 def libraries_without(*missing, folder="some"):
-    """A folder with the stand-ins but those whose names start so."""
+    """A folder with the mocks but those whose names start so."""
     folder = Path(folder).resolve()
     folder.mkdir(parents=True)
     for path in LIBRARIES.iterdir():

@@ -24,6 +24,17 @@ CPUS = sorted(os.sched_getaffinity(0))
 TINY = ("sha256", "size=64", "streams=1", "threads=1", "--warmup=0", "--iterations=1")
 
 
+def preloading(name, **variables):
+    """The environment that preloads a library of tests/faults."""
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": BUILD / f"tests/lib{name}.so", "ASAN_OPTIONS": options} | variables
+
+
+# Under this clock, a timed call of a library takes exactly STEP_SECONDS.
+STEP_CLOCK = preloading("step_clock")
+STEP_SECONDS = 100
+
+
 def skip_without(tool):
     """CI installs every tool, so there a missing one is a failure."""
     (pytest.fail if os.environ.get("TRUEPEAK_TEST_ALL_TOOLS") else pytest.skip)(f"it needs {tool}")
@@ -67,6 +78,11 @@ class Outcome:
     @property
     def results(self):
         return self.record["results"]
+
+    @property
+    def alarms(self):
+        """The codes of the findings that are more than notes."""
+        return [each["code"] for each in self.record["findings"] if each["severity"] != "info"]
 
     def findings(self, code):
         return [each for each in self.record["findings"] if each["code"] == code]

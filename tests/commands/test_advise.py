@@ -7,7 +7,7 @@ import pytest
 
 from journal import Journal
 from ranks import AS_JSON, ONE_ROUND, needs_mpi, on_ranks
-from support import BUILD, truepeak
+from support import preloading, truepeak
 from tensors import write_npy
 
 SIZE = 10**8
@@ -133,8 +133,8 @@ def test_ranks_measure_the_link_and_every_exchange():
 
 @needs_mpi
 def test_a_spoiled_sum_is_found_on_its_rank():
-    faulty = {"LD_PRELOAD": BUILD / "tests/libfaulty_mpi.so", "FAULTY_MPI_RANK": 2}
-    faulty["ASAN_OPTIONS"] = "verify_asan_link_order=0:detect_leaks=0"
+    faulty = preloading("faulty_mpi", FAULTY_MPI_RANK=2)
+    faulty["ASAN_OPTIONS"] += ":detect_leaks=0"
     done = on_ranks(3, "gradient", "method=none,sign", "shape=1001", env=faulty)
     assert (done.code, [each["status"] for each in done.results]) == (1, ["wrong", "ok"])
     assert done.results[0]["reason"].startswith("rank 2 ")

@@ -1,6 +1,5 @@
-"""Links between test hosts, made-up ports, and NCCL's stand-in."""
+"""Links between test hosts, made-up ports, and NCCL's mock."""
 
-import itertools
 import tempfile
 import threading
 from pathlib import Path
@@ -19,7 +18,7 @@ from ranks import (
     write_infiniband,
 )
 from server import LIBRARIES, libraries_without, on_server, run
-from support import truepeak, wait_until, write_profile
+from support import preloading, truepeak, wait_until, write_profile
 
 LINK = {"workload": "link", "size": "256K"}
 
@@ -58,10 +57,18 @@ def test_the_host_with_a_limited_link_is_named_alone():
         assert not slow or len(each["rounds"]) == 12
         # A busy machine can only lower a figure, so the tests hold it to the limit from above.
         assert each["value"] < 1.1 * (50e-3 if slow else 250e-3) / 8
-    # Disjoint pairs run at once, so the 30 links end at 10 moments or little more.
-    starts = sorted(each["rounds"][0]["at"] for each in done.results)
-    assert sum(later - earlier > 0.02 for earlier, later in itertools.pairwise(starts)) < 15
     assert truepeak("report", "run").out.endswith("\n--exclude=node4\n")
+
+
+@needs_mpi
+def test_disjoint_links_run_at_once():
+    """No rank leaves its first link until all four are in one, so taking turns would time out."""
+    barrier = Path("barrier").resolve()
+    env = preloading("faulty_mpi", FAULTY_MPI_BARRIER=barrier, TEST_HOSTS_APART=1)
+    arguments = ("run", "link", "size=1K", "--hosts=node[1-4]", "--timeout=20s")
+    done = on_test_hosts(["none"] * 4, *arguments, *ONE_ROUND, *AS_JSON, env=env)
+    assert [each["verified"] for each in done.results] == [True] * 12
+    assert barrier.read_text() == "...."
 
 
 @needs_mpi
@@ -144,7 +151,7 @@ def test_a_large_cluster_gives_each_host_a_few_partners_both_ways(count):
 
 def test_one_process_runs_every_collective_on_its_gpus():
     axes = (f"op={OPS}", "size=4,10006", "dtype=bf16,int32", "placement=in-place,out-of-place")
-    done = run("collective", *axes, cards=3)
+    done = run("collective", *axes, gpus=3)
     for each in done.results:
         params = each["params"]
         refused = params["placement"] == "in-place" and params["op"] in (
@@ -175,13 +182,13 @@ def test_one_gpu_loads_nccl_and_tests_no_link():
     ],
 )
 def test_nccls_faults_fail_the_run(fault, status, words):
-    done = run("collective", "size=1K", "--timeout=2s", cards=3, faults=fault)
+    done = run("collective", "size=1K", "--timeout=2s", gpus=3, faults=fault)
     assert (done.code, done.results[0]["status"]) == (1, status)
     assert words in done.results[0]["reason"]
 
 
 def test_without_nccl_the_message_says_what_to_install():
-    done = run("collective", cards=2, libraries=libraries_without("libnccl"))
+    done = run("collective", gpus=2, libraries=libraries_without("libnccl"))
     assert (done.code, "pip install nvidia-nccl-cu13" in done.results[0]["reason"]) == (3, True)
 
 
@@ -190,7 +197,7 @@ def test_without_nccl_the_message_says_what_to_install():
 def test_ranks_divide_the_gpus_for_collectives_and_for_the_pool(ranks):
     cases = ("collective", "sha256", "size=12K")
     done = on_server(
-        "run", *cases, "blocking=0,3", f"--ranks={ranks}", "--device=cuda", *ONE_ROUND, cards=3
+        "run", *cases, "blocking=0,3", f"--ranks={ranks}", "--device=cuda", *ONE_ROUND, gpus=3
     )
     assert [(each["status"], each["params"]["ranks"]) for each in done.results] == [("ok", 3)] * 3
     assert done.record["manifest"]["cluster"]["gpus"] == 3
@@ -203,9 +210,9 @@ def test_gpus_of_one_index_are_paired_across_hosts(network):
     for host in "ab":
         write_infiniband(host)
         hosts[host] = {
-            "STAND_IN_STATE": tempfile.mkdtemp(dir="."),
-            "STAND_IN_CARDS": 2,
-            "STAND_IN_NETWORK": network,
+            "MOCK_STATE": tempfile.mkdtemp(dir="."),
+            "MOCK_GPUS": 2,
+            "MOCK_NETWORK": network,
         }
     profile = write_profile({"workload": "link", "size": "4K", "floor": "0.01 MB/s"})
     flags = (
@@ -227,10 +234,10 @@ def test_gpus_of_one_index_are_paired_across_hosts(network):
 
 @needs_mpi
 def test_a_node_that_is_evenly_slow_is_measured_again_and_named():
-    """Its card has no sibling and no floor, so only the other nodes can show it."""
+    """Its GPU has no sibling and no floor, so only the other nodes can show it."""
     hosts = {
-        host: {"STAND_IN_STATE": tempfile.mkdtemp(dir="."), "STAND_IN_CARDS": 1}
-        | ({"STAND_IN_FAULTS": "lagging:0"} if host == "c" else {})
+        host: {"MOCK_STATE": tempfile.mkdtemp(dir="."), "MOCK_GPUS": 1}
+        | ({"MOCK_FAULTS": "lagging:0"} if host == "c" else {})
         for host in "abcd"
     }
     profile = write_profile(

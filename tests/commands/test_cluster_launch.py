@@ -51,7 +51,7 @@ def test_under_mpirun_one_run_comes_out_and_the_node_saves_its_own():
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="it needs two cores")
-def test_a_binding_that_leaves_cores_untested_is_named_with_its_mend():
+def test_a_binding_that_leaves_cores_untested_is_named_with_its_fix():
     flags = (f"--profile={write_profile(HASH)}", "--quick", "--device=cpu", *AS_JSON)
     done = launch(*MPIRUN, "-n", 1, "--bind-to", "core", PROGRAM, "check", *flags)
     assert "Give it --bind-to none" in done.finding("cores-untested")["message"]
@@ -116,7 +116,7 @@ def test_bad_input_with_ranks_leaves_no_folder():
 
 
 def mpirun_arguments(*flags):
-    """What a stand-in for mpirun was last given."""
+    """What a mock of mpirun was last given."""
     Path("mpirun").write_text('#!/bin/sh\nprintf "%s\\n" "$@" >given\n')
     Path("mpirun").chmod(0o755)
     done = truepeak("run", "peak", *flags, "--no-save", env={"TRUEPEAK_MPIRUN": "./mpirun"})
@@ -191,8 +191,8 @@ def was_too_sudden(done, number):
     )
 
 
-def strike(arguments, journal, blow, before=()):
-    """Calls `blow` once the journal has two rounds."""
+def disrupt(arguments, journal, fault, before=()):
+    """Calls `fault` once the journal has two rounds."""
     marker = Marker()
     command = [
         *before,
@@ -210,7 +210,7 @@ def strike(arguments, journal, blow, before=()):
         try:
             wait_until(lambda: front.poll() is not None or has_two_rounds(journal))
             assert front.poll() is None, front.communicate()
-            blow(marker, front)
+            fault(marker, front)
             out, err = front.communicate(timeout=60)
         finally:
             front.kill()
@@ -230,7 +230,7 @@ def strike(arguments, journal, blow, before=()):
     ],
 )
 def test_a_lost_rank_is_named_and_the_rounds_are_kept(rank, name, number):
-    done = strike(
+    done = disrupt(
         ("run", "collective", "size=64K", "--iterations=300"),
         "journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, rank, name), number),
@@ -245,7 +245,7 @@ def test_a_lost_rank_is_named_and_the_rounds_are_kept(rank, name, number):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_rank_on_another_machine_is_named_too(number, monkeypatch):
     monkeypatch.setenv("TEST_HOSTS_APART", "1")
-    done = strike(
+    done = disrupt(
         # In a pool, rank 0 never waits inside an MPI call, where it could hear of no loss.
         ("run", "sha256", "--hosts=node[1-3]"),
         "journal.jsonl",
@@ -264,7 +264,7 @@ def test_a_death_that_no_rank_hears_of_still_fails(monkeypatch):
         os.kill(rank, signal.SIGKILL)
 
     monkeypatch.setenv("TEST_HOSTS_APART", "1")
-    done = strike(
+    done = disrupt(
         ("run", "link", "size=64K", "--hosts=node[1-3]"),
         "journal.jsonl",
         kill_silently,
@@ -279,7 +279,7 @@ def test_a_death_that_no_rank_hears_of_still_fails(monkeypatch):
 def test_rank_0_is_not_blamed_where_mpi_aborts_it(number, monkeypatch):
     """MPI aborts a healthy rank whose peer is gone, but a kill is that host's own trouble."""
     monkeypatch.setenv("TEST_HOSTS_APART", "1")
-    done = strike(
+    done = disrupt(
         ("run", "link", "size=64K", "--hosts=node[1-3]"),
         "journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, 0, "truepeak-mpi"), number),
@@ -293,7 +293,7 @@ def test_rank_0_is_not_blamed_where_mpi_aborts_it(number, monkeypatch):
 
 
 def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
-    done = strike(
+    done = disrupt(
         ("check", f"--profile={write_profile(HASH, SMALL)}", "--device=cpu"),
         "nodes/*/journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, 2, "truepeak"), signal.SIGKILL),
@@ -308,7 +308,7 @@ def test_a_rank_killed_during_the_nodes_tests_costs_no_round():
 @pytest.mark.slow
 def test_a_host_that_hangs_costs_the_others_nothing():
     profile = f"--profile={write_profile(HASH, SMALL)}"
-    done = strike(
+    done = disrupt(
         ("check", profile, "--device=cpu", "--rounds=30", "--hosts=node[1-3]"),
         "nodes/node2/journal.jsonl",
         lambda marker, _: os.kill(process_of(marker, 1, "truepeak"), signal.SIGSTOP),
@@ -324,7 +324,7 @@ def test_a_host_that_hangs_costs_the_others_nothing():
 
 
 def test_an_interrupted_launch_blames_no_rank():
-    done = strike(
+    done = disrupt(
         ("run", "sha256"), "journal.jsonl", lambda _, front: front.send_signal(signal.SIGINT)
     )
     assert (done.code, done.findings("rank-lost")) == (3, [])

@@ -6,13 +6,10 @@ from pathlib import Path
 import pytest
 
 from ranks import OPS, needs_mpi, needs_mpich, on_ranks
-from support import BUILD, CPUS, ROOT, measure, truepeak
+from support import CPUS, ROOT, measure, preloading, truepeak
 
 pytestmark = needs_mpi
-FAULTY = {
-    "LD_PRELOAD": BUILD / "tests/libfaulty_mpi.so",
-    "ASAN_OPTIONS": "verify_asan_link_order=0",
-}
+FAULTY = preloading("faulty_mpi")
 
 
 def statuses(done):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from journal import Journal
-from support import SAMPLES, TINY, measure, truepeak, write_profile
+from support import SAMPLES, STEP_CLOCK, TINY, measure, truepeak, write_profile
 
 STEADY = [100 + n / 10 for n in range(10)]
 NOISY = [90 + 2 * n for n in range(10)]
@@ -74,12 +74,12 @@ def test_a_doubtful_slowdown_and_too_few_rounds_give_no_verdict():
 
 
 @pytest.mark.parametrize(("best", "code"), [(99, 3), (97, 1)])
-def test_a_slow_spell_does_not_fail_a_case_whose_best_round_keeps_up(best, code):
-    steady, spell = save("a", memory=STEADY), save("b", memory=[60] * 29 + [best])
-    done, cases = compare(steady, spell)
+def test_a_slow_interval_does_not_fail_a_case_whose_best_round_keeps_up(best, code):
+    steady, dipped = save("a", memory=STEADY), save("b", memory=[60] * 29 + [best])
+    done, cases = compare(steady, dipped)
     assert cases["memory"]["high"] < -0.3
     assert (done.code, cases["memory"]["keeps_up_at_best"]) == (code, code == 3)
-    assert (compare(spell, steady)[1]["memory"]["outcome"] == "faster") == (code == 1)
+    assert (compare(dipped, steady)[1]["memory"]["outcome"] == "faster") == (code == 1)
 
 
 @pytest.mark.parametrize(
@@ -124,19 +124,19 @@ def test_bad_usage_exits_2(arguments):
 
 
 @pytest.mark.parametrize(
-    ("factor", "rounds", "outcome"), [(1000, range(37, 207), "slower"), (0.001, [6], "faster")]
+    ("factor", "rounds", "outcome"), [(1000, 206, "slower"), (0.001, 6, "faster")]
 )
 def test_check_measures_a_suspect_again_before_it_fails(factor, rounds, outcome):
     profile = write_profile({"workload": "sha256", "size": 64, "streams": 1, "threads": 1})
-    record = measure("run", *TINY, "--rounds=6").record
+    record = measure("run", *TINY, "--rounds=6", env=STEP_CLOCK).record
     for each in record["results"]:
         each["host"] = "another"
         for holder in (each, *each["rounds"]):
             holder["value"] *= factor
     Path("base.json").write_text(json.dumps(record))
-    done = measure("check", f"--profile={profile}", *TINY[4:], "--rounds=6", "--baseline=base.json")
-    if not done.results[0]["metrics"].get("contended"):
-        assert len(done.results[0]["rounds"]) in rounds
-        assert done.record["comparison"]["cases"][0]["outcome"] == outcome
-        assert done.code == (outcome == "slower")
+    flags = (*TINY[4:], "--rounds=6", "--baseline=base.json")
+    done = measure("check", f"--profile={profile}", *flags, env=STEP_CLOCK)
+    assert len(done.results[0]["rounds"]) == rounds
+    assert done.record["comparison"]["cases"][0]["outcome"] == outcome
+    assert done.code == (outcome == "slower")
     assert measure("check", "--baseline=missing").code == 2

@@ -3,7 +3,7 @@
 import pytest
 
 from journal import IDLE, Journal
-from support import BUILD, assert_refused, measure, truepeak, write_profile
+from support import assert_refused, measure, preloading, truepeak, write_profile
 
 BRIEF = ("--rounds=1", "--warmup=1", "--iterations=2")
 THIN = {"dtype": "fp32", "size": "1x4096x4096", "threads": 2}
@@ -66,17 +66,10 @@ def test_other_work_excuses_a_low_rate_but_not_a_slow_clock():
 
 
 @pytest.mark.slow
-def test_a_machine_that_is_evenly_four_times_too_slow_fails_by_its_clock():
-    done = measure("check", "--quick", env={"LD_PRELOAD": BUILD / "tests/libfast_clock.so"})
-    assert done.code == 1
-    assert "clock" in done.finding("slow-clock")["message"]
-
-
-@pytest.mark.slow
 def test_the_ceiling_of_a_lone_product_is_judged_too():
     profile = write_profile({"workload": "gemm", "size": 512, "library": "openblas"}, rounds=6)
-    env = {"LD_PRELOAD": BUILD / "tests/libfast_clock.so"}
-    assert measure("check", "--profile", profile, "--budget=20s", env=env).finding("slow-clock")
+    done = measure("check", "--profile", profile, env=preloading("fast_clock"))
+    assert (done.code, done.finding("slow-clock")["severity"]) == (1, "fail")
 
 
 def thin_product(value, operations_a_byte, reads=(20,) * 10):

@@ -10,7 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from support import CPUS, FAULTY_CBLAS, Marker, measure, truepeak, write_profile
+from support import (
+    CPUS,
+    FAULTY_CBLAS,
+    STEP_CLOCK,
+    STEP_SECONDS,
+    Marker,
+    measure,
+    truepeak,
+    write_profile,
+)
 
 FAULTY_GEMM = {"workload": "gemm", "size": 200, "threads": 1, "library": FAULTY_CBLAS}
 OTHER_CASE = {"workload": "sha256", "threads": 1}
@@ -70,7 +79,7 @@ def installed_as(name):
     return {"LD_LIBRARY_PATH": Path.cwd()}
 
 
-def test_a_broken_library_loses_the_race_but_is_still_reported():
+def test_a_broken_library_is_not_chosen_but_is_still_reported():
     env = installed_as("libmkl_rt.so.3") | {"CBLAS_FAULT": "wrong-element"}
     done = measure("run", "gemm", "size=200", "--rounds=1", env=env)
     assert (done.code, done.results[0]["status"]) == (1, "ok")
@@ -79,7 +88,7 @@ def test_a_broken_library_loses_the_race_but_is_still_reported():
     assert "broken: element" in truepeak("info", env=env).out
 
 
-def test_a_library_that_isa_cannot_cap_stays_out_of_the_race():
+def test_a_library_that_isa_cannot_cap_is_not_timed():
     if "avx2" not in truepeak("info", "--format=json").record["host"]["cpu"]["isa"]:
         pytest.skip("there is nothing to cap")
     env = installed_as("libmkl_rt.so.3")
@@ -88,34 +97,32 @@ def test_a_library_that_isa_cannot_cap_stays_out_of_the_race():
     assert (entry["status"], entry["best"]) == ("ok", None)
 
 
-def until_decided(attempt, finding):
-    """On a noisy machine, no verdict is a right answer too. It is never the one under test."""
-    for _ in range(5):
-        done = attempt()
-        if done.findings(finding):
-            break
-    return done
+def check_speed(fault, case, env=None):
+    """The case's peak is what a healthy library gives under the step clock."""
+    rules = {"peak": 2 * 200**3 / STEP_SECONDS / 1e9, "floor": "60%"}
+    profile = write_profile(FAULTY_GEMM | rules | case, OTHER_CASE | {"floor": 1e-15}, rounds=6)
+    variables = STEP_CLOCK | {"CBLAS_FAULT": fault} | (env or {})
+    return measure("check", "--profile", profile, env=variables)
+
+
+def test_a_healthy_library_passes():
+    done = check_speed("", {})
+    assert (done.code, done.alarms, done.results[0]["verdict"]) == (0, [], "pass")
+    assert done.results[0]["peak"]["share"] == pytest.approx(1)
 
 
 def test_a_half_speed_library_named_in_a_profile_fails():
-    profile = write_profile(FAULTY_GEMM | {"size": 512})
-
-    def attempt():
-        done = measure("check", "--profile", profile, env={"CBLAS_FAULT": "half-speed"})
-        assert done.code != 0
-        return done
-
-    done = until_decided(attempt, "below-floor")
-    assert (done.code, done.results[0]["status"], done.results[0]["verdict"]) == (1, "ok", "fail")
-    assert "against a floor of 60%" in done.finding("below-floor")["message"]
+    done = check_speed("half-speed", {})
+    assert (done.code, done.alarms) == (1, ["below-floor"])
+    assert (done.results[0]["status"], done.results[0]["verdict"]) == ("ok", "fail")
+    assert done.results[0]["peak"]["share"] == pytest.approx(0.5)
 
 
 def test_a_half_speed_system_blas_only_warns():
-    profile = write_profile(FAULTY_GEMM | {"size": 512, "library": "system", "advisory": True})
-    env = installed_as("libblas.so.3") | {"CBLAS_FAULT": "half-speed"}
-    done = until_decided(lambda: measure("check", "--profile", profile, env=env), "slow-blas")
-    assert done.finding("slow-blas")["severity"] == "warn"
-    assert done.code != 1
+    case = {"library": "system", "advisory": True}
+    done = check_speed("half-speed", case, installed_as("libblas.so.3"))
+    assert (done.code, done.alarms) == (0, ["slow-blas"])
+    assert (done.finding("slow-blas")["severity"], done.results[0]["verdict"]) == ("warn", None)
 
 
 @contextlib.contextmanager
@@ -130,20 +137,13 @@ def busy_loop(cpu):
 
 
 def test_a_busy_loop_on_one_core_is_named_and_blocks_a_pass():
-    cores = set(CPUS[:2])
-    profile = write_profile({"workload": "peak", "floor": 0.001}, rounds=6)
-
-    def check():
-        return measure(
-            "check", "--profile", profile, preexec_fn=lambda: os.sched_setaffinity(0, cores)
-        )
-
-    before = check()
+    """The evidence is the kernel's count of how long the thread waited for its core."""
+    profile = write_profile(OTHER_CASE | {"floor": 1e-9}, rounds=6)
     with busy_loop(CPUS[0]) as pid:
-        busy = check()
-    after = check()
-    idle_best = max(each["value"] for done in (before, after) for each in done.results[0]["rounds"])
-    assert busy.results[0]["value"] < 0.85 * idle_best
+        busy = measure(
+            "check", "--profile", profile, preexec_fn=lambda: os.sched_setaffinity(0, CPUS[:1])
+        )
+    assert busy.results[0]["metrics"]["contended"]
     assert (busy.code, busy.results[0]["verdict"]) == (3, "inconclusive")
     for words in ("contention", f"on cpu {CPUS[0]}", f"pid {pid}"):
         assert words in busy.finding("contention")["message"]

@@ -57,10 +57,10 @@ def test_two_nodes_cannot_outvote_each_other_nor_can_runs_of_one():
 
 
 def test_versions_that_differ_from_the_rest_warn():
-    card = {"device": "cuda:0", "driver": "580.1", "libraries": {"nccl": {"version": "2.28.9"}}}
-    runs = [node(name, gpus=[card]) for name in "abc"]
-    runs += [node("d", gpus=[card | {"driver": "570.2"}]), node("e", gpus=[card], kernel="5.15")]
-    runs += [node("f", gpus=[card | {"libraries": {"nccl": {"version": "2.20.5"}}}])]
+    gpu = {"device": "cuda:0", "driver": "580.1", "libraries": {"nccl": {"version": "2.28.9"}}}
+    runs = [node(name, gpus=[gpu]) for name in "abc"]
+    runs += [node("d", gpus=[gpu | {"driver": "570.2"}]), node("e", gpus=[gpu], kernel="5.15")]
+    runs += [node("f", gpus=[gpu | {"libraries": {"nccl": {"version": "2.20.5"}}}])]
     done = report(*runs)
     assert (done.code, sorted(each["host"] for each in done.findings("version-drift"))) == (
         0,
@@ -101,8 +101,17 @@ def test_many_runs_leave_their_rounds_on_the_disk_and_lose_nothing_else():
     assert report(*["run.json"] * 64).results[0] == first
 
 
+def test_many_runs_keep_their_order_around_those_that_cannot_be_read():
+    names = [f"n{number}" for number in range(70)]
+    absent = [names[index] for index in (0, 31, 32, 69)]
+    done = report(*[name if name in absent else node(name) for name in names])
+    assert [each["host"] for each in done.results] == [n for n in names if n not in absent]
+    told = [line for line in done.err.splitlines() if "cannot read" in line]
+    assert [line.split()[3].rstrip(":") for line in told] == absent
+
+
 def links(hosts, rate, again=None, **rules):
-    """`rate` maps two hosts to GB/s. A link under 9 gets a second look: `again`, or the same."""
+    """`rate` maps two hosts to GB/s. A link under 9 is retested: `again`, or the same."""
     journal = Journal()
     journal.events[0]["manifest"]["hosts"] = [{"name": name} for name in hosts]
     for start in hosts:
@@ -143,7 +152,7 @@ def test_one_slow_path_blames_neither_host():
 @pytest.mark.parametrize(
     ("again", "code"), [(rounds(9.8), 0), ([9.2] * 5 + [9.8], 0), ([5] * 3, 3)]
 )
-def test_a_link_is_blamed_only_if_its_whole_second_look_lags(again, code):
+def test_a_link_is_blamed_only_if_its_whole_retest_lags(again, code):
     assert links("abcd", lambda start, _: 5 if start == "a" else 10, again=again).code == code
 
 
@@ -167,7 +176,7 @@ def test_format_1_of_a_cluster_opens_whole():
     assert report(folder / "whole.json").record == stored
     killed = report(folder / "killed")
     events = (folder / "killed/journal.jsonl").read_text().count('"event":"round"')
-    joint = [each for each in killed.results if each["workload"] in ("link", "collective")]
-    assert sum(len(each["rounds"]) for each in joint) == events
-    assert [each["host"] for each in killed.results[len(joint) :]] == ["node1", "node2"]
+    distributed = [each for each in killed.results if each["workload"] in ("link", "collective")]
+    assert sum(len(each["rounds"]) for each in distributed) == events
+    assert [each["host"] for each in killed.results[len(distributed) :]] == ["node1", "node2"]
     assert report(folder / "killed/run.json").record == killed.record

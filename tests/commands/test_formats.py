@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from golden import INPUTS
 from journal import Journal
 from support import SAMPLES, assert_refused, needs, truepeak
 
@@ -19,6 +20,10 @@ RUNS = [
     for name in ("run.json", "gpus/run.json", "cluster/whole.json", "killed")
 ]
 NEWER = sorted((SAMPLES / "format-1/kinds").glob("*.json"))
+RECORDED = [
+    INPUTS / name
+    for name in ("journals/advice-step", "recorded/networks", "recorded/ranks", "recorded/cluster")
+]
 
 
 def hostile_run():
@@ -202,3 +207,39 @@ def test_a_format_given_as_a_flag_is_answered_with_the_right_flag():
 def test_formats_for_runs_are_refused_elsewhere():
     assert truepeak("list", "--format=junit").code == 2
     assert "<table>" in truepeak("list", "--format=html").out
+
+
+def keys_of_numbers(item):
+    if isinstance(item, list):
+        return set().union(*map(keys_of_numbers, item))
+    if not isinstance(item, dict):
+        return set()
+    own = {key for key, value in item.items() if type(value) in (int, float)}
+    return own | keys_of_numbers(list(item.values()))
+
+
+def without(item, keys):
+    if isinstance(item, list):
+        return [without(each, keys) for each in item]
+    if isinstance(item, dict):
+        return {key: without(value, keys) for key, value in item.items() if key not in keys}
+    return item
+
+
+@pytest.mark.parametrize("run", RUNS + NEWER + RECORDED, ids=lambda path: "/".join(path.parts[-2:]))
+def test_an_unknown_number_is_never_printed_as_nan(run):
+    """A few keys go at a time, since a section needs some of its numbers to appear at all."""
+    record = json.loads(truepeak("report", run, "--format=json", "--beside=a100").out)
+    keys = sorted(keys_of_numbers(record) - {"format"})
+    for start in range(8):
+        Path("partial.json").write_text(json.dumps(without(record, keys[start::8])))
+        text = render("partial.json", "html") + render("partial.json", "junit")
+        assert "</html>" in text
+        assert re.findall(r".{0,40}(?<![a-z])nan.{0,20}", text) == []
+
+
+def test_an_unknown_figure_is_said_and_an_unknown_memory_size_left_out():
+    record = json.loads((SAMPLES / "format-1/kinds/check.json").read_text())
+    Path("partial.json").write_text(json.dumps(without(record, {"value", "memory_bytes"})))
+    assert "<system-out>ok, with no figure</system-out>" in render("partial.json", "junit")
+    assert re.search(r"\(threads=\d+\), \d{4}-", render("partial.json", "markdown"))

@@ -1,4 +1,4 @@
-"""Faults planted in an eight-card server: each gets the right finding, on the right card."""
+"""Faults planted in a server with eight GPUs: each gets the right finding, on the right GPU."""
 
 import pytest
 
@@ -13,11 +13,11 @@ PEERS = {"workload": "transfer", "direction": "peer-write"}
 def test_the_healthy_server_passes_the_built_in_profile():
     done = check(flags=["--expect=gpus=8"])
     assert (done.code, done.record["verdict"], alarms(done)) == (0, "pass", set())
-    # These cards are too small for the two networks.
+    # These GPUs are too small for the two networks.
     results = [each for each in done.results if each["workload"] not in ("resnet50", "bert")]
     assert all(each["verified"] and each["low"] for each in results)
-    per_card = [each for each in results if "to" not in each["params"]]
-    assert {each["workload"] for each in per_card} == {
+    per_gpu = [each for each in results if "to" not in each["params"]]
+    assert {each["workload"] for each in per_gpu} == {
         "peak",
         "gemm",
         "memory",
@@ -25,9 +25,9 @@ def test_the_healthy_server_passes_the_built_in_profile():
         "launch",
         "transfer",
     }
-    assert {each["params"].get("dtype") for each in per_card} == {*TYPES, None}
-    assert len(results) - len(per_card) == 8 * 7
-    # Every card is at its power cap, and that is normal.
+    assert {each["params"].get("dtype") for each in per_gpu} == {*TYPES, None}
+    assert len(results) - len(per_gpu) == 8 * 7
+    # Every GPU is at its power cap, and that is normal.
     series = {(each["device"], each["name"]): each["values"] for each in done.record["telemetry"]}
     assert set(series["cuda:7", "throttle_reasons"]) == {4}
     assert set(series["cuda:7", "clock"]) == {1407}
@@ -35,13 +35,13 @@ def test_the_healthy_server_passes_the_built_in_profile():
 
 
 @pytest.mark.slow
-def test_cards_are_measured_at_the_same_time():
-    everyone = ",".join(f"meet:{card}" for card in range(8))
+def test_gpus_are_measured_at_the_same_time():
+    everyone = ",".join(f"meet:{gpu}" for gpu in range(8))
     assert check(GEMM, faults=everyone, flags=["--timeout=20"]).code == 0
 
 
 @pytest.mark.slow
-def test_a_slow_card_is_named_by_index_address_and_serial():
+def test_a_slow_gpu_is_named_by_index_address_and_serial():
     done = check(GEMM, faults="slow:3")
     assert (done.code, alarms(done)) == (1, {("slow-gpu", "cuda:3"), ("below-floor", "cuda:3")})
     assert "cuda:3 (PCI 7e57:ae:00.0, serial SN1003)" in done.finding("slow-gpu")["message"]
@@ -49,17 +49,17 @@ def test_a_slow_card_is_named_by_index_address_and_serial():
 
 
 @pytest.mark.slow
-def test_a_card_above_its_floor_can_still_lag_its_siblings():
+def test_a_gpu_above_its_floor_can_still_lag_its_siblings():
     assert alarms(check(GEMM, faults="lagging:6")) == {("slow-gpu", "cuda:6")}
 
 
 @pytest.mark.slow
 def test_an_evenly_slow_server_has_no_outlier_and_still_fails():
-    done = check(GEMM, faults="slow:0,slow:1,slow:2", cards=3)
-    assert alarms(done) == {("below-floor", f"cuda:{card}") for card in range(3)}
+    done = check(GEMM, faults="slow:0,slow:1,slow:2", gpus=3)
+    assert alarms(done) == {("below-floor", f"cuda:{gpu}") for gpu in range(3)}
 
 
-def test_reordered_cards_are_matched_to_nvml_by_address():
+def test_reordered_gpus_are_matched_to_nvml_by_address():
     done = check(GEMM, faults="hot:5", env={"CUDA_VISIBLE_DEVICES": "7,5,3,1,0,2,4,6"})
     assert {device for _, device in alarms(done)} == {"cuda:1"}
     message = done.finding("thermal-throttle")["message"]
@@ -86,11 +86,11 @@ def test_a_narrow_or_old_link(fault, cause):
 
 @pytest.mark.slow
 def test_a_profile_can_accept_an_older_slot():
-    assert check(UPLOAD, faults="gen4:0", cards=1, products=[PRODUCT | {"pcie": 4}]).code == 0
+    assert check(UPLOAD, faults="gen4:0", gpus=1, products=[PRODUCT | {"pcie": 4}]).code == 0
 
 
 @pytest.mark.parametrize("pairs", [pytest.param("all", marks=pytest.mark.slow), "ring"])
-def test_dead_nvlinks_are_put_down_to_their_card_and_not_its_partners(pairs):
+def test_dead_nvlinks_are_put_down_to_their_gpu_and_not_its_partners(pairs):
     done = check(PEERS | {"pairs": pairs}, faults="nvlink:6")
     codes = ("nvlink-down", "slow-link", "below-floor")
     assert (done.code, alarms(done)) == (1, {(code, "cuda:6") for code in codes})
@@ -114,18 +114,18 @@ def test_dead_nvlinks_are_put_down_to_their_card_and_not_its_partners(pairs):
     ],
 )
 def test_what_only_nvml_sees(fault, code, exit_code):
-    done = check(GEMM, faults=f"{fault}:1", cards=8 if fault in ("ecc", "xid") else 2)
+    done = check(GEMM, faults=f"{fault}:1", gpus=8 if fault in ("ecc", "xid") else 2)
     assert (done.code, alarms(done)) == (exit_code, {(code, "cuda:1")})
 
 
 def test_a_power_brake_is_not_taken_for_heat():
-    done = check(GEMM, faults="brake:1", cards=3)
+    done = check(GEMM, faults="brake:1", gpus=3)
     assert ("hardware-slowdown", "cuda:1") in alarms(done)
     assert "power supply" in done.finding("below-floor")["message"]
 
 
 def test_readings_that_nvml_does_not_support_are_unknown_and_not_faults():
-    done = check(GEMM, faults="mute:0", cards=1)
+    done = check(GEMM, faults="mute:0", gpus=1)
     assert (done.code, alarms(done), done.record["telemetry"]) == (0, set(), [])
     assert "ECC errors" not in done.record["judged"]
 
@@ -133,7 +133,7 @@ def test_readings_that_nvml_does_not_support_are_unknown_and_not_faults():
 @pytest.mark.parametrize("fault", [pytest.param("flip", marks=pytest.mark.slow), "flip-hot"])
 def test_the_lowest_bit_of_one_element_is_caught_in_every_type(fault):
     """`flip` is there every time; `flip-hot` only in products that are being timed."""
-    done = run("gemm", "dtype=" + ",".join(TYPES), cards=8, faults=f"{fault}:2")
+    done = run("gemm", "dtype=" + ",".join(TYPES), gpus=8, faults=f"{fault}:2")
     wrong = [(e["device"], e["params"]["dtype"]) for e in done.results if e["status"] != "ok"]
     assert wrong == [("cuda:2", name) for name in TYPES]
     assert (done.code, alarms(done)) == (1, {("wrong-answer", "cuda:2")})
@@ -147,7 +147,7 @@ def test_a_flipped_bit_is_caught_in_every_other_workload():
 
 @pytest.mark.parametrize(("engine", "fault"), [("copy", "flip-copy"), ("kernel", "flip-kernel")])
 def test_a_flipped_bit_is_caught_in_every_direction(engine, fault):
-    done = run("transfer", f"engine={engine}", cards=2, faults=f"{fault}:1")
+    done = run("transfer", f"engine={engine}", gpus=2, faults=f"{fault}:1")
     for each in done.results:
         involved = each["device"] == "cuda:1" or each["params"]["direction"] == "peer-both"
         assert each["status"] == ("wrong" if involved else "ok"), each
@@ -158,7 +158,7 @@ def test_fp32_that_is_silently_tf32_is_wrong():
     assert [each["status"] for each in done.results] == ["wrong", "ok"]
 
 
-def test_a_card_that_hangs_costs_two_deadlines_and_the_others_finish():
+def test_a_gpu_that_hangs_costs_two_deadlines_and_the_others_finish():
     marker = Marker()
     cases = (GEMM | {"dtype": ["fp32", "bf16", "fp16", "int8"]}, PEERS | {"pairs": "ring"})
     done = check(*cases, faults="hang:3", flags=["--timeout=4"], env=marker.env)
@@ -170,7 +170,7 @@ def test_a_card_that_hangs_costs_two_deadlines_and_the_others_finish():
     marker.assert_none_left()
 
 
-def test_a_card_lost_mid_run_does_not_take_the_later_numbers_with_it():
+def test_a_gpu_lost_mid_run_does_not_take_the_later_numbers_with_it():
     done = check(GEMM, PEERS, faults="lost:1")
     assert (done.code, alarms(done)) == (1, {("gpu-lost", "cuda:1"), ("xid", "cuda:1")})
     for each in done.results:
@@ -180,29 +180,29 @@ def test_a_card_lost_mid_run_does_not_take_the_later_numbers_with_it():
 
 @pytest.mark.slow
 def test_expect_fails_a_server_that_shows_seven():
-    done = check(GEMM, cards=7, flags=["--expect", "gpus=8"])
+    done = check(GEMM, gpus=7, flags=["--expect", "gpus=8"])
     assert (done.code, alarms(done)) == (1, {("too-few-devices", "all")})
 
 
-def test_a_card_that_was_gone_before_the_run_is_never_a_pass():
-    done = check(GEMM, faults="absent:2", cards=4)
+def test_a_gpu_that_was_gone_before_the_run_is_never_a_pass():
+    done = check(GEMM, faults="absent:2", gpus=4)
     assert (done.code, alarms(done)) == (3, {("device-untested", "nvml:2")})
 
 
-def test_a_card_that_others_have_filled_gives_no_verdict():
-    done = check(GEMM | {"required": True}, faults="full:0", cards=1)
+def test_a_gpu_that_others_have_filled_gives_no_verdict():
+    done = check(GEMM | {"required": True}, faults="full:0", gpus=1)
     assert (done.code, alarms(done)) == (3, {("could-not-run", "cuda:0")})
 
 
 @pytest.mark.slow
-def test_cards_wired_together_must_reach_each_other():
-    assert check(GEMM, PEERS, faults="no-peers:0,no-peers:1", cards=2).code == 3
-    assert check(GEMM, PEERS, faults="no-peers:0,no-peers:1", cards=2, no_nvlink=1).code == 0
+def test_gpus_wired_together_must_reach_each_other():
+    assert check(GEMM, PEERS, faults="no-peers:0,no-peers:1", gpus=2).code == 3
+    assert check(GEMM, PEERS, faults="no-peers:0,no-peers:1", gpus=2, no_nvlink=1).code == 0
 
 
 @pytest.mark.slow
 def test_the_table_has_a_matrix_that_marks_the_slow_links():
-    done = check(PEERS, cards=5, faults="nvlink:4", output="table")
+    done = check(PEERS, gpus=5, faults="nvlink:4", output="table")
     rows = [line.split() for line in done.out.splitlines() if line.startswith("cuda:")]
     assert [[cell[0] == "!" for cell in row[1:]] for row in rows] == [
         *[[False, False, False, True]] * 4,

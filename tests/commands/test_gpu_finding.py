@@ -17,7 +17,7 @@ CASES = (
 
 def has_a_gpu():
     host = json.loads(truepeak("info", "--format=json").out)["host"]
-    return host["accelerators"] or [card for card in host["gpus"] if not card.get("is_cpu")]
+    return host["accelerators"] or [gpu for gpu in host["gpus"] if not gpu.get("is_cpu")]
 
 
 @pytest.fixture
@@ -46,8 +46,8 @@ def test_with_no_gpu_asking_for_one_gives_the_cause(arguments):
     assert "install NVIDIA's driver" in done.finding("device-untested")["message"]
 
 
-def test_a_card_past_the_last():
-    done = on_server("run", *TINY, "--device=cuda:2", cards=2)
+def test_a_gpu_past_the_last():
+    done = on_server("run", *TINY, "--device=cuda:2", gpus=2)
     assert done.code == 3
     assert "the driver shows 2" in done.finding("device-untested")["message"]
 
@@ -64,36 +64,36 @@ def test_a_card_past_the_last():
         ({"env": {"CUDA_VISIBLE_DEVICES": ""}}, "hides every card"),
     ],
 )
-def test_a_card_that_cannot_be_reached_leaves_the_cpu_tested_and_no_verdict(options, words):
-    done = check(*CASES, device="all", cards=1, **options)
+def test_a_gpu_that_cannot_be_reached_leaves_the_cpu_tested_and_no_verdict(options, words):
+    done = check(*CASES, device="all", gpus=1, **options)
     assert (done.code, [each["device"] for each in done.results]) == (3, ["cpu"])
     assert words in done.finding("device-untested")["message"]
 
 
 def test_without_nvrtc_nothing_can_be_verified():
-    done = check(*CASES, device="all", cards=1, libraries=libraries_without("libnvrtc"))
+    done = check(*CASES, device="all", gpus=1, libraries=libraries_without("libnvrtc"))
     assert (done.code, [each["device"] for each in done.results]) == (3, ["cpu"])
     assert "pip install nvidia-cuda-nvrtc" in done.finding("device-untested")["message"]
 
 
 def test_without_cublaslt_the_rest_runs():
-    done = check(*CASES, cards=1, libraries=libraries_without("libcublasLt"))
+    done = check(*CASES, gpus=1, libraries=libraries_without("libcublasLt"))
     assert (done.code, [each["status"] for each in done.results]) == (3, ["ok", "skipped"])
     assert "pip install nvidia-cublas" in done.finding("device-untested")["message"]
 
 
 def test_without_nvml_speed_is_measured_and_health_is_not_claimed():
-    done = check(*CASES, cards=1, nvml_error=18)
+    done = check(*CASES, gpus=1, nvml_error=18)
     assert (done.code, [each["verdict"] for each in done.results]) == (3, ["pass", "pass"])
     assert "version mismatch" in done.finding("device-untested")["message"]
 
 
 def test_a_profile_for_the_cpu_does_not_pass_a_server_with_a_gpu():
-    done = check(CASES[0] | {"device": "cpu"}, device="all", cards=1)
+    done = check(CASES[0] | {"device": "cpu"}, device="all", gpus=1)
     assert (done.code, done.finding("device-untested")["device"]) == (3, "cuda:0")
 
 
-def test_cards_hidden_on_purpose_are_mentioned():
+def test_gpus_hidden_on_purpose_are_mentioned():
     done = check(*CASES, env={"CUDA_VISIBLE_DEVICES": "3,1"})
     assert (done.code, alarms(done)) == (0, {("gpus-hidden", "all")})
 
@@ -113,19 +113,19 @@ def test_libraries_are_found_in_pips_wheels(variable, major, nvrtc, cublas):
         variable: packages if variable == "PYTHONPATH" else packages.parents[2],
         "LD_LIBRARY_PATH": f"{driver}:{os.environ.get('LD_LIBRARY_PATH', '')}",
     }
-    done = check(CASES[1], cards=1, libraries=None, env=env, driver=1000 * major)
+    done = check(CASES[1], gpus=1, libraries=None, env=env, driver=1000 * major)
     libraries = done.record["manifest"]["hosts"][0]["gpus"][0]["libraries"]
     assert done.code == 0
     assert libraries["nvrtc"]["path"] == f"{packages}/nvidia/{nvrtc}/lib/libnvrtc.so.{major}"
     assert libraries["cublaslt"]["path"].startswith(f"{packages}/nvidia/{cublas}/")
 
 
-def test_a_card_newer_than_the_compiler_gets_ptx():
-    assert check(*CASES, cards=1, capability=120).code == 0
+def test_a_gpu_newer_than_the_compiler_gets_ptx():
+    assert check(*CASES, gpus=1, capability=120).code == 0
 
 
-def test_info_lists_each_card_and_its_libraries():
-    done = on_server("info", "--as=h200", cards=2, output="table")
+def test_info_lists_each_gpu_and_its_libraries():
+    done = on_server("info", "--as=h200", gpus=2, output="table")
     assert "judged as NVIDIA H200" in done.out
     assert "serial SN1001" in done.out
     assert "libcublasLt.so.13" in done.out

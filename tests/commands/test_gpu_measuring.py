@@ -1,4 +1,4 @@
-"""GPU workloads and their expectations, on the stand-in server, whose clock makes figures exact."""
+"""GPU workloads and their expectations, on the mock server, whose clock makes figures exact."""
 
 import json
 import sys
@@ -31,7 +31,7 @@ def test_right_answers_are_within_tolerance_at_the_real_depth():
 
 
 def test_a_kernel_is_compiled_once_a_run():
-    on_server("run", "memory", "--device=cuda", "--rounds=3", cards=1)
+    on_server("run", "memory", "--device=cuda", "--rounds=3", gpus=1)
     assert [mark.read_text() for mark in Path().glob("*/compiled-0")] == ["x"]
 
 
@@ -51,8 +51,8 @@ def test_the_best_size_is_searched_for_and_kept_out_of_the_identity():
     assert result["seconds"] == pytest.approx(2 * m * n * k / result["value"] / 1e9)
 
 
-def test_a_type_that_the_card_lacks_is_skipped_with_its_architecture():
-    done = check(GEMM | {"dtype": TYPES}, cards=2, capability=75)
+def test_a_type_that_the_gpu_lacks_is_skipped_with_its_architecture():
+    done = check(GEMM | {"dtype": TYPES}, gpus=2, capability=75)
     skipped = {e["params"]["dtype"]: e["reason"] for e in done.results if e["status"] != "ok"}
     assert skipped == {n: f"Turing (sm_75) has no {n} arithmetic" for n in ("tf32", "bf16", "fp8")}
     assert (done.code, len(done.findings("skipped"))) == (0, 3)
@@ -66,7 +66,7 @@ def test_a_shape_that_a_type_cannot_take_is_skipped():
 
 @pytest.mark.parametrize("engine", ["copy", "kernel"])
 def test_each_transfer_is_set_against_its_own_link(engine):
-    done = check({"workload": "transfer", "engine": engine}, cards=2)
+    done = check({"workload": "transfer", "engine": engine}, gpus=2)
     found = {e["params"]["direction"]: (e["value"], e["peak"]["value"]) for e in done.results}
     host = near(55 if engine == "copy" else 38.7)
     assert found == {
@@ -83,8 +83,8 @@ def test_each_transfer_is_set_against_its_own_link(engine):
 
 def test_a_direct_link_gets_its_share_and_no_link_gets_pcie():
     case = {"workload": "transfer", "direction": "peer-write"}
-    assert {e["peak"]["value"] for e in check(case, cards=4, mesh=1).results} == {0.45 / 3}
-    done = check(GEMM, case, cards=2, no_nvlink=1)
+    assert {e["peak"]["value"] for e in check(case, gpus=4, mesh=1).results} == {0.45 / 3}
+    done = check(GEMM, case, gpus=2, no_nvlink=1)
     assert done.results[-1]["peak"]["reference"] == "PCIe 5.0 x16, one way"
     assert (done.code, done.results[-1]["warning"]) == (0, "below-floor")
 
@@ -95,13 +95,13 @@ def test_a_sweep_of_pinned_and_pageable_memory():
     assert done.results[0]["value"] > done.results[1]["value"]
 
 
-def test_one_card_has_no_peers_unless_they_are_asked_for():
+def test_one_gpu_has_no_peers_unless_they_are_asked_for():
     assert (run("transfer").code, len(run("transfer").results)) == (0, 3)
     assert "two GPUs" in run("transfer", "direction=peer-read").finding("could-not-run")["message"]
 
 
 def test_launch_is_a_time_and_needs_no_device_flag():
-    done = on_server("run", "launch", "--rounds=1", cards=1)
+    done = on_server("run", "launch", "--rounds=1", gpus=1)
     assert [each["params"] for each in done.results] == [{"wait": "each"}, {"wait": "once"}]
     for each in done.results:
         assert (each["unit"], each["better"]) == ("µs", "lower")
@@ -110,25 +110,25 @@ def test_launch_is_a_time_and_needs_no_device_flag():
 
 @pytest.mark.parametrize(("limit", "code"), [("100000 us", 0), ("0.0001", 1)])
 def test_the_floor_of_a_time_is_the_most_it_may_be(limit, code):
-    assert check({"workload": "launch", "wait": "once", "floor": limit}, cards=1).code == code
+    assert check({"workload": "launch", "wait": "once", "floor": limit}, gpus=1).code == code
 
 
 @pytest.mark.parametrize("name", ["NVIDIA H2000", "NVIDIA H200", "NVIDIA H200 MIG 1g.18gb"])
-def test_an_unknown_card_has_no_peak_and_is_still_compared(name):
-    done = check(GEMM, name=name, faults="slow:2", cards=4)
+def test_an_unknown_gpu_has_no_peak_and_is_still_compared(name):
+    done = check(GEMM, name=name, faults="slow:2", gpus=4)
     assert [each["peak"] for each in done.results] == [None] * 4
     assert (done.code, alarms(done)) == (1, {("slow-gpu", "cuda:2")})
     assert len(done.findings("peak-unknown")) == 1
 
 
-def test_an_unknown_card_alone_gives_no_verdict():
-    assert alarms(check(GEMM, name="New", cards=1)) == {("nothing-judged", "cpu")}
-    done = check(GEMM | {"floor": "50%"}, name="New", cards=1)
+def test_an_unknown_gpu_alone_gives_no_verdict():
+    assert alarms(check(GEMM, name="New", gpus=1)) == {("nothing-judged", "cpu")}
+    done = check(GEMM | {"floor": "50%"}, name="New", gpus=1)
     assert (done.code, alarms(done)) == (3, {("no-ceiling", "cuda:0")})
 
 
 def test_as_names_a_product_and_each_figure_names_its_source():
-    done = check(GEMM, cards=1, flags=["--as=H100"])
+    done = check(GEMM, gpus=1, flags=["--as=H100"])
     (result,) = done.results
     assert (done.code, result["peak"]["value"], result["peak"]["source"]) == (
         1,
@@ -142,7 +142,7 @@ def test_as_names_a_product_and_each_figure_names_its_source():
 def test_a_profile_changes_only_what_it_names_of_a_product():
     changed = {"name": "nvidia h100 80gb hbm3", "floors": {"bf16": "none"}}
     case = GEMM | {"dtype": ["bf16", "fp16"]}
-    done = check(case, cards=1, products=[changed], flags=["--as=h100"])
+    done = check(case, gpus=1, products=[changed], flags=["--as=h100"])
     assert [(e["peak"]["value"], bool(e["floor"])) for e in done.results] == [
         (989400, False),
         (989400, True),
@@ -150,14 +150,12 @@ def test_a_profile_changes_only_what_it_names_of_a_product():
 
 
 def test_floors_hold_only_for_the_test_they_were_set_for():
-    done = check(GEMM | {"size": [16, 32, 64]}, cards=1)
+    done = check(GEMM | {"size": [16, 32, 64]}, gpus=1)
     assert [bool(each["floor"]) for each in done.results] == [False, True, True]
 
 
 def test_the_cpu_and_the_gpus_make_one_run():
-    done = check(
-        {"workload": "sha256", "size": 64}, GEMM | {"device": "gpu"}, device="all", cards=2
-    )
+    done = check({"workload": "sha256", "size": 64}, GEMM | {"device": "gpu"}, device="all", gpus=2)
     assert [(each["workload"], each["device"]) for each in done.results] == [
         ("sha256", "cpu"),
         ("sha256", "cuda:0"),
@@ -214,7 +212,7 @@ def test_bad_input(arguments, words):
 def outside(style, *arguments, **options):
     arguments = (f"engine={NVBANDWIDTH}", "size=1M", *arguments)
     options["env"] = {"PATH": Path(sys.executable).parent}
-    return run("transfer", *arguments, cards=2, memory=8 << 20, style=style, **options)
+    return run("transfer", *arguments, gpus=2, memory=8 << 20, style=style, **options)
 
 
 @pytest.mark.parametrize(
@@ -223,8 +221,8 @@ def outside(style, *arguments, **options):
 def test_nvbandwidth_is_read_in_every_direction(style):
     done = outside(style, "direction=h2d,d2h,peer-read,peer-write,peer-both")
     found = [(each["device"], each["value"]) for each in done.results]
-    each_card = [(f"cuda:{card}", base + card) for base in (10, 20, 30, 40) for card in (0, 1)]
-    assert (done.code, found) == (0, [*each_card, ("cuda:0", 100)])
+    each_gpu = [(f"cuda:{gpu}", base + gpu) for base in (10, 20, 30, 40) for gpu in (0, 1)]
+    assert (done.code, found) == (0, [*each_gpu, ("cuda:0", 100)])
     assert all(e["metrics"]["self_timed"] and not e["verified"] for e in done.results)
 
 

@@ -1,4 +1,4 @@
-"""The networks on the stand-in GPU, whose libraries compute what they are told to."""
+"""The networks on the mock GPU, whose libraries compute what they are told to."""
 
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def test_a_bit_that_flips_only_while_timed_is_caught():
 
 
 def test_the_share_is_of_the_products_peak_for_the_type():
-    (result,) = check({"workload": "mlp", "size": "8x32x32x32", "dtype": "bf16"}, cards=1).results
+    (result,) = check({"workload": "mlp", "size": "8x32x32x32", "dtype": "bf16"}, gpus=1).results
     assert (result["peak"]["value"], result["floor"]) == (0.1, None)
 
 
@@ -63,6 +63,6 @@ def test_the_share_is_of_the_products_peak_for_the_type():
 )
 def test_without_all_of_cudnn_only_resnet_is_skipped(missing, words):
     cases = ({"workload": "gemm"}, {"workload": "resnet50"})
-    done = check(*cases, cards=1, libraries=libraries_without(missing))
+    done = check(*cases, gpus=1, libraries=libraries_without(missing))
     assert (done.code, [each["status"] for each in done.results]) == (0, ["ok", "skipped"])
     assert words in done.results[1]["reason"]

@@ -197,6 +197,27 @@ def mutate(value, source):
         holder = holder[key]
 
 
+FORMATS = ("table", "csv", "markdown", "html", "junit", "prometheus")
+
+
+def exit_code_for(record):
+    if record.get("verdict") == "fail":
+        return 1
+    return 3 if record.get("verdict") == "inconclusive" or record.get("complete") is False else 0
+
+
+def report_in_every_format(names):
+    """Each format refuses with the same words, or prints and exits as the JSON's verdict says."""
+    as_json = truepeak("report", *names, "--format=json")
+    code = exit_code_for(as_json.record) if as_json.out else 2
+    assert as_json.code == code
+    assert as_json.out or names[-1] in as_json.err
+    for form in FORMATS:
+        done = truepeak("report", *names, f"--format={form}")
+        assert (done.code, bool(done.out), done.err) == (code, code != 2, as_json.err), form
+    return code
+
+
 def test_damaged_runs_and_journals_never_crash():
     source = random.Random(1)
     record = truepeak("report", SAMPLES / "format-1", "--beside=a100", "--format=json").record
@@ -204,10 +225,11 @@ def test_damaged_runs_and_journals_never_crash():
     events = [json.loads(line) for line in lines]
     del record["manifest"]["version"], events[0]["manifest"]["version"]  # not held to the schema
     Path("run").mkdir()
-    for _ in range(60):
+    codes = set()
+    for _ in range(40):
         Path("r.json").write_text(json.dumps(mutate(mutate(record, source), source)))
         damaged = [mutate(each, source) if source.random() < 0.1 else each for each in events]
         Path("run/journal.jsonl").write_text("".join(json.dumps(e) + "\n" for e in damaged))
         for names in (["r.json"], ["run"], ["r.json", "run"]):
-            form = source.choice(["table", "csv", "markdown", "json"])
-            assert truepeak("report", *names, "--format", form).code in (0, 1, 2, 3)
+            codes.add(report_in_every_format(names))
+    assert codes == {0, 2, 3}

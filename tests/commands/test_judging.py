@@ -15,7 +15,7 @@ from journal import IDLE, Journal
         ([90] * 8 + [50] * 2, "inconclusive", 3, "too-close"),
         ([90] * 5, "inconclusive", 3, "too-few-rounds"),
         ([10] * 5, "inconclusive", 3, "too-few-rounds"),
-        # Fifteen rounds are where a look at 97.5% differs from the 95% interval that is shown.
+        # Fifteen rounds are where a test at 97.5% differs from the 95% interval that is shown.
         ([50] * 12 + [90] * 3, "inconclusive", 3, "too-close"),
     ],
 )
@@ -186,8 +186,8 @@ def test_a_core_that_another_process_slowed_is_not_accused():
 def test_one_slow_numa_node_is_named():
     journal = Journal()
     parts = [{"name": f"NUMA node {i}", "group": 2, "lanes": [2 * i, 2 * i + 1]} for i in range(4)]
-    lanes = {"lanes": [20, 20, 20, 20, 10, 11, 20, 20]}
-    journal.case("memory", [80] * 10, part_kind="numa", parts=parts, each_round=lambda n: lanes)
+    rates = {"lanes": [20, 20, 20, 20, 10, 11, 20, 20]}
+    journal.case("memory", [80] * 10, part_kind="numa", parts=parts, each_round=lambda n: rates)
     done = journal.report()
     assert done.code == 1
     assert done.finding("slow-numa-node")["message"].startswith("NUMA node 2 gives 21.00 GB/s")

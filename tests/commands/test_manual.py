@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from server import LIBRARIES
-from support import PROGRAM, ROOT, SAMPLES, environment, truepeak, write_profile
+from support import PROGRAM, ROOT, SAMPLES, STEP_CLOCK, environment, truepeak, write_profile
 
 pytestmark = pytest.mark.slow
 PAGES = [ROOT / "README.md", ROOT / "docs/recipes.md"]
@@ -21,17 +21,21 @@ BLOCKS = [
 BRIEFLY = f"""#!/bin/sh
 case $1 in
 check) set -- "$@" --profile="$HOME/profile.yaml" --rounds=6 --warmup=0 --iterations=1 ;;
-soak) set -- "$@" size=64 library=onednn --duration=0.5s --memory=1M ;;
+soak) set -- "$@" size=64 library=onednn --duration=1ms --memory=1M ;;
 versus) set -- "$@" size=8 --rounds=1 --frameworks=numpy ;;
+esac
+case $1 in
+check|soak) set -- "$@" --device=cpu ;;
 esac
 case "$1 $*" in
 check*--hosts*|soak*--hosts*) set -- "$@" --help ;;
 esac
 "{PROGRAM}" "$@"
-status=$?
-echo "$status $*" >>"$HOME/statuses"
-[ $status != 2 ]
+echo "$? $*" >>"$HOME/statuses"
 """
+# Every command passes but these: a check that expects eight GPUs, a soak that is too short for a
+# verdict, and the reports of those two.
+CODES = {"check --expect gpus=8": 1, "report accept": 1, "soak --duration": 3, "report burn-in": 3}
 ELSEWHERE = (
     "make",
     "tar",
@@ -52,7 +56,7 @@ def test_a_block_runs(block):
     for name, text in {"truepeak": BRIEFLY, **dict.fromkeys(ELSEWHERE, "#!/bin/sh\n")}.items():
         (folder / name).write_text(text)
         (folder / name).chmod(0o755)
-    write_profile({"workload": "sha256", "size": 64, "device": "cpu", "floor": 1e-9})
+    write_profile({"workload": "sha256", "size": 64, "device": "cpu", "floor": 1e-15})
     shutil.copy(SAMPLES / "logs/nccl.log", "nccl.log")
     Path("wheels").symlink_to(LIBRARIES)
     Path("statuses").touch()
@@ -61,14 +65,18 @@ def test_a_block_runs(block):
         HOME=Path.cwd(),
         TEXTFILES=Path.cwd(),
         SLURMD_NODENAME="node0",
-        STAND_IN_CARDS=1,
-        STAND_IN_STATE=Path.cwd(),
+        MOCK_GPUS=1,
+        MOCK_STATE=Path.cwd(),
+        **STEP_CLOCK,
     )
     done = subprocess.run(
         ["bash", "-ec", block], env=env, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
-    assert not re.search("^2 ", Path("statuses").read_text(), re.M), done.stderr
+    for line in Path("statuses").read_text().splitlines():
+        status, command = line.split(" ", 1)
+        expected = sum(code for start, code in CODES.items() if command.startswith(start))
+        assert int(status) == expected, (command, done.stderr)
     for target in re.findall(r"^make (\w+)", block, re.M):
         assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.M)
 

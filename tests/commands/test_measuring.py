@@ -7,27 +7,54 @@ from pathlib import Path
 
 import pytest
 
-from support import CPUS, FAULTY_CBLAS, TINY, measure, truepeak, write_profile
+from support import (
+    CPUS,
+    FAULTY_CBLAS,
+    STEP_CLOCK,
+    TINY,
+    measure,
+    preloading,
+    truepeak,
+    write_profile,
+)
 
 BRIEF = ("--rounds=1", "--warmup=1", "--iterations=2")
 
 
-def test_a_quick_check_measures_and_judges_the_machine():
-    done = measure("check", "--quick")
-    assert done.code == {"pass": 0, "fail": 1, "inconclusive": 3}[done.record["verdict"]]
+def test_a_quick_check_fails_a_machine_that_is_evenly_four_times_too_slow():
+    done = measure("check", "--quick", env=preloading("fast_clock"))
+    assert (done.code, done.record["verdict"]) == (1, "fail")
+    assert done.finding("slow-clock")["severity"] == "fail"
     assert {each["workload"] for each in done.results} == {"peak", "gemm", "memory", "sha256"}
     for each in done.results:
         assert (each["status"], each["verified"]) == ("ok", True)
         assert each["low"] <= each["value"] <= each["high"]
         assert each["value"] == pytest.approx(statistics.median(r["value"] for r in each["rounds"]))
     gemm = next(each for each in done.results if each["workload"] == "gemm")
-    racers = gemm["metrics"]["libraries"]
-    assert gemm["metrics"]["library"] == max(racers, key=lambda name: racers[name]["best"] or 0)
+    trials = gemm["metrics"]["libraries"]
+    assert gemm["metrics"]["library"] == max(trials, key=lambda name: trials[name]["best"] or 0)
     assert gemm["floor"] == pytest.approx(0.6 * gemm["peak"]["value"])
     assert "gemm fp32 against its floor" in done.record["judged"]
     assert {"memory against its floor", "the CPU's clock"} <= set(done.record["judged"])
-    assert not done.findings("slow-clock")
     assert "sha256" in done.record["measured_only"]
+
+
+@pytest.mark.parametrize(
+    ("factor", "code", "verdict", "alarms"),
+    [(0.99, 0, "pass", []), (1.01, 1, "fail", ["below-floor"] * 3)],
+)
+def test_a_check_passes_just_above_its_floors_and_fails_just_below(factor, code, verdict, alarms):
+    cases = [
+        {"workload": "gemm", "size": 64, "library": "openblas", "threads": 1, "peak": 1},
+        {"workload": "memory", "op": "read", "size": "96K", "threads": 1},
+        {"workload": "sha256", "size": 64, "streams": 1, "threads": 1},
+    ]
+    first = measure("check", "--profile", write_profile(*cases, rounds=1), env=STEP_CLOCK)
+    for case, result in zip(cases, first.results, strict=True):
+        case["floor"] = factor * result["value"]
+    done = measure("check", "--profile", write_profile(*cases, rounds=6), env=STEP_CLOCK)
+    assert (done.code, done.record["verdict"], done.alarms) == (code, verdict, alarms)
+    assert [each["verdict"] for each in done.results] == [verdict] * 3
 
 
 def test_every_type_is_verified_or_skipped_with_a_reason():
@@ -77,12 +104,12 @@ def test_a_sweep_names_the_cache_levels():
 
 
 def test_isa_caps_the_kernels():
-    for rung in truepeak("info", "--format=json").record["host"]["cpu"]["isa"][:2]:
+    for level in truepeak("info", "--format=json").record["host"]["cpu"]["isa"][:2]:
         done = measure(
-            "run", "peak", "memory", "sha256", "size=4K", "threads=1", f"--isa={rung}", *BRIEF
+            "run", "peak", "memory", "sha256", "size=4K", "threads=1", f"--isa={level}", *BRIEF
         )
         assert done.code == 0
-        assert {each["metrics"]["isa"] for each in done.results} <= {"c", rung}
+        assert {each["metrics"]["isa"] for each in done.results} <= {"c", level}
 
 
 def test_warmup_and_iterations_are_exact_and_each_round_is_a_fresh_process():
@@ -133,16 +160,14 @@ def test_a_spent_budget_is_no_pass():
     assert done.results[-1]["stopped"] == "budget"
 
 
-def test_an_undecided_case_gets_one_second_look():
-    # A floor at the case's own median leaves it undecided, unless the machine drifts meanwhile.
+def test_an_undecided_case_gets_one_retest():
+    """Every second round is at half speed, and the floor lies between the two speeds."""
+    full_speed = measure("run", *TINY, "--rounds=1", env=STEP_CLOCK).results[0]["value"]
     case = {"workload": "sha256", "size": 64, "streams": 1, "threads": 1}
-    for _ in range(20):
-        floor = measure("run", *TINY, "--rounds=7").results[0]["value"]
-        profile = write_profile(case | {"floor": floor})
-        done = measure("check", "--profile", profile, "--rounds=6", *TINY[-2:])
-        if len(done.results[0]["rounds"]) != 6:
-            break
-    assert len(done.results[0]["rounds"]) == 36
+    profile = write_profile(case | {"floor": 0.75 * full_speed})
+    env = STEP_CLOCK | {"STEP_CLOCK_UNEVEN": "workers"}
+    done = measure("check", "--profile", profile, "--rounds=6", *TINY[-2:], env=env)
+    assert (done.code, done.alarms, len(done.results[0]["rounds"])) == (3, ["too-close"], 36)
 
 
 def test_what_cannot_run_exits_3_with_the_cause():

@@ -44,7 +44,7 @@ def compile_and_run(source, *flags):
 
 
 def ours(header):
-    text = (ROOT / "src" / "devices" / "cuda" / header).read_text()
+    text = (ROOT / "src" / "backends" / "cuda" / header).read_text()
     return re.sub(r"/\*.*?\*/", "", text, flags=re.S)
 
 
@@ -77,14 +77,14 @@ def test_every_constant_size_and_offset_is_nvidias(header):
     theirs = compile_and_run(f"#include <{APIS[header]}>\n{program}")
     assert theirs.count("\n") > 2
     assert (
-        compile_and_run(f'#include "devices/cuda/{header}"\n{program}', f"-I{ROOT}/src") == theirs
+        compile_and_run(f'#include "backends/cuda/{header}"\n{program}', f"-I{ROOT}/src") == theirs
     )
 
 
 def test_the_toolkits_stub_has_every_function_and_is_named_as_the_cause():
     folder = libraries_without("libcuda.")
     (folder / "libcuda.so.1").symlink_to(find("lib*/stubs/libcuda.so"))
-    done = check({"workload": "gemm"}, cards=1, libraries=folder)
+    done = check({"workload": "gemm"}, gpus=1, libraries=folder)
     assert done.code == 3
     assert "only the CUDA toolkit's stub" in done.finding("device-untested")["message"]
 
@@ -93,15 +93,15 @@ def test_the_toolkits_stub_has_every_function_and_is_named_as_the_cause():
     "capability", [pytest.param(n, marks=pytest.mark.slow) for n in (75, 100)] + [90]
 )
 def test_the_real_nvrtc_compiles_every_kernel(capability):
-    """The stand-in driver takes the real machine code, and looks each kernel up in it."""
+    """The mock driver takes the real machine code, and looks each kernel up in it."""
     nvrtc = find("lib*/libnvrtc.so.1[23]")
     folder = libraries_without("libnvrtc")
     for path in (nvrtc, *nvrtc.parent.glob("libnvrtc-builtins.so.*")):
         (folder / path.name).symlink_to(path)
     cases = ("peak", "gemm", "memory", "sha256", "launch", "dtype=fp32,fp64")
     done = run(*cases, "op=read,write,copy,triad", libraries=folder, capability=capability)
-    card = done.record["manifest"]["hosts"][0]["gpus"][0]
-    assert Path(card["libraries"]["nvrtc"]["path"]).samefile(nvrtc)
+    gpu = done.record["manifest"]["hosts"][0]["gpus"][0]
+    assert Path(gpu["libraries"]["nvrtc"]["path"]).samefile(nvrtc)
     block = run("mlp", "size=2x8x8x8", libraries=folder, capability=capability)
     statuses = [(each["status"], each["reason"]) for each in done.results + block.results]
     assert statuses == [("ok", None)] * 12

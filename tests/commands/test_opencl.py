@@ -14,9 +14,9 @@ BRIEFLY = ("--rounds=1", "--warmup=0", "--iterations=2", "--no-save", "--format=
 
 @pytest.fixture(scope="module")
 def device():
-    for card in json.loads(truepeak("info", "--format=json").out)["host"]["gpus"]:
-        if card.get("is_cpu") and ctypes.util.find_library("clblast"):
-            return f"--device={card['device']}"
+    for gpu in json.loads(truepeak("info", "--format=json").out)["host"]["gpus"]:
+        if gpu.get("is_cpu") and ctypes.util.find_library("clblast"):
+            return f"--device={gpu['device']}"
     return skip_without("PoCL and CLBlast")
 
 

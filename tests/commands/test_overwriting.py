@@ -39,11 +39,11 @@ def contents():
 def test_a_draft_harms_no_other_file(command, output, linked):
     Path("out").mkdir()
     Path("other").write_text("mine")
-    neighbour = Path(f"{output}.part")
-    (neighbour.symlink_to if linked else neighbour.hardlink_to)(Path("other").resolve())
+    partial = Path(f"{output}.part")
+    (partial.symlink_to if linked else partial.hardlink_to)(Path("other").resolve())
     assert truepeak(*command, umask=0o027).code == 0
-    assert (Path("other").read_text(), neighbour.read_text()) == ("mine", "mine")
-    assert sorted(Path("out").iterdir()) == [Path(output), neighbour]
+    assert (Path("other").read_text(), partial.read_text()) == ("mine", "mine")
+    assert sorted(Path("out").iterdir()) == [Path(output), partial]
     assert Path(output).lstat().st_mode == stat.S_IFREG | 0o640
 
 
@@ -186,20 +186,20 @@ def test_standard_input_is_an_input(operands):
 
 @pytest.mark.usefixtures("_inputs")
 @pytest.mark.parametrize(
-    ("command", "output"),
+    ("command", "output", "code"),
     [
-        ("report a", "a/report.html"),
-        ("report a", "a/summary.md"),
-        ("report a", "run.json"),
-        ("compare a runs", "runs/change.json"),
-        ("import n.log --no-save", "n.json"),
-        ("study plan.yaml --dry-run --nccl-tests=./perf", "runs.csv"),
-        ("run gemm size=8 library=onednn --rounds=1 --no-save", "onednn"),
+        ("report a", "a/report.html", 0),
+        ("report a", "a/summary.md", 0),
+        ("report a", "run.json", 0),
+        ("compare a runs", "runs/change.json", 0),
+        ("import n.log --no-save", "n.json", 0),
+        ("study plan.yaml --dry-run --nccl-tests=./perf", "runs.csv", 0),
+        ("run gemm size=8 library=onednn --rounds=1 --no-save", "onednn", 0),
     ],
 )
-def test_any_other_file_is_replaced(command, output):
+def test_any_other_file_is_replaced(command, output, code):
     Path(output).write_text("old")
-    assert truepeak(*command.split(), "--output", output).code in (0, 3)
+    assert truepeak(*command.split(), "--output", output).code == code
     assert Path(output).read_text() != "old"
 
 

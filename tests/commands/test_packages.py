@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from ranks import launch, needs_mpich
-from support import BUILD, ROOT, needs
+from support import BUILD, ROOT, needs, skip_without
 
 pytestmark = pytest.mark.slow
 PORTABLE = platform.machine() == "x86_64"  # elsewhere the packages have the system's libraries
@@ -127,6 +127,8 @@ def test_versus_works_from_either_package(packages, tree):
     assert re.fullmatch(r"libc6 \(>= 2\.\d+\)\n", output_of("dpkg-deb", "--field", deb, "Depends"))
     output_of("dpkg-deb", "--extract", deb, "deb")
     python = os.environ.get("MODELS_PYTHON", sys.executable)
+    if subprocess.run([python, "-c", "import numpy"], capture_output=True, check=False).returncode:
+        skip_without("NumPy")
     for program in ("deb/usr/bin/truepeak", tree / "bin/truepeak"):
         done = launch(program, *RACE, f"--python={python}")
         own, numpy = done.results
@@ -134,7 +136,7 @@ def test_versus_works_from_either_package(packages, tree):
         assert (
             not PORTABLE or done.record["manifest"]["hosts"][0]["libraries"]["onednn"] == "3.13.4"
         )
-        assert numpy["verified"] or "pip install numpy" in numpy["reason"]
+        assert (done.code, numpy["params"]["contender"], numpy["verified"]) == (0, "numpy", True)
 
 
 def test_the_manual_page_has_every_command_and_flag(tree):

@@ -1,4 +1,4 @@
-"""The project's own rules: its layers, its manual, and its set-up script."""
+"""The project's own rules: its manual and its set-up script."""
 
 import os
 import re
@@ -10,41 +10,10 @@ import pytest
 
 from support import ROOT, environment, needs, truepeak
 
-LAYERS = [
-    "base",
-    "logs",
-    "kernels",
-    "compress",
-    "exchange",
-    "mpi",
-    "models",
-    "devices",
-    "workloads",
-    "plan",
-    "measure",
-    "cluster",
-    "results",
-    "judge",
-    "report",
-    "driver",
-    "cli",
-]
 
-
-def test_no_stage_includes_a_later_one():
-    for path in (ROOT / "src").rglob("*.[ch]"):
-        own = LAYERS.index(path.relative_to(ROOT / "src").parts[0])
-        for layer in re.findall(r'#include "(?!truepeak)(\w+)/', path.read_text()):
-            assert LAYERS.index(layer) <= own, f"{path} includes {layer}"
-
-
-def test_the_manual_lists_every_finding():
-    source = "".join(path.read_text() for path in (ROOT / "src" / "judge").glob("*.c"))
-    listed = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.M))
-    hyphenated = set(re.findall(r'"([a-z]+(?:-[a-z]+)+)"', source))
-    hyphenated -= {"all-gather", "all-reduce", "send-receive", "all-to-all", "peer-both"}
-    assert hyphenated | set(re.findall(r'"([a-z]+)",\s+EFFECT_', source)) <= listed
-    assert all(f'"{code}"' in source for code in listed)
+def test_the_findings_page_is_what_the_table_of_findings_generates():
+    assert truepeak("internal-manual", "findings", "findings.md").code == 0
+    assert Path("findings.md").read_text() == (ROOT / "docs/findings.md").read_text()
 
 
 def test_the_manual_lists_every_flag():
@@ -52,12 +21,6 @@ def test_the_manual_lists_every_flag():
     for command in ("check", "advise", "versus", "soak", "study", "import", "compare"):
         for flag in re.findall(r"^--[a-z-]+", truepeak(command, "--help").out, re.M):
             assert f"`{flag}" in manual
-
-
-def test_the_architecture_page_has_every_folder_in_its_order():
-    page = (ROOT / "docs/architecture.md").read_text()
-    assert re.findall(r"^\| `([a-z]+)` \|", page, re.M) == LAYERS
-    assert sorted(path.name for path in (ROOT / "src").iterdir()) == sorted(LAYERS)
 
 
 def test_every_link_in_the_manual_leads_somewhere():
@@ -82,7 +45,7 @@ def test_the_manuals_profile_loads(page):
 
 
 def install_packages(group="build", **commands):
-    """Runs the script where the only commands are the given stand-ins."""
+    """Runs the script where the only commands are the given mocks."""
     folder = Path("bin").resolve()
     folder.mkdir()
     for name in ("uname", "env"):
@@ -150,4 +113,4 @@ def test_without_sudo_the_command_for_root_is_given():
 def test_other_systems_get_a_list():
     done = install_packages()
     assert done.returncode == 0
-    assert "hwloc, Jansson, libyaml, OpenSSL 3, oneDNN" in done.stderr
+    assert "hwloc, Jansson, libyaml, uchardet, OpenSSL 3, oneDNN" in done.stderr

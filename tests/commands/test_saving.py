@@ -145,7 +145,7 @@ def test_format_1_opens_whole():
 
 
 def test_format_1_with_gpus_opens_whole():
-    """Its figures are those of the stand-in server, and mean nothing."""
+    """Its figures are those of the mock server, and mean nothing."""
     folder = SAMPLES / "format-1" / "gpus"
     stored = json.loads((folder / "run.json").read_text())
     assert truepeak("report", folder / "run.json", "--format=json").record == stored
@@ -160,8 +160,9 @@ def test_format_1_with_gpus_opens_whole():
     assert "nothing-judged" in done.out
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_run_that_passed_through_windows_reads_the_same(encoding):
     original = SAMPLES / "format-1" / "run.json"
-    Path("copy.json").write_bytes(original.read_text().replace("\n", "\r\n").encode(encoding))
+    text = "\ufeff" + original.read_text().replace("\n", "\r\n")
+    Path("copy.json").write_bytes(text.encode(encoding))
     assert truepeak("report", "copy.json").out == truepeak("report", original).out

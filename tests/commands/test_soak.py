@@ -106,7 +106,7 @@ def test_a_sag_is_placed_in_time_and_steal_or_heat_is_named():
 )
 def test_gpus_are_soaked_together_and_watched(faults, expected):
     done = on_server(
-        "soak", "size=32", "--memory=64K", "--duration=2s", "--device=gpu", cards=3, faults=faults
+        "soak", "size=32", "--memory=64K", "--duration=2s", "--device=gpu", gpus=3, faults=faults
     )
     assert alarms(done) == expected
     assert done.code == (1 if expected else 0)

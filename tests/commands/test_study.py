@@ -145,6 +145,39 @@ def test_a_bad_run_fails_the_study_and_is_made_again_on_resuming(fault, message)
     assert study(plan(factor("warmup", 5, 1)), *arguments[1:]).code == 2
 
 
+@pytest.mark.parametrize(
+    "place", [[], ["runs", 0], ["runs", 0, "settings"], ["runs", 0, "command"]], ids=str
+)
+def test_unknown_keys_in_a_design_are_kept_and_make_it_another_study(place):
+    arguments = (plan(factor("warmup", 5, 0, replicates=1)), PERF, "--out=out")
+    assert study(*arguments).code == 0
+    path = Path("out/manifest.json")
+    manifest = {**json.loads(path.read_text()), "owner": {"team": None}}
+    holder = manifest["design"]
+    for key in place:
+        holder = holder[key]
+    holder["ticket"] = [7, {"open": True}]
+    path.write_text(json.dumps(manifest))
+    refused = study(*arguments)
+    assert refused.code == 2
+    assert "holds another study" in refused.err
+    Path("out/summary.csv").unlink()
+    Path("out/run.json").unlink()
+    assert study("--from=out", "--out=out").code == 0
+    assert path.read_text() != json.dumps(manifest)
+    assert json.loads(path.read_text()) == manifest
+
+
+def test_a_study_resumes_whatever_the_order_of_its_stored_keys():
+    variables = factor("env", {"B": "1", "A": "1"}, {"B": "2", "A": "2"}, replicates=1)
+    arguments = (plan(variables), PERF, "--out=out")
+    assert study(*arguments).code == 0
+    path = Path("out/manifest.json")
+    path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
+    assert study(*arguments).code == 0
+    assert len(Path("calls.jsonl").read_text().splitlines()) == 2
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_study_leaves_no_busy_loop_and_resumes(number):
     marker = Marker()
@@ -168,7 +201,7 @@ def test_a_stopped_study_leaves_no_busy_loop_and_resumes(number):
 
 
 def test_telemetry_is_sampled_from_the_cpu_and_from_nvml():
-    env = {"LINGER": 0.5, "STAND_IN_STATE": Path.cwd(), "STAND_IN_CARDS": 2}
+    env = {"LINGER": 0.5, "MOCK_STATE": Path.cwd(), "MOCK_GPUS": 2}
     study(
         plan(factor("warmup", 5, 0, replicates=1)),
         PERF,

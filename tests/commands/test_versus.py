@@ -24,7 +24,7 @@ def race(*arguments, **options):
 
 
 def race_on_server(*arguments):
-    return on_server("versus", *arguments, "--warmup=0", "--iterations=1", "--rounds=1", cards=1)
+    return on_server("versus", *arguments, "--warmup=0", "--iterations=1", "--rounds=1", gpus=1)
 
 
 def adapters(*faults):
@@ -91,13 +91,21 @@ def test_each_fault_gets_its_own_row_and_the_others_finish():
 
 
 def test_a_contender_gets_our_cores_and_is_stopped_while_it_waits():
-    race(*SMALL, *adapters("spy", "slow"), "--rounds=2", env={"OMP_NUM_THREADS": 64})
+    done = race(*SMALL, *adapters("spy", "watcher"), "--rounds=2", env={"OMP_NUM_THREADS": 64})
+    assert done.code == 0
     seen = json.loads(Path("spy.json").read_text())
     assert seen["cpus"] == CPUS[:1]
     assert seen["job"]["threads"] == int(seen["environment"]["OMP_NUM_THREADS"]) == 1
     assert seen["environment"]["NVIDIA_TF32_OVERRIDE"] == "0"
     assert list(seen["job"]["tensors"]) == ["a", "b"]
-    assert seen["pause"] > 0.3
+    # The kernel's state of the spy's child process, in each of the other contender's turns.
+    assert set(Path("states").read_text().split()) == {"T"}
+
+
+def test_a_narrow_type_that_truepeak_skips_is_checked_against_fp32():
+    case = ("matmul", "size=6x5x4", "dtype=fp16", "library=openblas", "--frameworks=none")
+    own, plain = race(*case, *adapters(""), "--rounds=1").results
+    assert (own["status"], plain["status"], plain["verified"]) == ("skipped", "ok", True)
 
 
 def test_a_missing_framework_is_skipped_with_its_install_command():

@@ -78,12 +78,12 @@ def test_other_folders_of_pythonpath_are_kept():
 
 
 def nvrtc_found(wheels, env):
-    """NVRTC's stand-in is only in the folder `wheels`."""
+    """NVRTC's mock is only in the folder `wheels`."""
     folder = Path(wheels, "nvidia/cu13/lib")
     folder.mkdir(parents=True)
     (folder / "libnvrtc.so.13").symlink_to(LIBRARIES / "libnvrtc.so.13")
     others = f"{libraries_without('libnvrtc')}:{os.environ.get('LD_LIBRARY_PATH', '')}"
-    done = on_server("info", cards=1, libraries=None, env=env | {"LD_LIBRARY_PATH": others})
+    done = on_server("info", gpus=1, libraries=None, env=env | {"LD_LIBRARY_PATH": others})
     return str(folder.resolve()) in done.out
 
 

@@ -6,8 +6,8 @@ Usage: plain.py [FAULT]
 import array
 import json
 import os
+import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -26,13 +26,14 @@ def multiply():
     return [sum(map(float.__mul__, row, column)) for row in a for column in zip(*b, strict=True)]
 
 
-def spin():
-    """Notes the longest time for which it was kept from running."""
-    global longest_pause
-    while True:
-        before = time.monotonic()
+def record_state_of_spy():
+    """A signal takes a moment to arrive, so this waits for the state T, which means stopped."""
+    stat = Path("/proc", Path("spy.pid").read_text(), "stat")
+    deadline = time.monotonic() + 5
+    while (state := stat.read_text().split()[2]) != "T" and time.monotonic() < deadline:
         time.sleep(0.001)
-        longest_pause = max(longest_pause, time.monotonic() - before)
+    with open("states", "a") as file:
+        print(state, file=file)
 
 
 def misbehave():
@@ -48,10 +49,11 @@ def misbehave():
 
 
 a, b = rows_of("a"), rows_of("b")
-longest_pause, saves = 0.0, 0
+saves = 0
 ballast = b"x" * (200 << 20 if fault == "heavy" else 0)
 if fault == "spy":
-    threading.Thread(target=spin, daemon=True).start()
+    helper = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    Path("spy.pid").write_text(str(helper.pid))
 print("ready 1.0", flush=True)
 for line in sys.stdin:
     if line.startswith("run "):
@@ -59,7 +61,8 @@ for line in sys.stdin:
             misbehave()
         for _ in range(int(line[4:])):
             c = multiply()
-            time.sleep(0.3 if fault == "slow" else 0)
+        if fault == "watcher":
+            record_state_of_spy()
         print("done", flush=True)
         continue
     saves += 1
@@ -70,5 +73,5 @@ for line in sys.stdin:
         Path(job["output"]).write_bytes(array.array(code, c).tobytes())
     print("saved", "cpu" if fault == "fallback" else job["device"], flush=True)
 if fault == "spy":
-    seen = {"job": job, "cpus": sorted(os.sched_getaffinity(0)), "pause": longest_pause}
+    seen = {"job": job, "cpus": sorted(os.sched_getaffinity(0))}
     Path("spy.json").write_text(json.dumps(seen | {"environment": dict(os.environ)}))

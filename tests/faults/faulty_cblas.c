@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef void sgemm_function(int order, int transpose_a, int transpose_b, int m, int n, int k,
@@ -80,7 +81,10 @@ void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int 
 {
     calls++;
     misbehave();
-    int repeats = fault_is("half-speed") ? 2 : 1;
+    /* Under step_clock.c, one more reading of the clock doubles the time of a call. */
+    if (fault_is("half-speed")) {
+        clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
+    }
     /* For a soak: no tuning makes this many calls. */
     const bool late = calls > LATE_CALLS;
     if (fault_is("late-sag") && late && calls <= LATE_CALLS + SAGGING_CALLS) {
@@ -88,10 +92,7 @@ void cblas_sgemm(int order, int transpose_a, int transpose_b, int m, int n, int 
     } else if (strncmp(fault, "late-", 5) == 0) {
         usleep(2000);
     }
-    if (fault_is("nothing") || (fault_is("first-call-only") && calls > 1)) {
-        repeats = 0;
-    }
-    for (int i = 0; i < repeats; i++) {
+    if (!fault_is("nothing") && !(fault_is("first-call-only") && calls > 1)) {
         real_sgemm(order, transpose_a, transpose_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
     }
     if (fault_is("wrong-element") || (fault_is("late-wrong") && calls == LATE_CALLS)) {

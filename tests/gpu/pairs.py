@@ -15,7 +15,7 @@ LEVEL_PAIRS = 20
 LEAST_PAIRS = 6  # for an interval
 # The types of a group share a run and its number of calls, so they must be of like speed.
 GROUPS = [("tf32", "fp16", "bf16", "fp8", "int8"), ("fp64", "fp32")]
-# With truepeak's own rounds of 0.5 s and their heating, 20 pairs would take over 4 minutes.
+# With truepeak's own rounds of 0.5 s and their warm-up, 20 pairs would take over 4 minutes.
 WARM_UP_SECONDS = 0.1
 ROUND_SECONDS = 0.2
 
@@ -51,7 +51,7 @@ class Comparison:
         self.pairs = {}
         self.problems = {}
 
-    def greet_peer(self):
+    def handshake(self):
         """Returns whether PyTorch can use the GPU."""
         reply = self.peer.ask(describe=True)
         if "problem" in reply:
@@ -91,7 +91,7 @@ class Comparison:
             elif event["event"] == "failure":
                 failed.add(event["case"])
                 self.problems[name_of(cases[event["case"]])] = "truepeak could not go on"
-            # The next pass's worker takes far longer to open the card than we take to pause it.
+            # The next pass's worker takes far longer to open the GPU than we take to pause it.
             if rounds and len(failed | {each["case"] for each in rounds}) == len(cases):
                 with processes.paused(command.process):
                     for each in rounds:
@@ -130,7 +130,7 @@ def time_products(trial):
 def compare_products(trial):
     comparison = Comparison(trial)
     call_seconds = time_products(trial)
-    if not comparison.greet_peer() or not call_seconds:
+    if not comparison.handshake() or not call_seconds:
         return
     comparison.pairs = {name: [] for name in call_seconds}
     try:
@@ -149,7 +149,7 @@ def compare_products(trial):
 
 def compare_the_rest(trial):
     comparison = Comparison(trial)
-    if comparison.greet_peer():
+    if comparison.handshake():
         try:
             comparison.take_pairs(["transfer", "direction=h2d,d2h,d2d"], LEAST_PAIRS)
             comparison.take_pairs(["resnet50", "bert", "dtype=fp16"], LEAST_PAIRS)

@@ -41,11 +41,11 @@ class PeerProcess:
             bufsize=0,
         )
         self.starts += 1
-        self.patience_seconds = FIRST_ANSWER_SECONDS
+        self.timeout_seconds = FIRST_ANSWER_SECONDS
 
     def read_line(self):
         """Empty if the peer has died."""
-        deadline = time.monotonic() + self.patience_seconds
+        deadline = time.monotonic() + self.timeout_seconds
         stream, line = self.command.process.stdout, b""
         while not line.endswith(b"\n"):
             try:
@@ -53,7 +53,7 @@ class PeerProcess:
             except OutOfTime:
                 raise OutOfTime("PyTorch") from None
             if time.monotonic() > deadline:
-                raise PeerLost(f"PyTorch gave no answer within {self.patience_seconds} s")
+                raise PeerLost(f"PyTorch gave no answer within {self.timeout_seconds} s")
             if select.select([stream], [], [], POLL_SECONDS)[0]:
                 if not (part := os.read(stream.fileno(), 1 << 16)):
                     return b""
@@ -72,7 +72,7 @@ class PeerProcess:
             last_words = self.command.text("stderr").strip().rpartition("\n")[2][:200]
             code = self.command.process.returncode
             raise PeerLost(f"PyTorch ended with status {code}, and last printed: {last_words}")
-        self.patience_seconds = ANSWER_SECONDS
+        self.timeout_seconds = ANSWER_SECONDS
         return json.loads(line)
 
     def ask(self, **request):

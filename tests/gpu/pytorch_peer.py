@@ -74,7 +74,7 @@ def calls_in(seconds, work):
 
 
 def fastest(candidates):
-    """The first turns do not count: they load code, and a cool card flatters whoever is first."""
+    """The first turns do not count: they load code, and a cool GPU flatters whoever is first."""
     turns = [[] for _ in candidates]
     for _ in range(6):
         for each, seconds in zip(candidates, turns, strict=True):

@@ -99,7 +99,7 @@ class Schedule:
             self.output.save()
 
     def run(self, steps):
-        """Returns the exit code. Time is kept for the step that reads the cards' health."""
+        """Returns the exit code. Time is kept for the step that reads the GPUs' health."""
         end = self.began + self.options.seconds
         kept_seconds = sum(step.deadline_seconds for step in steps if step.name == "health")
         kept_seconds = min(kept_seconds, self.options.seconds / 2)

@@ -20,20 +20,20 @@ class Step:
     perform: Callable
 
 
-def list_cards(trial):
+def list_gpus(trial):
     logs = trial.folder / "logs"
     logs.mkdir()
     document = trial.document_of(trial.start_truepeak("info", variables=log_variables(logs)))
     if not document:
         return
     trial.say(f"  truepeak {document['version']}")
-    cards = [each for each in document["host"]["gpus"] if each["back_end"] == "cuda"]
-    for card in cards:
-        trial.say(f"  {card['device']}: {card['name']}, judged as {card.get('product')}")
-        for name, library in card["libraries"].items():
+    gpus = [each for each in document["host"]["gpus"] if each["back_end"] == "cuda"]
+    for gpu in gpus:
+        trial.say(f"  {gpu['device']}: {gpu['name']}, judged as {gpu.get('product')}")
+        for name, library in gpu["libraries"].items():
             trial.say(f"    {name} {library['version']}: {library['path']}")
-        trial.gaps += filter(None, [card.get("unusable"), *(gap["reason"] for gap in card["gaps"])])
-    if not cards:
+        trial.gaps += filter(None, [gpu.get("unusable"), *(gap["reason"] for gap in gpu["gaps"])])
+    if not gpus:
         trial.gaps.append(f"CUDA shows no GPU: {document['back_ends'][0]['problem']}")
 
 
@@ -123,7 +123,7 @@ def compare_outputs(trial):
 def all_steps(pairs, soak_seconds):
     """The comments are estimates for an H100, in seconds. They add up to about 435."""
     return [
-        Step("info", 40, list_cards),  # 6
+        Step("info", 40, list_gpus),  # 6
         Step("kernel", 35, run_one_kernel),  # 5
         Step("product", 35, run_one_product),  # 6
         Step("quick", 60, check_quickly),  # 22

@@ -13,7 +13,7 @@ from pathlib import Path
 import processes
 
 POLL_SECONDS = 0.02
-REFUSED = 2  # truepeak's exit code for a case that does not fit the card, among others
+REFUSED = 2  # truepeak's exit code for a case that does not fit the GPU, among others
 # Skips that say only that the machine has one GPU.
 NEEDS_MORE_GPUS = ("it takes two GPUs", "one rank tests no link")
 

@@ -1,5 +1,5 @@
-/* The stand-in for cuBLASLt. It computes what the descriptors say, and nothing else. */
-#include "card.h"
+/* The mock of cuBLASLt. It computes what the descriptors say, and nothing else. */
+#include "gpu.h"
 #include "numbers.h"
 
 #include <math.h>
@@ -167,15 +167,15 @@ static bool is_supported(cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
              c->columns == b->columns && a->batch == c->batch && b->batch == c->batch,
          "layouts describe the stored matrices, and agree");
     RULE(!product->epilogue == !product->bias, "the bias is set before the heuristic is asked");
-    if (product->epilogue && has_fault(current_context()->card, "no-epilogue")) {
+    if (product->epilogue && has_fault(current_context()->gpu, "no-epilogue")) {
         return false;
     }
     for (size_t i = 0; i < sizeof pairings / sizeof pairings[0]; i++) {
         if (pairings[i].operands == a->type && a->type == b->type &&
             pairings[i].product == c->type && pairings[i].scale == product->scale &&
             pairings[i].compute == product->compute) {
-            RULE(server_setting("STAND_IN_CAPABILITY", 90) >= pairings[i].capability,
-                 "a card is not asked to emulate a type");
+            RULE(server_setting("MOCK_CAPABILITY", 90) >= pairings[i].capability,
+                 "a GPU is not asked to emulate a type");
             return (a->rows | c->rows) % pairings[i].multiple == 0;
         }
     }
@@ -272,7 +272,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                               const cublasLtMatmulAlgo_t *algorithm, void *workspace,
                               size_t workspace_bytes, cudaStream_t stream)
 {
-    const int card = current_context()->card;
+    const int gpu = current_context()->gpu;
     RULE(handle->context == current_context() && c == d && c_layout == d_layout,
          "in place, in context");
     RULE(algorithm->data[0] != BAD_STATE, "each heuristic's state is checked");
@@ -295,16 +295,16 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                       load(alpha, product->scale, 0),
                       load(beta, product->scale, 0),
                       product->compute == CUBLAS_COMPUTE_32F_FAST_TF32 ||
-                          (has_fault(card, "tf32") && a_layout->type == CUDA_R_32F)};
+                          (has_fault(gpu, "tf32") && a_layout->type == CUDA_R_32F)};
     /* Long products hide their stores better, which gives a search something to find. */
     const double efficiency = efficiencies[algorithm->data[0]] * (k > 3 * m && m == n ? 1.1 : 1);
     enqueue(stream, (operation){multiply, keep_detail(&task, sizeof task),
                                 .inputs = {block_at((uintptr_t)a, 0), block_at((uintptr_t)b, 0)},
                                 .output = block_at((uintptr_t)d, 0),
                                 .seconds = 2.0 * (double)(m * n * k) * (double)d_layout->batch /
-                                           (PEAK_ARITHMETIC * efficiency * vigour(card)),
+                                           (PEAK_ARITHMETIC * efficiency * vigour(gpu)),
                                 .always = task.beta != 0 || d_layout->batch > 1,
-                                .flips = has_fault(card, "flip") || has_fault(card, "flip-hot"),
-                                .only_timed = has_fault(card, "flip-hot")});
+                                .flips = has_fault(gpu, "flip") || has_fault(gpu, "flip-hot"),
+                                .only_timed = has_fault(gpu, "flip-hot")});
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -1,6 +1,6 @@
-/* The stand-in for cuDNN. As the real one may, it refuses to fuse in bf16. */
+/* The mock of cuDNN. As the real one may, it refuses to fuse in bf16. */
 #include "backends/cuda/cudnn_api.h"
-#include "card.h"
+#include "gpu.h"
 #include "numbers.h"
 
 #define BAD_PARAM ((cudnnStatus_t)2000)
@@ -45,7 +45,7 @@ size_t cudnnGetVersion(void)
 
 size_t cudnnGetCudartVersion(void)
 {
-    return (size_t)server_setting("STAND_IN_CUDNN_FOR", 12000);
+    return (size_t)server_setting("MOCK_CUDNN_FOR", 12000);
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status)
@@ -267,7 +267,7 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
             (operation){convolve, keep_detail(&task, sizeof task),
                         .output = block_at((uintptr_t)y, 0),
                         .seconds = 2.0 * (double)products / (0.5 * PEAK_ARITHMETIC), .always = true,
-                        .flips = has_fault(handle->context->card, "flip-hot"), .only_timed = true});
+                        .flips = has_fault(handle->context->gpu, "flip-hot"), .only_timed = true});
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
-/* The stand-in for libcuda: its cards, contexts and modules. Cards are in exclusive mode. */
-#include "card.h"
+/* The mock of libcuda: its GPUs, contexts and modules. GPUs are in exclusive mode. */
+#include "gpu.h"
 
 #include <elf.h>
 #include <string.h>
@@ -19,9 +19,9 @@ struct CUfunc_st {
 };
 
 static bool started;
-static int visible[MOST_CARDS];
+static int visible[MOST_GPUS];
 static int visible_count;
-static struct CUctx_st contexts[MOST_CARDS];
+static struct CUctx_st contexts[MOST_GPUS];
 static CUcontext current;
 
 CUcontext current_context(void)
@@ -30,25 +30,25 @@ CUcontext current_context(void)
     return current;
 }
 
-static int card_of(CUdevice handle)
+static int gpu_of(CUdevice handle)
 {
     RULE(started && handle >= 0 && handle < visible_count, "cuInit comes first; a device exists");
     return visible[handle];
 }
 
-/* A UUID is "GPU-" and the card's number in every byte. A bad entry cuts the list. */
+/* A UUID is "GPU-" and the GPU's number in every byte. A bad entry cuts the list. */
 static void read_visible(const char *list)
 {
     while (*list) {
         const bool by_uuid = strncmp(list, "GPU-", 4) == 0 || strncmp(list, "MIG-", 4) == 0;
         char *end = NULL;
-        const int card =
+        const int gpu =
             (int)(by_uuid ? strtoul(list + 4, &end, 16) & 0xf : strtoul(list, &end, 10));
         RULE(!by_uuid || strcspn(list, ",") == 40, "a UUID is whole");
-        if (end == list || card < 0 || card >= server_cards() || has_mark(card, "lost")) {
+        if (end == list || gpu < 0 || gpu >= server_gpus() || has_mark(gpu, "lost")) {
             return;
         }
-        visible[visible_count++] = card;
+        visible[visible_count++] = gpu;
         list += strcspn(list, ",");
         list += *list == ',';
     }
@@ -58,15 +58,15 @@ CUresult cuInit(unsigned flags)
 {
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     RULE(flags == 0, "cuInit takes no flags");
-    if (server_setting("STAND_IN_INIT_ERROR", 0)) {
-        return (CUresult)server_setting("STAND_IN_INIT_ERROR", 0);
+    if (server_setting("MOCK_INIT_ERROR", 0)) {
+        return (CUresult)server_setting("MOCK_INIT_ERROR", 0);
     }
     if (!started && list) {
         read_visible(list);
     }
-    for (int card = 0; !started && !list && card < server_cards(); card++) {
-        visible[visible_count] = card;
-        visible_count += !has_mark(card, "lost") && !has_fault(card, "absent");
+    for (int gpu = 0; !started && !list && gpu < server_gpus(); gpu++) {
+        visible[visible_count] = gpu;
+        visible_count += !has_mark(gpu, "lost") && !has_fault(gpu, "absent");
     }
     started = true;
     return visible_count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
@@ -74,7 +74,7 @@ CUresult cuInit(unsigned flags)
 
 CUresult cuDriverGetVersion(int *version)
 {
-    *version = (int)server_setting("STAND_IN_DRIVER", 13000);
+    *version = (int)server_setting("MOCK_DRIVER", 13000);
     return CUDA_SUCCESS;
 }
 
@@ -90,46 +90,46 @@ CUresult cuDeviceGetCount(int *count)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGet(CUdevice *card, int ordinal)
+CUresult cuDeviceGet(CUdevice *gpu, int ordinal)
 {
-    card_of(ordinal);
-    *card = ordinal;
+    gpu_of(ordinal);
+    *gpu = ordinal;
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetName(char *name, int capacity, CUdevice card)
+CUresult cuDeviceGetName(char *name, int capacity, CUdevice gpu)
 {
-    const char *given = getenv("STAND_IN_NAME");
-    card_of(card);
-    snprintf(name, (size_t)capacity, "%s", given ? given : "Stand-in GPU");
+    const char *given = getenv("MOCK_NAME");
+    gpu_of(gpu);
+    snprintf(name, (size_t)capacity, "%s", given ? given : "Mock GPU");
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice card)
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice gpu)
 {
-    memset(uuid, 0xe0 + card_of(card), sizeof *uuid);
+    memset(uuid, 0xe0 + gpu_of(gpu), sizeof *uuid);
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetPCIBusId(char *address, int capacity, CUdevice card)
+CUresult cuDeviceGetPCIBusId(char *address, int capacity, CUdevice gpu)
 {
-    snprintf(address, (size_t)capacity, "7E57:%02X:00.0", bus_of(card_of(card)));
+    snprintf(address, (size_t)capacity, "7E57:%02X:00.0", bus_of(gpu_of(gpu)));
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice card)
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice gpu)
 {
-    card_of(card);
-    *bytes = (size_t)server_setting("STAND_IN_MEMORY", 768 << 10);
+    gpu_of(gpu);
+    *bytes = (size_t)server_setting("MOCK_MEMORY", 768 << 10);
     return CUDA_SUCCESS;
 }
 
 static int capability(void)
 {
-    return (int)server_setting("STAND_IN_CAPABILITY", 90);
+    return (int)server_setting("MOCK_CAPABILITY", 90);
 }
 
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice card)
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice gpu)
 {
     const int values[] = {[CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 2000,
                           [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 2,
@@ -137,41 +137,40 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice car
                           [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 128,
                           [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = capability() / 10,
                           [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = capability() % 10};
-    card_of(card);
+    gpu_of(gpu);
     *value = values[which];
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceCanAccessPeer(int *can, CUdevice card, CUdevice peer)
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice gpu, CUdevice peer)
 {
-    *can = card_of(card) != card_of(peer) && !has_fault(card_of(card), "no-peers");
+    *can = gpu_of(gpu) != gpu_of(peer) && !has_fault(gpu_of(gpu), "no-peers");
     return CUDA_SUCCESS;
 }
 
-/* Returns only once every card is open, which cards that took turns would never be. */
+/* Returns only once every GPU is open, which GPUs that took turns would never be. */
 static void meet_the_others(void)
 {
-    for (int card = 0; card < server_cards(); card++) {
-        while (!has_mark(card, "opened")) {
+    for (int gpu = 0; gpu < server_gpus(); gpu++) {
+        while (!has_mark(gpu, "opened")) {
             usleep(1000);
         }
     }
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card)
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
 {
-    CUcontext own = &contexts[card_of(card)];
-    RULE(!own->open, "a worker opens a card once");
-    *own = (struct CUctx_st){card_of(card), take_lock(card_of(card), "context")};
+    CUcontext own = &contexts[gpu_of(gpu)];
+    RULE(!own->open, "a worker opens a GPU once");
+    *own = (struct CUctx_st){gpu_of(gpu), take_lock(gpu_of(gpu), "context")};
     if (own->lock < 0) {
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     }
-    /* A soak opens a card only to tune it and to load it. */
-    if (set_mark(own->card, "opened") >=
-        (has_fault(own->card, "early") ? 2 : OPENINGS_UNTIL_WARM)) {
-        set_mark(own->card, "warm");
+    /* A soak opens a GPU only to tune it and to load it. */
+    if (set_mark(own->gpu, "opened") >= (has_fault(own->gpu, "early") ? 2 : OPENINGS_UNTIL_WARM)) {
+        set_mark(own->gpu, "warm");
     }
-    if (has_fault(own->card, "meet")) {
+    if (has_fault(own->gpu, "meet")) {
         meet_the_others();
     }
     own->open = true;
@@ -179,10 +178,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRelease_v2(CUdevice card)
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice gpu)
 {
-    contexts[card_of(card)].open = false;
-    close(contexts[card_of(card)].lock);
+    contexts[gpu_of(gpu)].open = false;
+    close(contexts[gpu_of(gpu)].lock);
     return CUDA_SUCCESS;
 }
 
@@ -195,8 +194,8 @@ CUresult cuCtxSetCurrent(CUcontext context)
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags)
 {
     RULE(flags == 0 && peer != current_context(), "a peer is another context");
-    const bool already = current->reaches[peer->card];
-    current->reaches[peer->card] = true;
+    const bool already = current->reaches[peer->gpu];
+    current->reaches[peer->gpu] = true;
     return already ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : CUDA_SUCCESS;
 }
 
@@ -224,7 +223,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-/* Takes the real NVRTC's machine code, and text from it or from its stand-in. */
+/* Takes the real NVRTC's machine code, and text from it or from its mock. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     const Elf64_Ehdr *header = image;

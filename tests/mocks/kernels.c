@@ -1,5 +1,5 @@
 /* The product's own GPU kernels, compiled as C and run one thread after another. */
-#include "card.h"
+#include "gpu.h"
 
 #include <string.h>
 #include <tgmath.h>
@@ -107,25 +107,25 @@ static void run_threads(const operation *self)
     }
 }
 
-static double duration(const kernel *which, const operation *work, int card)
+static double duration(const kernel *which, const operation *work, int gpu)
 {
     const double scale = (double)work->numbers[which->scale_argument];
     if (which->sweeps == 2 && work->inputs[1] && work->output) {
-        return moving_seconds(card, work->inputs[1]->card, work->output->card, 16 * scale);
+        return moving_seconds(gpu, work->inputs[1]->gpu, work->output->gpu, 16 * scale);
     }
     if (which->sweeps > 0) {
-        return moving_seconds(card, card, card, 8 * scale * which->sweeps);
+        return moving_seconds(gpu, gpu, gpu, 8 * scale * which->sweeps);
     }
     return which->operations * scale * (double)work->numbers[MOST_ARGUMENTS] /
-           (0.98 * PEAK_ARITHMETIC * vigour(card));
+           (0.98 * PEAK_ARITHMETIC * vigour(gpu));
 }
 
 CUresult enqueue_kernel(CUstream stream, const void *found, uint64_t threads, void **arguments)
 {
     const kernel *which = found;
-    const int card = current_context()->card;
+    const int gpu = current_context()->gpu;
     operation work = {run_threads, which, .numbers = {[MOST_ARGUMENTS] = threads},
-                      .flips = has_fault(card, "flip-kernel"), .only_timed = true};
+                      .flips = has_fault(gpu, "flip-kernel"), .only_timed = true};
     for (size_t i = 0; which->arguments[i]; i++) {
         RULE(arguments[i], "a kernel gets all its arguments");
         memcpy(&work.numbers[i], arguments[i], sizeof work.numbers[i]);
@@ -137,6 +137,6 @@ CUresult enqueue_kernel(CUstream stream, const void *found, uint64_t threads, vo
             work.always = work.always || which->arguments[i] == 'p';
         }
     }
-    work.seconds = 2e-6 + duration(which, &work, card);
+    work.seconds = 2e-6 + duration(which, &work, gpu);
     return enqueue(stream, work);
 }

@@ -1,5 +1,5 @@
-/* Memory and copies of the stand-in driver. */
-#include "card.h"
+/* Memory and copies of the mock driver. */
+#include "gpu.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -8,12 +8,12 @@
 
 static block *blocks;
 
-static block *create(size_t size_bytes, int card)
+static block *create(size_t size_bytes, int gpu)
 {
     static uint64_t created;
     block *made = malloc(sizeof *made);
     RULE(made && size_bytes > 0, "an allocation is not empty");
-    *made = (block){malloc(size_bytes), size_bytes, card, -1, ++created, .next = blocks};
+    *made = (block){malloc(size_bytes), size_bytes, gpu, -1, ++created, .next = blocks};
     memset(made->bytes, 0xa5, size_bytes < 1 << 20 ? size_bytes : 1 << 20);
     return blocks = made;
 }
@@ -57,9 +57,9 @@ static block *any_block_at(CUdeviceptr address, size_t size_bytes)
 block *block_at(CUdeviceptr address, size_t size_bytes)
 {
     block *found = any_block_at(address, size_bytes);
-    RULE(found->card == HOST || found->card == current_context()->card ||
-             current_context()->reaches[found->card],
-         "a kernel uses another card's memory only with peer access");
+    RULE(found->gpu == HOST || found->gpu == current_context()->gpu ||
+             current_context()->reaches[found->gpu],
+         "a kernel uses another GPU's memory only with peer access");
     return found;
 }
 
@@ -76,10 +76,10 @@ block *pinned_block(const void *address)
 
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
-    if (has_fault(current_context()->card, "full")) {
+    if (has_fault(current_context()->gpu, "full")) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    *address = (uintptr_t)create(bytes, current_context()->card)->bytes ^ DEVICE_BIT;
+    *address = (uintptr_t)create(bytes, current_context()->gpu)->bytes ^ DEVICE_BIT;
     return CUDA_SUCCESS;
 }
 
@@ -89,7 +89,7 @@ CUresult cuMemFree_v2(CUdeviceptr address)
     return CUDA_SUCCESS;
 }
 
-/* The cards of this server share one way to the host's memory. */
+/* The GPUs of this server share one way to the host's memory. */
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags)
 {
     RULE(current_context() && (flags & CU_MEMHOSTALLOC_DEVICEMAP), "pinned memory is mapped");
@@ -126,17 +126,17 @@ static CUresult enqueue_copy(CUstream stream, block *to, void *to_bytes, block *
                              const void *from_bytes, size_t bytes)
 {
     static uint64_t unstamped;
-    const int by = current_context()->card;
-    const int from_card = from ? from->card : HOST;
-    const int to_card = to ? to->card : HOST;
-    return enqueue(stream,
-                   (operation){copy_bytes,
-                               .numbers = {(uintptr_t)to_bytes, (uintptr_t)from_bytes, bytes,
-                                           from ? 0 : ++unstamped},
-                               .inputs = {from}, .output = to,
-                               .seconds = moving_seconds(by, from_card, to_card, (double)bytes) *
-                                          (from && to ? 1 : 50),
-                               .flips = has_fault(by, "flip-copy"), .only_timed = true});
+    const int by = current_context()->gpu;
+    const int from_gpu = from ? from->gpu : HOST;
+    const int to_gpu = to ? to->gpu : HOST;
+    return enqueue(
+        stream,
+        (operation){
+            copy_bytes,
+            .numbers = {(uintptr_t)to_bytes, (uintptr_t)from_bytes, bytes, from ? 0 : ++unstamped},
+            .inputs = {from}, .output = to,
+            .seconds = moving_seconds(by, from_gpu, to_gpu, (double)bytes) * (from && to ? 1 : 50),
+            .flips = has_fault(by, "flip-copy"), .only_timed = true});
 }
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)

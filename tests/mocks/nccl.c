@@ -1,6 +1,6 @@
-/* The stand-in for NCCL. Members pass their data in files, and do it all when a group ends. */
+/* The mock of NCCL. Members pass their data in files, and do it all when a group ends. */
 #include "backends/cuda/nccl_api.h"
-#include "card.h"
+#include "gpu.h"
 #include "util/dtype.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 
 enum {
     MOST_MEMBERS = 32,
-    MOST_CALLS = 2 * MOST_MEMBERS * MOST_CARDS,
+    MOST_CALLS = 2 * MOST_MEMBERS * MOST_GPUS,
     SYSTEM_ERROR = 2,
     ALL = -1,
     NOBODY = -2
@@ -59,10 +59,10 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
 ncclResult_t ncclCommInitRank(ncclComm_t *made, int members, ncclUniqueId id, int member)
 {
     const char *log = getenv("NCCL_DEBUG_FILE");
-    const char *network = getenv("STAND_IN_NETWORK");
+    const char *network = getenv("MOCK_NETWORK");
     RULE(depth > 0 && id.internal[sizeof id.internal - 1] == (char)0xff, "the whole id arrives");
     RULE(member >= 0 && member < members && members <= MOST_MEMBERS, "a member is one of them");
-    if (has_fault(current_context()->card, "no-nccl")) {
+    if (has_fault(current_context()->gpu, "no-nccl")) {
         return (ncclResult_t)SYSTEM_ERROR;
     }
     *made = malloc(sizeof **made);
@@ -155,10 +155,10 @@ ncclResult_t ncclGroupEnd(void)
     }
     for (const call *each = calls; each < calls + call_count; each++) {
         with_each(each, each->from, receive_from);
-        if (each->from != NOBODY && has_fault(each->among->context->card, "flip-nccl")) {
+        if (each->from != NOBODY && has_fault(each->among->context->gpu, "flip-nccl")) {
             *block_of(each, each->output, 0) ^= 1;
         }
-        while (has_fault(each->among->context->card, "hang-nccl")) {
+        while (has_fault(each->among->context->gpu, "hang-nccl")) {
             pause();
         }
     }
@@ -171,8 +171,8 @@ static ncclResult_t queue(call added, ncclDataType_t type)
     static const dtype types[] = {
         [ncclInt8] = DTYPE_INT8,    [ncclInt32] = DTYPE_INT32,  [ncclFloat16] = DTYPE_FP16,
         [ncclFloat32] = DTYPE_FP32, [ncclFloat64] = DTYPE_FP64, [ncclBfloat16] = DTYPE_BF16};
-    RULE(depth > 0 && call_count < MOST_CALLS, "calls for several cards are made in a group");
-    RULE(added.stream->context == added.among->context, "a member uses its own card's stream");
+    RULE(depth > 0 && call_count < MOST_CALLS, "calls for several GPUs are made in a group");
+    RULE(added.stream->context == added.among->context, "a member uses its own GPU's stream");
     added.type = types[type];
     calls[call_count++] = added;
     return ncclSuccess;

@@ -1,4 +1,4 @@
-/* The stand-in libraries' own reading and writing of number formats, and their matrix product. */
+/* The mock libraries' own reading and writing of number formats, and their matrix product. */
 #pragma once
 
 #include "backends/cuda/cublaslt_api.h"

@@ -1,4 +1,4 @@
-/* The stand-in for NVML. It numbers cards by their place on the bus, whatever CUDA is shown. Like
+/* The mock of NVML. It numbers GPUs by their place on the bus, whatever CUDA is shown. Like
  * an older driver, it lacks nvmlDeviceGetCurrentClocksEventReasons. */
 #include "backends/cuda/nvml_api.h"
 #include "server.h"
@@ -15,54 +15,54 @@ struct nvmlDevice_st {
 };
 
 struct nvmlEventSet_st {
-    nvmlDevice_t card;
+    nvmlDevice_t gpu;
     bool delivered;
 };
 
 static bool started;
-static struct nvmlDevice_st cards[MOST_CARDS];
+static struct nvmlDevice_st gpus[MOST_GPUS];
 
-static bool faulty(nvmlDevice_t card, const char *fault)
+static bool faulty(nvmlDevice_t gpu, const char *fault)
 {
-    return has_fault(card->place, fault);
+    return has_fault(gpu->place, fault);
 }
 
 /* The fault, once the run is well under way. */
-static bool struck(nvmlDevice_t card, const char *fault)
+static bool fault_began(nvmlDevice_t gpu, const char *fault)
 {
-    return faulty(card, fault) && has_mark(card->place, "warm");
+    return faulty(gpu, fault) && has_mark(gpu->place, "warm");
 }
 
-static bool in_use(nvmlDevice_t card)
+static bool in_use(nvmlDevice_t gpu)
 {
-    return is_locked(card->place, "context");
+    return is_locked(gpu->place, "context");
 }
 
-static nvmlReturn_t status(nvmlDevice_t card)
+static nvmlReturn_t status(nvmlDevice_t gpu)
 {
-    RULE(started && card >= cards && card < cards + MOST_CARDS, "a handle comes from NVML");
-    if (faulty(card, "mute")) {
+    RULE(started && gpu >= gpus && gpu < gpus + MOST_GPUS, "a handle comes from NVML");
+    if (faulty(gpu, "mute")) {
         return NOT_SUPPORTED;
     }
-    return has_mark(card->place, "lost") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+    return has_mark(gpu->place, "lost") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
 /* A call that fails leaves rubbish behind. */
-static nvmlReturn_t give(nvmlDevice_t card, unsigned *value, int reading)
+static nvmlReturn_t give(nvmlDevice_t gpu, unsigned *value, int reading)
 {
-    const nvmlReturn_t result = status(card);
+    const nvmlReturn_t result = status(gpu);
     *value = result == NVML_SUCCESS ? (unsigned)reading : 0xdead;
     return result;
 }
 
 nvmlReturn_t nvmlInit_v2(void)
 {
-    for (int i = 0; i < MOST_CARDS; i++) {
-        cards[i].place = i;
+    for (int i = 0; i < MOST_GPUS; i++) {
+        gpus[i].place = i;
     }
     started = true;
     has_fault(0, "read before any thread starts");
-    return (nvmlReturn_t)server_setting("STAND_IN_NVML_ERROR", 0);
+    return (nvmlReturn_t)server_setting("MOCK_NVML_ERROR", 0);
 }
 
 const char *nvmlErrorString(nvmlReturn_t code)
@@ -72,42 +72,42 @@ const char *nvmlErrorString(nvmlReturn_t code)
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count)
 {
-    *count = (unsigned)server_cards();
+    *count = (unsigned)server_gpus();
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *card)
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *gpu)
 {
-    *card = &cards[index];
-    return faulty(*card, "absent") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+    *gpu = &gpus[index];
+    return faulty(*gpu, "absent") ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *address, nvmlDevice_t *card)
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *address, nvmlDevice_t *gpu)
 {
     char *rest = NULL;
     const long domain = strtol(address, &rest, 16);
     const long place = strtol(rest + 1, NULL, 16) - bus_of(0);
-    return domain == DOMAIN && place >= 0 && place < server_cards()
-               ? nvmlDeviceGetHandleByIndex_v2((unsigned)place, card)
+    return domain == DOMAIN && place >= 0 && place < server_gpus()
+               ? nvmlDeviceGetHandleByIndex_v2((unsigned)place, gpu)
                : NOT_FOUND;
 }
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned capacity)
 {
     RULE(capacity >= 80, "a version needs 80 bytes");
-    snprintf(version, capacity, "0.0-stand-in");
+    snprintf(version, capacity, "0.0-mock");
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t card, unsigned *index)
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t gpu, unsigned *index)
 {
-    return give(card, index, card->place);
+    return give(gpu, index, gpu->place);
 }
 
-nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t card, char *serial, unsigned capacity)
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t gpu, char *serial, unsigned capacity)
 {
-    snprintf(serial, capacity, "SN%d", 1000 + card->place);
-    return status(card);
+    snprintf(serial, capacity, "SN%d", 1000 + gpu->place);
+    return status(gpu);
 }
 
 static nvmlPciInfo_t address_of(int place)
@@ -117,170 +117,170 @@ static nvmlPciInfo_t address_of(int place)
     return address;
 }
 
-nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t card, nvmlPciInfo_t *address)
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t gpu, nvmlPciInfo_t *address)
 {
-    *address = address_of(card->place);
-    return status(card);
+    *address = address_of(gpu->place);
+    return status(gpu);
 }
 
-nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t card, nvmlClockType_t which, unsigned *megahertz)
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t gpu, nvmlClockType_t which, unsigned *megahertz)
 {
-    return give(card, megahertz, which == NVML_CLOCK_MEM ? 2600 : 1400 + card->place);
+    return give(gpu, megahertz, which == NVML_CLOCK_MEM ? 2600 : 1400 + gpu->place);
 }
 
-nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t card, unsigned *milliwatts)
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t gpu, unsigned *milliwatts)
 {
-    return give(card, milliwatts, in_use(card) ? 699000 : 70000);
+    return give(gpu, milliwatts, in_use(gpu) ? 699000 : 70000);
 }
 
-nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t card, unsigned *milliwatts)
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t gpu, unsigned *milliwatts)
 {
-    return give(card, milliwatts, faulty(card, "capped") ? 400000 : 700000);
+    return give(gpu, milliwatts, faulty(gpu, "capped") ? 400000 : 700000);
 }
 
-nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t card, unsigned *milliwatts)
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t gpu, unsigned *milliwatts)
 {
-    return give(card, milliwatts, 700000);
+    return give(gpu, milliwatts, 700000);
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t card, nvmlTemperatureSensors_t which,
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t gpu, nvmlTemperatureSensors_t which,
                                       unsigned *celsius)
 {
-    return which == NVML_TEMPERATURE_GPU ? give(card, celsius, faulty(card, "hot") ? 93 : 60)
+    return which == NVML_TEMPERATURE_GPU ? give(gpu, celsius, faulty(gpu, "hot") ? 93 : 60)
                                          : INVALID_ARGUMENT;
 }
 
-/* A card sleeps until it is first used, and its link slows down meanwhile. */
-static bool is_awake(nvmlDevice_t card)
+/* A GPU sleeps until it is first used, and its link slows down meanwhile. */
+static bool is_awake(nvmlDevice_t gpu)
 {
-    return has_mark(card->place, "opened");
+    return has_mark(gpu->place, "opened");
 }
 
-nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t card, nvmlPstates_t *state)
+nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t gpu, nvmlPstates_t *state)
 {
-    *state = (nvmlPstates_t)(is_awake(card) ? 0 : 8);
-    return status(card);
+    *state = (nvmlPstates_t)(is_awake(gpu) ? 0 : 8);
+    return status(gpu);
 }
 
-nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t card, nvmlUtilization_t *percent)
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t gpu, nvmlUtilization_t *percent)
 {
-    return give(card, &percent->gpu, in_use(card) ? 100 : 0);
+    return give(gpu, &percent->gpu, in_use(gpu) ? 100 : 0);
 }
 
-/* Every card is at its power cap. */
-nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t card, unsigned long long *bits)
+/* Every GPU is at its power cap. */
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t gpu, unsigned long long *bits)
 {
-    *bits = 0x4U | (faulty(card, "hot") ? 0x48U : 0) | (faulty(card, "warm") ? 0x20U : 0) |
-            (faulty(card, "brake") ? 0x88U : 0);
-    return status(card);
+    *bits = 0x4U | (faulty(gpu, "hot") ? 0x48U : 0) | (faulty(gpu, "warm") ? 0x20U : 0) |
+            (faulty(gpu, "brake") ? 0x88U : 0);
+    return status(gpu);
 }
 
 /* As from inside a container, our own process has an id that we do not know. */
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count,
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t gpu, unsigned *count,
                                                      nvmlProcessInfo_t *processes)
 {
     RULE(*count >= 2, "the count gives the room on the way in");
-    *count = (unsigned)faulty(card, "shared") + in_use(card);
+    *count = (unsigned)faulty(gpu, "shared") + in_use(gpu);
     for (unsigned i = 0; i < *count; i++) {
         processes[i] = (nvmlProcessInfo_t){STRANGER + i};
     }
-    return status(card);
+    return status(gpu);
 }
 
-nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t card, nvmlMemoryErrorType_t kind,
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t gpu, nvmlMemoryErrorType_t kind,
                                          nvmlEccCounterType_t counter, unsigned long long *count)
 {
     RULE(counter == NVML_VOLATILE_ECC, "the volatile counts are compared");
     *count = kind == NVML_MEMORY_ERROR_TYPE_CORRECTED
-                 ? 5U + struck(card, "corrected")
-                 : 2U * struck(card, "ecc") + faulty(card, "old-ecc");
-    return status(card);
+                 ? 5U + fault_began(gpu, "corrected")
+                 : 2U * fault_began(gpu, "ecc") + faulty(gpu, "old-ecc");
+    return status(gpu);
 }
 
-nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t card, unsigned *corrected,
-                                       unsigned *uncorrected, unsigned *pending, unsigned *failed)
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t gpu, unsigned *corrected, unsigned *uncorrected,
+                                       unsigned *pending, unsigned *failed)
 {
     *corrected = 1;
     *uncorrected = 0;
-    *pending = faulty(card, "remap");
-    return give(card, failed, faulty(card, "no-spare"));
+    *pending = faulty(gpu, "remap");
+    return give(gpu, failed, faulty(gpu, "no-spare"));
 }
 
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t card, unsigned *generation)
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t gpu, unsigned *generation)
 {
-    return give(card, generation, faulty(card, "gen4") ? 4 : 5);
+    return give(gpu, generation, faulty(gpu, "gen4") ? 4 : 5);
 }
 
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t card, unsigned *generation)
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t gpu, unsigned *generation)
 {
-    return is_awake(card) ? nvmlDeviceGetMaxPcieLinkGeneration(card, generation)
-                          : give(card, generation, 1);
+    return is_awake(gpu) ? nvmlDeviceGetMaxPcieLinkGeneration(gpu, generation)
+                         : give(gpu, generation, 1);
 }
 
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t card, unsigned *lanes)
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t gpu, unsigned *lanes)
 {
-    return give(card, lanes, faulty(card, "x4") ? 4 : 16);
+    return give(gpu, lanes, faulty(gpu, "x4") ? 4 : 16);
 }
 
-nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t card, unsigned *generation)
+nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t gpu, unsigned *generation)
 {
-    return give(card, generation, 5);
+    return give(gpu, generation, 5);
 }
 
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t card, unsigned *lanes)
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t gpu, unsigned *lanes)
 {
-    return give(card, lanes, 16);
+    return give(gpu, lanes, 16);
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t card, unsigned link, nvmlEnableState_t *state)
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t gpu, unsigned link, nvmlEnableState_t *state)
 {
     const bool down =
-        (faulty(card, "nvlink") && link % 3 == 0) || (struck(card, "nvlink-drops") && link == 7);
+        (faulty(gpu, "nvlink") && link % 3 == 0) || (fault_began(gpu, "nvlink-drops") && link == 7);
     *state = (nvmlEnableState_t)!down;
-    if (server_setting("STAND_IN_NO_NVLINK", 0)) {
+    if (server_setting("MOCK_NO_NVLINK", 0)) {
         return NOT_SUPPORTED;
     }
-    return link < NVLINKS ? status(card) : INVALID_ARGUMENT;
+    return link < NVLINKS ? status(gpu) : INVALID_ARGUMENT;
 }
 
-/* With STAND_IN_MESH the links are shared out among the other cards, and there is no switch. */
-nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t card, unsigned link,
+/* With MOCK_MESH the links are shared out among the other GPUs, and there is no switch. */
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t gpu, unsigned link,
                                                  nvmlIntNvLinkDeviceType_t *type)
 {
-    *type = server_setting("STAND_IN_MESH", 0) ? 0 : NVML_NVLINK_DEVICE_TYPE_SWITCH;
-    return link < NVLINKS ? status(card) : INVALID_ARGUMENT;
+    *type = server_setting("MOCK_MESH", 0) ? 0 : NVML_NVLINK_DEVICE_TYPE_SWITCH;
+    return link < NVLINKS ? status(gpu) : INVALID_ARGUMENT;
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t card, unsigned link,
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t gpu, unsigned link,
                                                  nvmlPciInfo_t *address)
 {
-    *address = address_of((card->place + 1 + (int)link % (server_cards() - 1)) % server_cards());
-    return status(card);
+    *address = address_of((gpu->place + 1 + (int)link % (server_gpus() - 1)) % server_gpus());
+    return status(gpu);
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
 {
-    static struct nvmlEventSet_st sets[MOST_CARDS];
+    static struct nvmlEventSet_st sets[MOST_GPUS];
     static size_t count;
-    *set = &sets[count++ % MOST_CARDS];
+    *set = &sets[count++ % MOST_GPUS];
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t card, unsigned long long types,
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t gpu, unsigned long long types,
                                       nvmlEventSet_t set)
 {
-    set->card = types & nvmlEventTypeXidCriticalError ? card : NULL;
-    return status(card);
+    set->gpu = types & nvmlEventTypeXidCriticalError ? gpu : NULL;
+    return status(gpu);
 }
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned milliseconds)
 {
-    RULE(set->card && milliseconds < 100, "waiting for events does not hold up the sampling");
-    const bool lost = has_mark(set->card->place, "lost");
-    if (set->delivered || !(lost || struck(set->card, "xid"))) {
+    RULE(set->gpu && milliseconds < 100, "waiting for events does not hold up the sampling");
+    const bool lost = has_mark(set->gpu->place, "lost");
+    if (set->delivered || !(lost || fault_began(set->gpu, "xid"))) {
         return TIMEOUT;
     }
     set->delivered = true;
-    *event = (nvmlEventData_t){set->card, nvmlEventTypeXidCriticalError, lost ? 79 : 119};
+    *event = (nvmlEventData_t){set->gpu, nvmlEventTypeXidCriticalError, lost ? 79 : 119};
     return NVML_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* The stand-in for NVRTC. Its image is the source, under a line that names the target. */
+/* The mock of NVRTC. Its image is the source, under a line that names the target. */
 #include "backends/cuda/nvrtc_api.h"
 #include "server.h"
 

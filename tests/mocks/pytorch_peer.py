@@ -1,4 +1,4 @@
-"""Answers as tests/gpu/pytorch_peer.py does, far slower than the made-up server.
+"""Answers as tests/gpu/pytorch_peer.py does, far slower than the mock server.
 
 $PEER_FAULTS is such as "fp8:fast,int8:crash,tf32:refuse". In its first answer for a case, the
 settings say whether truepeak was paused.
@@ -36,11 +36,11 @@ def others_are_paused():
 
 def answer(name=None, describe=False, **request):
     if describe:
-        return {"title": "A stand-in for PyTorch", "libraries": []}
+        return {"title": "A mock of PyTorch", "libraries": []}
     if faults.get(name) == "crash":
         os.kill(os.getpid(), signal.SIGKILL)
     if faults.get(name) == "refuse":
-        return {"problem": "the stand-in refuses"}
+        return {"problem": "the mock refuses"}
     paused = name not in seen and others_are_paused()
     seen.add(name)
     rate = 0.16 if faults.get(name) == "fast" else 0.01

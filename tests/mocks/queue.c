@@ -1,5 +1,5 @@
-/* Streams and events of the stand-in driver, and its invented clock. */
-#include "card.h"
+/* Streams and events of the mock driver, and its invented clock. */
+#include "gpu.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,13 +9,13 @@ enum { NOT_READY = 600, LAUNCH_FAILED = 719 };
 
 static double host_clock;
 
-double vigour(int card)
+double vigour(int gpu)
 {
-    if (has_fault(card, "slow") || has_fault(card, "hot") || has_fault(card, "brake")) {
+    if (has_fault(gpu, "slow") || has_fault(gpu, "hot") || has_fault(gpu, "brake")) {
         return 0.6;
     }
-    /* Healthy cards differ a little. */
-    return has_fault(card, "lagging") ? 0.92 : 1 - 0.002 * card;
+    /* Healthy GPUs differ a little. */
+    return has_fault(gpu, "lagging") ? 0.92 : 1 - 0.002 * gpu;
 }
 
 double moving_seconds(int by, int from, int to, double bytes)
@@ -50,7 +50,7 @@ const void *keep_detail(const void *detail, size_t size_bytes)
     while (index < count && memcmp(kept[index], detail, size_bytes) != 0) {
         index++;
     }
-    RULE(index < MOST_DETAILS && size_bytes <= DETAIL_BYTES, "the stand-in has room");
+    RULE(index < MOST_DETAILS && size_bytes <= DETAIL_BYTES, "the mock has room");
     count += index == count;
     return memcpy(kept[index], detail, size_bytes);
 }
@@ -112,14 +112,14 @@ static void perform(const operation *work, bool timing)
 }
 
 /* Faults that come in the middle of a run. */
-static void strike(CUcontext context)
+static void inject_faults(CUcontext context)
 {
-    const int card = context->card;
-    if (has_fault(card, "lost") && has_mark(card, "warm")) {
-        set_mark(card, "lost");
+    const int gpu = context->gpu;
+    if (has_fault(gpu, "lost") && has_mark(gpu, "warm")) {
+        set_mark(gpu, "lost");
         context->failure = (CUresult)LAUNCH_FAILED;
     }
-    while (has_fault(card, "hang") && has_mark(card, "warm")) {
+    while (has_fault(gpu, "hang") && has_mark(gpu, "warm")) {
         pause();
     }
 }
@@ -129,7 +129,7 @@ CUresult drain(CUstream stream, CUevent until)
 {
     RULE(!stream->recording, "a stream is not waited for while a graph is being recorded");
     const double jitter = 1 + 1e-4 * (getpid() % 16);
-    strike(stream->context);
+    inject_faults(stream->context);
     while (stream->done < stream->count && !(until && until->reached)) {
         const operation work = stream->queue[stream->done++];
         stream->clock = fmax(stream->clock, work.queued_at);
@@ -219,7 +219,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned
 
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream)
 {
-    set_mark(stream->context->card, "graph");
+    set_mark(stream->context->gpu, "graph");
     for (size_t i = 0; i < ready->graph.count; i++) {
         enqueue(stream, ready->graph.work[i]);
     }

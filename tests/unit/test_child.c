@@ -1,4 +1,4 @@
-/* The runner for other programs. */
+/* Running child processes. */
 #include "check.h"
 #include "util/alloc.h"
 #include "util/child.h"

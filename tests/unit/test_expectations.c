@@ -1,10 +1,10 @@
-/* Peaks, floors and verdicts for processors that are made up, from the plan to the judge. */
+/* Peaks, floors and verdicts for processors that are simulated, from the plan to the checks. */
 #include "check.h"
 #include "checks/judge.h"
-#include "model/record.h"
+#include "model/event.h"
 #include "plan/profile.h"
 #include "util/embedded.h"
-#include "util/json.h"
+#include "util/text.h"
 #include "util/yaml_reader.h"
 
 #include <stdio.h>
@@ -41,12 +41,10 @@ static plan default_plan(const cpu_machine *machine)
     return cases;
 }
 
-static void apply(run *whole, const char *kind, json_t *event)
+static void apply(run *whole, event happened)
 {
     error problem;
-    json_object_set_new(event, "event", json_string(kind));
-    assert_true(run_apply(whole, event, &problem));
-    json_decref(event);
+    assert_true(run_apply(whole, &happened, &problem));
 }
 
 typedef struct {
@@ -60,60 +58,72 @@ static const double clock_mhz = 2700;
 static double invented_rate(const plan *cases, size_t index, server is)
 {
     const planned_case *each = &cases->cases[index];
-    if (each->workload == &gemm_workload && each->ceiling != NO_CASE) {
-        double share = member_is(each->params, "dtype", "fp64") ? is.fp64_share : 0.8;
-        share = member_integer(each->params, "numa") == 1 ? is.second_node_share : share;
-        json_t *ceiling = plan_describe_case(cases, each->ceiling);
-        share *= member_figure(ceiling, "operations_a_cycle");
-        json_decref(ceiling);
+    if (each->workload == workload_named("gemm") && each->ceiling != NO_INDEX) {
+        double share = property_is(&each->params, "dtype", "fp64") ? is.fp64_share : 0.8;
+        share = property_integer(&each->params, "numa") == 1 ? is.second_node_share : share;
+        case_description ceiling = plan_describe_case(cases, each->ceiling);
+        share *= ceiling.operations_a_cycle;
+        SCHEMA_FREE(case_description, &ceiling);
         return share * clock_mhz / 1000;
     }
-    json_t *description = plan_describe_case(cases, index);
-    const double peak = member_figure(description, "operations_a_cycle") * clock_mhz / 1000;
-    json_decref(description);
+    case_description description = plan_describe_case(cases, index);
+    const double peak = description.operations_a_cycle * clock_mhz / 1000;
+    SCHEMA_FREE(case_description, &description);
     return isnan(peak) ? 700 : peak;
 }
 
-static json_t *check_large_server(server is)
+static void add_case(run *whole, const plan *cases, size_t index, server is)
+{
+    const planned_case *each = &cases->cases[index];
+    case_description description = plan_describe_case(cases, index);
+    apply(whole, (event){.kind = EVENT_CASE, .index = index, .described = description});
+    SCHEMA_FREE(case_description, &description);
+    if (each->skipped) {
+        apply(
+            whole,
+            (event){.kind = EVENT_FAILURE, .index = index, .failure = {.status = STATUS_SKIPPED}});
+        return;
+    }
+    properties metrics = {0};
+    if (each->workload == workload_named("gemm") && property_is(&each->params, "dtype", "fp64")) {
+        property_set(&metrics, metric_name(METRIC_LIBRARY_VERSION), scalar_text(is.fp64_library));
+    }
+    apply(whole, (event){.kind = EVENT_TUNED, .index = index, .tuned = {metrics, NAN}});
+    properties_free(&metrics);
+    measurement measured = SCHEMA_BLANK(measurement);
+    measured.value = invented_rate(cases, index, is);
+    measured.telemetry.signals[CPU_CLOCK] = clock_mhz;
+    measured.telemetry.signals[CPU_RUN_QUEUE_WAIT] = 0;
+    for (int pass = 0; pass < 6; pass++) {
+        apply(whole, (event){.kind = EVENT_ROUND, .index = index, .round = {measured, pass, pass}});
+    }
+}
+
+static run check_large_server(server is)
 {
     cpu_machine machine = invent(large_server, genoa, (memory_modules){0});
     plan cases = default_plan(&machine);
-    run whole = {0};
-    apply(&whole, "start", json_pack("{si s{} sb}", "format", 1, "manifest", "judges_speed", true));
+    run whole = run_empty(find_workload_traits);
+    apply(&whole,
+          (event){.kind = EVENT_START,
+                  .start = {RUN_FORMAT, SCHEMA_BLANK(run_manifest),
+                            .inventory = SCHEMA_BLANK(device_inventory), .judges_speed = true}});
     for (size_t i = 0; i < cases.count; i++) {
-        const planned_case *each = &cases.cases[i];
-        const bool is_fp64 =
-            each->workload == &gemm_workload && member_is(each->params, "dtype", "fp64");
-        const double rate = invented_rate(&cases, i, is);
-        apply(&whole, "case", plan_describe_case(&cases, i));
-        if (each->skipped) {
-            apply(&whole, "failure", json_pack("{si ss}", "case", (int)i, "status", "skipped"));
-            continue;
-        }
-        apply(&whole, "tuned",
-              json_pack("{si s{ss*}}", "case", (int)i, "metrics", "library_version",
-                        is_fp64 ? is.fp64_library : NULL));
-        for (int pass = 0; pass < 6; pass++) {
-            apply(&whole, "round",
-                  json_pack("{si si si sf s{sf si}}", "case", (int)i, "pass", pass, "at", pass,
-                            "value", rate, "telemetry", "clock", clock_mhz, "run_queue_wait", 0));
-        }
+        add_case(&whole, &cases, i, is);
     }
-    apply(&whole, "finish", json_pack("{sb si}", "complete", true, "at", 9));
-    judge_run(&whole);
-    json_t *record = record_from_run(&whole);
-    run_free(&whole);
+    apply(&whole, (event){.kind = EVENT_FINISH, .finish = {9, true}});
+    judge_run(&whole, (check_list){0});
+    run_seal(&whole);
     plan_free(&cases);
     cpu_machine_free(&machine);
-    return record;
+    return whole;
 }
 
-static const char *message_of(const json_t *record, const char *code)
+static const char *message_of(const run *judged, const char *code)
 {
-    const json_t *findings = json_object_get(record, "findings");
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        if (member_is(json_array_get(findings, i), "code", code)) {
-            return member_text(json_array_get(findings, i), "message");
+    FOR_EACH (each, &judged->findings) {
+        if (text_is(each->code, code)) {
+            return each->message;
         }
     }
     return "";
@@ -123,44 +133,40 @@ static const char *message_of(const json_t *record, const char *code)
 
 TEST(a_server_of_192_cores_passes_with_a_blas_of_64_threads)
 {
-    json_t *record = check_large_server((server){DEBIAN_OPENBLAS, 0.8 * 64 / 192, 0.8});
-    assert_string_equal(member_text(record, "verdict"), "pass");
-    assert_contains(message_of(record, "library-threads"), "threads=192 ran on 64 threads");
-    const json_t *results = json_object_get(record, "results");
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const bool computes =
-            member_is(each, "workload", "peak") || member_is(each, "workload", "gemm");
-        if (member_is(each, "status", "ok") &&
-            (computes || member_is(each, "workload", "memory"))) {
-            assert_true(member_figure(each, "floor") > 0);
-            assert_true(!computes || member_figure(json_object_get(each, "peak"), "value") > 0);
+    run judged = check_large_server((server){DEBIAN_OPENBLAS, 0.8 * 64 / 192, 0.8});
+    assert_int_equal(judged.verdict, VERDICT_PASS);
+    assert_contains(message_of(&judged, "library-threads"), "threads=192 ran on 64 threads");
+    FOR_EACH (each, &judged.results) {
+        const bool computes = text_is(each->workload, "peak") || text_is(each->workload, "gemm");
+        if (each->status == STATUS_OK && (computes || text_is(each->workload, "memory"))) {
+            assert_true(each->floor > 0);
+            assert_true(!computes || each->peak.value > 0);
         }
     }
-    json_decref(record);
+    run_free(&judged);
 }
 
 TEST(the_same_rate_fails_from_a_blas_that_had_every_core)
 {
-    json_t *record = check_large_server((server){"BLIS 0.9.0", 0.8 * 64 / 192, 0.8});
-    assert_string_equal(member_text(record, "verdict"), "fail");
-    assert_contains(message_of(record, "below-floor"), "dtype=fp64");
-    json_decref(record);
+    run judged = check_large_server((server){"BLIS 0.9.0", 0.8 * 64 / 192, 0.8});
+    assert_int_equal(judged.verdict, VERDICT_FAIL);
+    assert_contains(message_of(&judged, "below-floor"), "dtype=fp64");
+    run_free(&judged);
 }
 
 TEST(a_blas_of_64_threads_still_has_a_floor)
 {
-    json_t *record = check_large_server((server){DEBIAN_OPENBLAS, 0.3 * 64 / 192, 0.8});
-    assert_string_equal(member_text(record, "verdict"), "fail");
-    json_decref(record);
+    run judged = check_large_server((server){DEBIAN_OPENBLAS, 0.3 * 64 / 192, 0.8});
+    assert_int_equal(judged.verdict, VERDICT_FAIL);
+    run_free(&judged);
 }
 
 TEST(a_numa_node_that_multiplies_slowly_is_named)
 {
-    json_t *record = check_large_server((server){DEBIAN_OPENBLAS, 0.8 * 64 / 192, 0.45});
-    assert_string_equal(member_text(record, "verdict"), "fail");
-    assert_contains(message_of(record, "below-floor"), "threads=96 numa=1");
-    json_decref(record);
+    run judged = check_large_server((server){DEBIAN_OPENBLAS, 0.8 * 64 / 192, 0.45});
+    assert_int_equal(judged.verdict, VERDICT_FAIL);
+    assert_contains(message_of(&judged, "below-floor"), "threads=96 numa=1");
+    run_free(&judged);
 }
 
 TEST(a_numa_node_keeps_to_its_own_cores_and_caches)
@@ -169,14 +175,14 @@ TEST(a_numa_node_keeps_to_its_own_cores_and_caches)
     plan cases = default_plan(&machine);
     size_t on_second = 0;
     for (const planned_case *each = cases.cases; each < cases.cases + cases.count; each++) {
-        if (member_integer(each->params, "numa") == 1) {
-            json_t *placement = case_placement(&machine, each);
-            const json_t *cpus = json_object_get(placement, "cpus");
-            assert_int_equal(json_array_size(cpus), 96);
-            assert_int_equal(json_integer_value(json_array_get(cpus, 0)), 192);
-            assert_int_equal(json_integer_value(json_array_get(cpus, 95)), 382);
+        if (property_integer(&each->params, "numa") == 1) {
+            cpu_placement placement =
+                cpu_place_threads(&machine, case_slots(&machine, each), each->site.threads);
+            assert_int_equal(placement.cpus.count, 96);
+            assert_int_equal(placement.cpus.items[0], 192);
+            assert_int_equal(placement.cpus.items[95], 382);
             assert_near(each->site.caches.bytes[2], 12 * 0x1p25);
-            json_decref(placement);
+            SCHEMA_FREE(cpu_placement, &placement);
             on_second++;
         }
     }
@@ -185,15 +191,16 @@ TEST(a_numa_node_keeps_to_its_own_cores_and_caches)
     cpu_machine_free(&machine);
 }
 
-static json_t *describe_memory(const char *topology, cpu_identity identity, memory_modules modules)
+static case_description describe_memory(const char *topology, cpu_identity identity,
+                                        memory_modules modules)
 {
     cpu_machine machine = invent(topology, identity, modules);
     plan cases = default_plan(&machine);
     size_t index = 0;
-    while (cases.cases[index].workload != &memory_workload) {
+    while (cases.cases[index].workload != workload_named("memory")) {
         index++;
     }
-    json_t *description = plan_describe_case(&cases, index);
+    case_description description = plan_describe_case(&cases, index);
     plan_free(&cases);
     cpu_machine_free(&machine);
     return description;
@@ -215,11 +222,11 @@ TEST(memory_has_the_peak_of_its_channels_and_a_floor_that_few_cores_can_reach)
     };
     for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
         const size_t count = machines[i].modules;
-        json_t *memory = describe_memory(machines[i].topology, genoa,
-                                         (memory_modules){count, 64 * (double)count, 4800});
-        assert_near(fmax(0, member_figure(memory, "peak")), fmax(0, machines[i].peak));
-        assert_near(member_figure(memory, "floor"), machines[i].floor);
-        json_decref(memory);
+        case_description memory = describe_memory(
+            machines[i].topology, genoa, (memory_modules){count, 64 * (double)count, 4800});
+        assert_near(fmax(0, memory.peak), fmax(0, machines[i].peak));
+        assert_near(memory.floor, machines[i].floor);
+        SCHEMA_FREE(case_description, &memory);
     }
 }
 
@@ -296,18 +303,17 @@ TEST(a_workload_with_no_threads_axis_runs_on_one)
         {.name = "size", .kind = AXIS_BYTES, .fallback = "1K"},
         {.name = "streams", .kind = AXIS_COUNT, .most = 1, .fallback = "1"},
         {0}};
-    workload alone = sha256_workload;
+    workload alone = *workload_named("sha256");
     alone.axes = no_threads;
     cpu_machine machine = invent(large_server, genoa, (memory_modules){0});
     plan cases = plan_empty(&machine);
-    json_t *values = json_object();
+    const axis_values *values = &(axis_values){0};
     error problem;
     assert_true(plan_add(&cases, &alone, values, no_rules(), &problem));
-    assert_true(plan_add(&cases, &sha256_workload, values, no_rules(), &problem));
+    assert_true(plan_add(&cases, workload_named("sha256"), values, no_rules(), &problem));
     assert_int_equal(cases.cases[0].site.threads, 1);
     assert_near(cases.cases[0].site.caches.bytes[2], 0x1p25);
     assert_int_equal(cases.cases[1].site.threads, 192);
-    json_decref(values);
     plan_free(&cases);
     cpu_machine_free(&machine);
 }

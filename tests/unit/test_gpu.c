@@ -1,7 +1,8 @@
 /* What can be known of GPUs without one: products, nvbandwidth's output, cuBLASLt's descriptors. */
+#include "backends/backend.h"
 #include "backends/cuda/convolution.h"
 #include "backends/cuda/cublaslt.h"
-#include "backends/cuda/nvbandwidth_output.h"
+#include "backends/cuda/nvbandwidth.h"
 #include "backends/cuda/search.h"
 #include "check.h"
 #include "model/products.h"
@@ -9,29 +10,33 @@
 #include "util/alloc.h"
 #include "util/embedded.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-static json_t *card_named(const char *name, double memory_gibibytes)
+static gpu_list gpu_named(const char *name, double memory_gibibytes)
 {
-    return json_pack("[{ss ss ss sf si si si si s[sssssss]}]", "device", "cuda:0", "back_end",
-                     "cuda", "name", name, "memory_bytes", memory_gibibytes * 0x1p30, "cache_bytes",
-                     50 << 20, "resident_threads", 132 * 2048, "compute_units", 132, "clock_mhz",
-                     1980, "dtypes", "fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8");
+    gpu_discovery found = {0};
+    gpu_info *gpu = discovery_add_gpu(&found, "cuda");
+    gpu->name = copy_string(name);
+    gpu->memory_bytes = memory_gibibytes * 0x1p30;
+    gpu->cache_bytes = 50 << 20;
+    gpu->compute_units = 132;
+    gpu->resident_threads = 132 * 2048;
+    gpu->clock_mhz = 1980;
+    text_words("fp64 fp32 tf32 fp16 bf16 fp8 int8", &gpu->dtypes);
+    return found.gpus;
 }
 
 static bool is_known_as(const char *name, double memory_gibibytes, const char *product)
 {
-    json_t *catalogue = products_built_in();
-    json_t *cards = card_named(name, memory_gibibytes);
+    product_catalogue catalogue = products_built_in();
+    gpu_list gpus = gpu_named(name, memory_gibibytes);
     error problem;
-    assert_true(products_identify(catalogue, NULL, cards, &problem));
-    const bool same =
-        strcmp(member_text(json_object_get(json_array_get(cards, 0), "product"), "name"),
-               product) == 0;
-    json_decref(cards);
-    json_decref(catalogue);
+    assert_true(products_identify(&catalogue, NULL, &gpus, &problem));
+    const bool same = text_is(gpus.items->product ? gpus.items->product->name : "", product);
+    SCHEMA_FREE_LIST(gpu_info, &gpus);
+    products_free(&catalogue);
     return same;
 }
 
@@ -47,77 +52,77 @@ TEST(a_product_is_matched_by_its_whole_name_and_its_memory)
     assert_true(is_known_as("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 4.75, ""));
 }
 
-static void assert_sourced(const json_t *figures)
+static void assert_sourced(const char *source)
 {
-    const char *key = NULL;
-    json_t *figure = NULL;
-    json_object_foreach ((json_t *)figures, key, figure) {
-        assert_false(member_is(figure, "source", "the profile"));
-        assert_null(strchr(member_text(figure, "source"), '?'));
-    }
+    assert_non_null(source);
+    assert_string_not_equal(source, "the profile");
+    assert_null(strchr(source, '?'));
 }
 
 TEST(every_built_in_figure_reads_and_has_a_source)
 {
     node_tree tree;
     error problem = {0};
-    json_t *catalogue = json_pack("{s[]}", "products");
+    product_catalogue catalogue = {0};
     assert_true(node_tree_parse(embedded_file("products.yaml"), &tree, &problem));
-    products_read(&(reader){0}, find_value(tree.root, "products"), catalogue, &problem);
+    products_read(&(reader){0}, find_value(tree.root, "products"), &catalogue, &problem);
     assert_string_equal(problem.message, "");
-    const json_t *products = json_object_get(catalogue, "products");
-    assert_int_equal(json_array_size(products), find_value(tree.root, "products")->count);
-    for (size_t i = 0; i < json_array_size(products); i++) {
-        assert_sourced(json_object_get(json_array_get(products, i), "peaks"));
-        assert_sourced(json_object_get(json_array_get(products, i), "floors"));
+    assert_int_equal(catalogue.products.count, find_value(tree.root, "products")->count);
+    FOR_EACH (product, &catalogue.products) {
+        FOR_EACH (peak, &product->peaks) {
+            assert_sourced(peak->source);
+        }
+        FOR_EACH (least, &product->floors) {
+            assert_sourced(least->source);
+        }
     }
-    json_decref(catalogue);
+    products_free(&catalogue);
     node_tree_free(&tree);
 }
 
 /* The description of the default profile's case that has `value` for `key`. */
-static json_t *planned_on(const char *name, double memory_gibibytes, const char *key,
-                          const char *value)
+static case_description planned_on(const char *name, double memory_gibibytes, const char *key,
+                                   const char *value)
 {
     cpu_machine machine;
     profile_settings settings = {0};
     error problem;
     assert_true(cpu_machine_discover(&machine, &problem));
-    json_t *cards = card_named(name, memory_gibibytes);
+    gpu_list gpus = gpu_named(name, memory_gibibytes);
     plan cases = plan_empty(&machine);
     cases.on_cpu = false;
-    cases.cards = cards;
+    cases.gpus = &gpus;
     assert_true(profile_load_built_in("default", &cases, &settings, &problem));
-    assert_true(products_identify(cases.catalogue, NULL, cards, &problem));
+    assert_true(products_identify(&cases.catalogue, NULL, &gpus, &problem));
     size_t index = cases.count - 1;
     while (cases.cases[index].workload->inference ||
-           !member_is(cases.cases[index].params, key, value)) {
+           !property_is(&cases.cases[index].params, key, value)) {
         index--;
     }
-    json_t *description = plan_describe_case(&cases, index);
+    const case_description description = plan_describe_case(&cases, index);
     plan_free(&cases);
-    json_decref(cards);
+    SCHEMA_FREE_LIST(gpu_info, &gpus);
     cpu_machine_free(&machine);
     return description;
 }
 
-TEST(a_real_card_gets_its_products_peaks_at_full_size)
+TEST(a_real_gpu_gets_its_products_peaks_at_full_size)
 {
     static const char *const h100 = "NVIDIA H100 80GB HBM3";
-    json_t *gemm = planned_on(h100, 79.1, "dtype", "bf16");
-    json_t *up = planned_on(h100, 79.1, "direction", "h2d");
-    json_t *within = planned_on(h100, 79.1, "direction", "d2d");
-    assert_string_equal(member_text(json_object_get(gemm, "params"), "size"), "4096x4096x4096");
-    assert_near(member_figure(gemm, "peak"), 989400);
-    assert_near(member_figure(up, "peak"), 16 * 3.938);
-    assert_in_range(member_figure(up, "floor"), 47, 48);
-    assert_near(member_figure(within, "peak"), 3350 / 2.0);
-    json_decref(within);
-    json_decref(up);
-    json_decref(gemm);
+    case_description gemm = planned_on(h100, 79.1, "dtype", "bf16");
+    case_description up = planned_on(h100, 79.1, "direction", "h2d");
+    case_description within = planned_on(h100, 79.1, "direction", "d2d");
+    assert_string_equal(property_text(&gemm.params, "size"), "4096x4096x4096");
+    assert_near(gemm.peak, 989400);
+    assert_near(up.peak, 16 * 3.938);
+    assert_in_range(up.floor, 47, 48);
+    assert_near(within.peak, 3350 / 2.0);
+    SCHEMA_FREE(case_description, &within);
+    SCHEMA_FREE(case_description, &up);
+    SCHEMA_FREE(case_description, &gemm);
 }
 
-TEST(floors_pass_the_figures_that_healthy_cards_reach)
+TEST(floors_pass_the_figures_that_healthy_gpus_reach)
 {
     static const struct {
         const char *name;
@@ -129,13 +134,13 @@ TEST(floors_pass_the_figures_that_healthy_cards_reach)
                    {"NVIDIA H100 80GB HBM3", 79.1, "bf16", 0.75},
                    {"NVIDIA A100-SXM4-80GB", 79.2, "bf16", 0.71}};
     for (size_t i = 0; i < COUNT_OF(healthy); i++) {
-        json_t *gemm =
+        case_description gemm =
             planned_on(healthy[i].name, healthy[i].memory_gibibytes, "dtype", healthy[i].type);
-        const double share = member_figure(gemm, "floor") / member_figure(gemm, "peak");
+        const double share = gemm.floor / gemm.peak;
         assert_true(share > 0.75 * healthy[i].healthy_share &&
                     share < 0.93 * healthy[i].healthy_share);
-        assert_string_equal(member_text(json_object_get(gemm, "params"), "size"), "4096x4096x4096");
-        json_decref(gemm);
+        assert_string_equal(property_text(&gemm.params, "size"), "4096x4096x4096");
+        SCHEMA_FREE(case_description, &gemm);
     }
 }
 
@@ -262,8 +267,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_product_is_matched_by_its_whole_name_and_its_memory),
         cmocka_unit_test(every_built_in_figure_reads_and_has_a_source),
-        cmocka_unit_test(a_real_card_gets_its_products_peaks_at_full_size),
-        cmocka_unit_test(floors_pass_the_figures_that_healthy_cards_reach),
+        cmocka_unit_test(a_real_gpu_gets_its_products_peaks_at_full_size),
+        cmocka_unit_test(floors_pass_the_figures_that_healthy_gpus_reach),
         cmocka_unit_test(nvbandwidths_own_logs_are_read),
         cmocka_unit_test(output_that_holds_no_rate_gives_none),
         cmocka_unit_test(the_real_cublaslt_takes_every_descriptor),

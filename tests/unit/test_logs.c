@@ -1,12 +1,13 @@
 /* Fuzzing the readers of other tools' logs, and all that follows them up to the page. */
 #include "check.h"
-#include "checks/imported.h"
+#include "checks/judge.h"
 #include "importers/import.h"
-#include "model/record.h"
-#include "report/formats.h"
+#include "model/run_json.h"
+#include "report/report.h"
 #include "util/alloc.h"
 #include "util/file.h"
 #include "util/random.h"
+#include "workloads/workload.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -67,14 +68,20 @@ static bool try_import(const char *text, FILE *sink)
     importer logs;
     error problem;
     assert_true(write_all(file, text, strlen(text)) &&
-                importer_open(&logs, (import_hints){0}, &problem));
+                importer_open(&logs, (import_hints){0}, find_workload_traits, &problem));
     const bool accepted = import_file(&logs, path, &problem);
     if (accepted) {
-        json_t *record = imported_record(&logs, json_object());
-        judge_imported(record);
-        assert_true(record_check(record, &problem));
-        print_html(record, run_view, sink);
-        json_decref(record);
+        run imported = importer_take_run(&logs, SCHEMA_BLANK(run_manifest));
+        run reread;
+        judge_imported(&imported);
+        char *saved = run_write(&imported);
+        assert_true(run_read(saved, (run_reading){find_workload_traits}, &reread, &problem));
+        assert_int_equal(reread.results.count, imported.results.count);
+        const document shown = run_document(&imported, NULL);
+        format_of_file("run.html")->print(&shown, sink);
+        free(saved);
+        run_free(&reread);
+        run_free(&imported);
     } else {
         assert_true(problem.kind == ERROR_INPUT && strstr(problem.message, path));
     }

@@ -1,13 +1,13 @@
 /* The networks' sizes, the check of their layers, and the GPU's small kernels, which run on PoCL.
  */
+#include "backends/backend_table.h"
+#include "backends/cpu/cpu.h"
 #include "backends/gpu/layers.h"
-#include "backends/runner.h"
 #include "check.h"
 #include "model/gpu.h"
 #include "nets/inputs.h"
 #include "nets/reference.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "workloads/workload.h"
 
 #include <stdlib.h>
@@ -41,12 +41,12 @@ static void walk_through(network model, device *cpu)
 {
     float *slots[MOST_SLOTS] = {0};
     weight_source weights;
-    runner *plan = NULL;
+    network_engine *engine = NULL;
     error problem = {0};
     assert_true(weights_open(&model, NULL, 7, &weights, &problem) &&
                 make_input(&model, NULL, 7, slots, &problem));
-    assert_true(cpu_runner_ops.open(
-        &(runner_request){cpu, &model, &weights, slots[0], DTYPE_FP32, ISA_UNCAPPED}, &plan,
+    assert_true(cpu_network_ops.open(
+        &(network_request){cpu, &model, &weights, slots[0], DTYPE_FP32, ISA_UNCAPPED}, &engine,
         &problem));
     for (size_t i = 0; i < model.count; i++) {
         const layer *of = &model.layers[i];
@@ -54,8 +54,8 @@ static void walk_through(network model, device *cpu)
         float *out = allocate(count, sizeof *out);
         const layer_record record = {of, DTYPE_FP32, slots[of->from], slots[of->to], out};
         double squares = 0;
-        plan->ops->run_layer(plan, i);
-        assert_true(plan->ops->read(plan, i, out, &problem) &&
+        engine->ops->run_layer(engine, i);
+        assert_true(engine->ops->read(engine, i, out, &problem) &&
                     check_layer_output(&record, &weights, i, &problem));
         for (size_t j = 0; j < count; j++) {
             squares += (double)out[j] * out[j] / (double)count;
@@ -69,7 +69,7 @@ static void walk_through(network model, device *cpu)
     for (size_t i = 0; i < MOST_SLOTS; i++) {
         free(slots[i]);
     }
-    plan->ops->close(plan);
+    engine->ops->close(engine);
     weights_close(&weights);
     network_free(&model);
 }
@@ -80,17 +80,17 @@ TEST(seeded_activations_stay_in_range_and_a_wrong_one_is_caught_in_every_layer)
     device *cpu = NULL;
     error problem;
     assert_true(cpu_machine_discover(&machine, &problem));
-    json_t *placement = cpu_placement(&machine, machine.slots, machine.default_threads);
-    assert_true(device_open("cpu", placement, &cpu, &problem));
+    cpu_placement placement = cpu_place_threads(&machine, machine.slots, machine.default_threads);
+    assert_true(cpu_open(&placement, &cpu, &problem));
     walk_through(resnet50_network(1), cpu);
     walk_through(bert_network(2, 9), cpu);
     walk_through(mlp_network(3, 50, 128, 50), cpu);
     cpu->ops->close(cpu);
-    json_decref(placement);
+    SCHEMA_FREE(cpu_placement, &placement);
     cpu_machine_free(&machine);
 }
 
-static gpu_buffer send(gpu *on, dtype type, const float *values, size_t count)
+static gpu_buffer send(gpu_device *on, dtype type, const float *values, size_t count)
 {
     const gpu_buffer staged = on->ops->allocate(on, count * sizeof *values);
     const gpu_buffer sent = on->ops->allocate(on, count * dtype_bytes(type));
@@ -101,7 +101,7 @@ static gpu_buffer send(gpu *on, dtype type, const float *values, size_t count)
 }
 
 /* Releases the buffer. */
-static float *receive(gpu *on, dtype type, gpu_buffer buffer, size_t count)
+static float *receive(gpu_device *on, dtype type, gpu_buffer buffer, size_t count)
 {
     const gpu_buffer staged = on->ops->allocate(on, count * sizeof(float));
     gpu_convert(on, (gpu_rows){staged, DTYPE_FP32, 1}, (gpu_rows){buffer, type, 1}, count);
@@ -111,7 +111,7 @@ static float *receive(gpu *on, dtype type, gpu_buffer buffer, size_t count)
     return values;
 }
 
-static void try_on_gpu(gpu *on, layer of, dtype type)
+static void try_on_gpu(gpu_device *on, layer of, dtype type)
 {
     const network alone = {"", &of, 1};
     const size_t count = shape_elements(of.out);
@@ -150,7 +150,7 @@ static void try_on_gpu(gpu *on, layer of, dtype type)
     free(values);
 }
 
-static void try_softmax_and_finish(gpu *on, dtype type)
+static void try_softmax_and_finish(gpu_device *on, dtype type)
 {
     /* A row of three scores in a stride of four, and a bias for two channels. */
     static const float scores[] = {1, 3, 2, 9, -50, 50, 50, 9};
@@ -194,23 +194,22 @@ TEST(the_gpus_small_layers_are_right_on_opencl)
         {LAYER_NORM, .in = {1, 5, 1, 100}, .out = {1, 5, 1, 100}},
         {LAYER_ROWS, .in = {1, 6, 1, 7}, .out = {1, 2, 1, 7}, .sequence = 3},
     };
-    json_t *survey = opencl_survey();
-    const json_t *card = json_array_get(json_object_get(survey, "cards"), 0);
-    device *on = NULL;
+    gpu_discovery found = back_ends[BACK_END_OPENCL].discover(NULL);
+    gpu_device *on = NULL;
     error problem;
-    if (!card) {
-        json_decref(survey);
+    if (found.gpus.count == 0) {
+        SCHEMA_FREE(gpu_discovery, &found);
         skip_without("PoCL");
     }
-    assert_true(device_open("opencl", card, &on, &problem));
+    assert_true(gpu_open(&found.gpus.items[0], &on, &problem));
     for (dtype type = DTYPE_FP32; type <= DTYPE_FP16; type++) {
         for (size_t i = 0; i < COUNT_OF(layers); i++) {
-            try_on_gpu((gpu *)on, layers[i], type);
+            try_on_gpu(on, layers[i], type);
         }
-        try_softmax_and_finish((gpu *)on, type);
+        try_softmax_and_finish(on, type);
     }
-    on->ops->close(on);
-    json_decref(survey);
+    on->base.ops->close(&on->base);
+    SCHEMA_FREE(gpu_discovery, &found);
 }
 
 int main(void)

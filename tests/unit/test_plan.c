@@ -1,7 +1,6 @@
-/* Placing threads and sizing problems on machines that hwloc makes up. */
+/* Placing threads and sizing problems on machines that hwloc simulates. */
 #include "check.h"
 #include "plan/profile.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 
@@ -45,19 +44,23 @@ static void skip_under_a_quota(cpu_machine *machine)
     }
 }
 
+static void assert_indices(const index_list *found, const size_t *expected, size_t count)
+{
+    assert_int_equal(found->count, count);
+    assert_memory_equal(found->items, expected, count * sizeof *expected);
+}
+
 TEST(threads_fill_cores_before_their_second_hardware_threads)
 {
     cpu_machine machine = invent("pack:1 core:2 pu:2");
-    json_t *two = cpu_placement(&machine, machine.slots, 2);
-    json_t *three = cpu_placement(&machine, machine.slots, 3);
-    json_t *expected = json_loads("[[0, 2], [1, 3], [0, 2, 1], [3]]", 0, NULL);
-    assert_true(json_equal(json_object_get(two, "cpus"), json_array_get(expected, 0)));
-    assert_true(json_equal(json_object_get(two, "shared"), json_array_get(expected, 1)));
-    assert_true(json_equal(json_object_get(three, "cpus"), json_array_get(expected, 2)));
-    assert_true(json_equal(json_object_get(three, "shared"), json_array_get(expected, 3)));
-    json_decref(expected);
-    json_decref(three);
-    json_decref(two);
+    cpu_placement two = cpu_place_threads(&machine, machine.slots, 2);
+    cpu_placement three = cpu_place_threads(&machine, machine.slots, 3);
+    assert_indices(&two.cpus, (size_t[]){0, 2}, 2);
+    assert_indices(&two.shared, (size_t[]){1, 3}, 2);
+    assert_indices(&three.cpus, (size_t[]){0, 2, 1}, 3);
+    assert_indices(&three.shared, (size_t[]){3}, 1);
+    SCHEMA_FREE(cpu_placement, &three);
+    SCHEMA_FREE(cpu_placement, &two);
     cpu_machine_free(&machine);
 }
 
@@ -66,14 +69,14 @@ TEST(problems_grow_with_the_machine)
     cpu_machine machine = invent(two_sockets);
     skip_under_a_quota(&machine);
     plan cases = default_plan(&machine);
-    const planned_case *gemm = &cases.cases[first_of(&cases, &gemm_workload)];
-    const planned_case *memory = &cases.cases[first_of(&cases, &memory_workload)];
+    const planned_case *gemm = &cases.cases[first_of(&cases, workload_named("gemm"))];
+    const planned_case *memory = &cases.cases[first_of(&cases, workload_named("memory"))];
     const double cache_bytes = (8 * 32 + 64) * 0x1p20;
-    assert_int_equal(member_integer(gemm->params, "threads"), 64);
-    assert_string_equal(member_text(gemm->params, "size"), "6400x6400x6400");
+    assert_int_equal(property_integer(&gemm->params, "threads"), 64);
+    assert_string_equal(property_text(&gemm->params, "size"), "6400x6400x6400");
     assert_true(gemm->cost.memory_bytes > cache_bytes);
-    assert_near(member_figure(memory->params, "size"), 4 * cache_bytes);
-    assert_ptr_equal(cases.cases[gemm->ceiling].workload, &peak_workload);
+    assert_near(property_number(&memory->params, "size"), 4 * cache_bytes);
+    assert_ptr_equal(cases.cases[gemm->ceiling].workload, workload_named("peak"));
     assert_int_equal(cases.cases[gemm->ceiling].site.threads, 64);
     plan_free(&cases);
     cpu_machine_free(&machine);
@@ -84,16 +87,17 @@ TEST(peak_compares_cores_and_memory_compares_numa_nodes)
     cpu_machine machine = invent(two_sockets);
     skip_under_a_quota(&machine);
     plan cases = default_plan(&machine);
-    json_t *peak = plan_describe_case(&cases, first_of(&cases, &peak_workload));
-    json_t *memory = plan_describe_case(&cases, first_of(&cases, &memory_workload));
-    const json_t *second_node = json_array_get(json_object_get(memory, "parts"), 1);
-    assert_int_equal(json_array_size(json_object_get(peak, "parts")), 64);
-    assert_int_equal(json_array_size(json_object_get(memory, "parts")), 2);
-    assert_string_equal(member_text(second_node, "name"), "NUMA node 1");
-    assert_int_equal(json_integer_value(json_array_get(json_object_get(second_node, "lanes"), 0)),
-                     32);
-    json_decref(memory);
-    json_decref(peak);
+    case_description peak = plan_describe_case(&cases, first_of(&cases, workload_named("peak")));
+    case_description memory =
+        plan_describe_case(&cases, first_of(&cases, workload_named("memory")));
+    assert_int_equal(peak.siblings, SIBLINGS_CORES);
+    assert_int_equal(peak.cpu_parts.count, 64);
+    assert_int_equal(memory.siblings, SIBLINGS_NUMA_NODES);
+    assert_int_equal(memory.cpu_parts.count, 2);
+    assert_string_equal(memory.cpu_parts.items[1].name, "NUMA node 1");
+    assert_int_equal(memory.cpu_parts.items[1].threads.items[0], 32);
+    SCHEMA_FREE(case_description, &memory);
+    SCHEMA_FREE(case_description, &peak);
     plan_free(&cases);
     cpu_machine_free(&machine);
 }
@@ -103,8 +107,8 @@ TEST(a_small_machine_is_checked_without_the_network_that_does_not_fit)
     cpu_machine machine = invent("pack:1 l3:1(size=8388608) core:2 pu:1");
     machine.memory.bytes = 400e6;
     plan cases = default_plan(&machine);
-    assert_contains(cases.cases[first_of(&cases, &bert_workload)].skipped, "of memory");
-    assert_null(cases.cases[first_of(&cases, &resnet50_workload)].skipped);
+    assert_contains(cases.cases[first_of(&cases, workload_named("bert"))].skipped, "of memory");
+    assert_null(cases.cases[first_of(&cases, workload_named("resnet50"))].skipped);
     plan_free(&cases);
     cpu_machine_free(&machine);
 }
@@ -113,8 +117,8 @@ TEST(each_pass_is_a_new_order_that_the_seed_repeats)
 {
     planned_case listed[50];
     for (size_t i = 0; i < 50; i++) {
-        listed[i].ceiling = i == 7 ? 30 : NO_CASE;
-        listed[i].read_ceiling = NO_CASE;
+        listed[i].ceiling = i == 7 ? 30 : NO_INDEX;
+        listed[i].read_ceiling = NO_INDEX;
     }
     const plan cases = {.cases = listed, .count = 50};
     size_t *orders[] = {plan_order(&cases, 1, 0), plan_order(&cases, 1, 0),
@@ -133,10 +137,40 @@ TEST(each_pass_is_a_new_order_that_the_seed_repeats)
     }
 }
 
+TEST(links_join_every_ordered_pair_of_few_hosts_and_take_the_slower_port_as_peak)
+{
+    const port_info ports[] = {{.gbit = 400, .kind = PORT_INFINIBAND},
+                               {.gbit = 200, .kind = PORT_INFINIBAND}};
+    participant ranks[] = {{"a", &ports[0]},
+                           {"a", &ports[0], .rank = 1, .member = 1, .local_index = 1},
+                           {"b", &ports[1], .rank = 2, .member = 2},
+                           {"c", .rank = 3, .member = 3}};
+    cpu_machine machine = invent("pack:1 core:2 pu:1");
+    plan cases = plan_empty(&machine);
+    cases.participants = &(participant_table){.cpus = {ranks, COUNT_OF(ranks)}};
+    error problem;
+    assert_true(plan_add_required(&cases, workload_named("link"), NULL, &problem));
+    assert_int_equal(cases.count, 6);
+    for (size_t i = 0; i < cases.count; i++) {
+        case_description link = plan_describe_case(&cases, i);
+        const participant *ends = cases.cases[i].participants.items;
+        const bool has_ports = ends[0].port && ends[1].port;
+        assert_true(ends[0].rank != 1 && ends[1].rank != 1 && ends[0].rank != ends[1].rank);
+        assert_string_equal(link.host, ends[0].host);
+        assert_true(link.infiniband == has_ports);
+        assert_true(has_ports ? link.peak == 25 : isnan(link.peak));
+        SCHEMA_FREE(case_description, &link);
+    }
+    plan_free(&cases);
+    cpu_machine_free(&machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_fill_cores_before_their_second_hardware_threads),
+        cmocka_unit_test(
+            links_join_every_ordered_pair_of_few_hosts_and_take_the_slower_port_as_peak),
         cmocka_unit_test(problems_grow_with_the_machine),
         cmocka_unit_test(peak_compares_cores_and_memory_compares_numa_nodes),
         cmocka_unit_test(each_pass_is_a_new_order_that_the_seed_repeats),

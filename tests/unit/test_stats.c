@@ -1,8 +1,6 @@
-/* Intervals, percentiles, and the rule for a lagging peer. */
+/* Intervals, percentiles, and the outlier rules. */
 #include "check.h"
-#include "checks/siblings.h"
-#include "runner/stopping.h"
-#include "stats/stats.h"
+#include "stats/outliers.h"
 #include "util/alloc.h"
 #include "util/random.h"
 
@@ -56,60 +54,69 @@ TEST(spread_and_means)
     assert_near(geometric_mean((const double[]){1, 100}, 2), 10);
 }
 
-TEST(a_lagging_peer_must_meet_every_condition)
+/* Compares `own` with `count` other peers. */
+static peer compare_peer(const outlier_rule *rule, estimate own, const double *others, size_t count)
 {
-    assert_true(lags_peers((estimate){90, 89, 91}, (const double[]){90, 100, 100.5, 101}, 4));
-    /* Within 5%; an interval that reaches the median; a wide group; only two. */
-    assert_false(lags_peers((estimate){96, 95, 97}, (const double[]){96, 100, 100, 100}, 4));
-    assert_false(lags_peers((estimate){90, 80, 101}, (const double[]){90, 100, 100, 100}, 4));
-    assert_false(lags_peers((estimate){90, 89, 91}, (const double[]){90, 96, 100, 104, 110}, 5));
-    assert_false(lags_peers((estimate){50, 49, 51}, (const double[]){50, 100}, 2));
+    peer_set set = {0};
+    peers_add(&set, "like", 0, own);
+    peers_add(&set, "unlike", 0, (estimate){1000, 999, 1001});
+    for (size_t i = 0; i < count; i++) {
+        peers_add(&set, "like", 0, (estimate){others[i], others[i], others[i]});
+    }
+    find_outliers(&set, rule);
+    const peer found = set.items[0];
+    peers_free(&set);
+    return found;
 }
 
-TEST(a_case_stops_for_the_right_reason)
+static const double steady[] = {100, 100, 100};
+static const double scattered[] = {96, 100, 104, 110};
+
+TEST(a_measured_outlier_must_meet_every_condition)
 {
-    round_record rounds[6] = {{.value = 100}, {.value = 100.5}, {.value = 101},
-                              {.value = 100}, {.value = 100},   {.value = 101}};
-    result each = {.rounds = rounds, .round_count = 6};
-    const look rule = {.rounds = 10, .until_precise = true, .end_seconds = 50, .assured_rounds = 6};
-    assert_string_equal(reason_to_stop(&each, &rule, 10), "precision");
-    assert_null(reason_to_stop(&each, &(look){.rounds = 10, .end_seconds = 50}, 10));
-    assert_string_equal(reason_to_stop(&each, &(look){.rounds = 6}, 10), "rounds");
-    rounds[0].value = 90;
-    assert_null(reason_to_stop(&each, &rule, 10));
-    assert_string_equal(reason_to_stop(&each, &rule, 51), "budget");
-    each.round_count = 5;
-    assert_null(reason_to_stop(&each, &rule, 51));
-    each.status = STATUS_WRONG;
-    assert_string_equal(reason_to_stop(&each, &rule, 10), "failure");
+    const outlier_rule *rule = &measured_outliers;
+    assert_true(
+        compare_peer(rule, (estimate){90, 89, 91}, (const double[]){100, 100.5, 101}, 3).lags);
+    assert_true(compare_peer(rule, (estimate){94, 93, 95}, steady, 2).lags);
+    /* Within 5%; an interval that reaches the median; no interval; a wide group; only two. */
+    assert_false(compare_peer(rule, (estimate){96, 95, 97}, steady, 3).lags);
+    assert_false(compare_peer(rule, (estimate){90, 80, 101}, steady, 3).lags);
+    assert_false(compare_peer(rule, (estimate){90, NAN, NAN}, steady, 3).lags);
+    assert_false(compare_peer(rule, (estimate){90, 89, 91}, scattered, 4).lags);
+    assert_false(compare_peer(rule, (estimate){50, 49, 51}, steady, 1).lags);
 }
 
-TEST(only_an_undecided_case_gets_a_second_look)
+TEST(an_imported_outlier_is_judged_by_the_upper_quartile)
 {
-    round_record rounds[6] = {{.value = 100}, {.value = 101}, {.value = 102},
-                              {.value = 103}, {.value = 104}, {.value = 105}};
-    result each = {
-        .description = json_object(), .ceiling = NO_RESULT, .rounds = rounds, .round_count = 6};
-    const run whole = {.judges_speed = true, .results = &each, .result_count = 1};
-    static const struct {
-        double floor;
-        bool again;
-    } cases[] = {{99, false}, {102.5, true}, {106, false}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        json_object_set_new(each.description, "floor", json_real(cases[i].floor));
-        assert_int_equal(deserves_second_look(&whole, &each), cases[i].again);
+    const outlier_rule *rule = &imported_outliers;
+    const estimate slow = {84, NAN, NAN};
+    assert_true(compare_peer(rule, slow, steady, 3).lags);
+    assert_true(compare_peer(rule, slow, scattered, 4).lags);
+    assert_true(compare_peer(rule, slow, (const double[]){84, 84, 100, 100}, 4).lags);
+    assert_false(compare_peer(rule, (estimate){86, NAN, NAN}, steady, 3).lags);
+    assert_false(compare_peer(rule, slow, steady, 1).lags);
+}
+
+TEST(one_of_two_peers_is_behind_only_beyond_doubt)
+{
+    const outlier_rule *rule = &measured_outliers;
+    assert_true(compare_peer(rule, (estimate){78, 77, 79}, steady, 1).behind_only_peer);
+    assert_false(compare_peer(rule, (estimate){78, 77, 81}, steady, 1).behind_only_peer);
+    assert_false(compare_peer(rule, (estimate){78, 77, 79}, steady, 2).behind_only_peer);
+}
+
+TEST(an_exempt_peer_neither_counts_nor_lags)
+{
+    peer_set set = {0};
+    for (size_t i = 0; i < 7; i++) {
+        const double value = i < 4 ? 50 : 100;
+        peers_add(&set, "", i, (estimate){value, value, value})->exempt = i < 3;
     }
-    /* Steal may pass; another process on our cores is for the user to stop. */
-    static const char *const readings[] = {"run_queue_wait", "steal"};
-    for (size_t i = 0; i < COUNT_OF(readings); i++) {
-        json_t *event = json_pack("{s{sf}}", "telemetry", readings[i], 0.5);
-        for (size_t j = 0; j < COUNT_OF(rounds); j++) {
-            rounds[j].event = event;
-        }
-        assert_int_equal(deserves_second_look(&whole, &each), i == 1);
-        json_decref(event);
-    }
-    json_decref(each.description);
+    find_outliers(&set, &measured_outliers);
+    assert_int_equal(set.items[0].spread.count, 4);
+    assert_near(set.items[0].spread.reference, 100);
+    assert_true(!set.items[0].lags && set.items[3].lags);
+    peers_free(&set);
 }
 
 int main(void)
@@ -119,9 +126,10 @@ int main(void)
         cmocka_unit_test(a_median_has_an_interval_from_six_values),
         cmocka_unit_test(intervals_cover_the_median_of_skewed_noise),
         cmocka_unit_test(spread_and_means),
-        cmocka_unit_test(a_lagging_peer_must_meet_every_condition),
-        cmocka_unit_test(a_case_stops_for_the_right_reason),
-        cmocka_unit_test(only_an_undecided_case_gets_a_second_look),
+        cmocka_unit_test(a_measured_outlier_must_meet_every_condition),
+        cmocka_unit_test(an_imported_outlier_is_judged_by_the_upper_quartile),
+        cmocka_unit_test(one_of_two_peers_is_behind_only_beyond_doubt),
+        cmocka_unit_test(an_exempt_peer_neither_counts_nor_lags),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

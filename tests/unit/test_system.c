@@ -8,7 +8,6 @@
 #include "plan/devices.h"
 #include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -87,18 +86,17 @@ TREE_TEST(version_1_inside_a_container)
     assert_true(isnan(cgroup_quota_cores(*root)));
 }
 
-static json_t *compare_across(const char *root, void (*change)(const char *root))
+static cpu_sample compare_across(const char *root, void (*change)(const char *root))
 {
-    json_t *placement = json_pack("{s[ii] s[ii]}", "cpus", 0, 1, "shared", 10, 11);
-    cpu_counters before = cpu_counters_read(root, placement);
+    const cpu_placement placement = {{(size_t[]){0, 1}, 2}, {(size_t[]){10, 11}, 2}};
+    cpu_counters before = cpu_counters_read(root, &placement);
     change(root);
-    cpu_counters after = cpu_counters_read(root, placement);
+    cpu_counters after = cpu_counters_read(root, &placement);
     before.at_seconds = 0;
     after.at_seconds = 1;
-    json_t *readings = cpu_counters_compare(root, placement, &before, &after);
+    const cpu_sample readings = cpu_counters_compare(root, &placement, &before, &after);
     cpu_counters_free(&after);
     cpu_counters_free(&before);
-    json_decref(placement);
     return readings;
 }
 
@@ -121,13 +119,12 @@ TREE_TEST(waiting_steal_and_a_busy_sibling_are_shares_of_the_round)
     put(*root, "proc/self/task/8/stat",
         "8 (a b) c) R 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 "
         "31 32 33 34 35 36 37 38 1 40\n");
-    json_t *readings = compare_across(*root, let_others_in);
-    assert_near(member_figure(readings, "run_queue_wait"), 0.5);
-    assert_near(member_figure(readings, "run_queue_wait_cpu"), 1);
-    assert_near(member_figure(readings, "steal"), 0.2);
-    assert_near(member_figure(readings, "sibling_busy"), 0.8);
-    assert_near(member_figure(readings, "sibling_busy_cpu"), 11);
-    json_decref(readings);
+    const cpu_sample readings = compare_across(*root, let_others_in);
+    assert_near(readings.signals[CPU_RUN_QUEUE_WAIT], 0.5);
+    assert_near(readings.signals[CPU_RUN_QUEUE_WAIT_WHERE], 1);
+    assert_near(readings.signals[CPU_STEAL], 0.2);
+    assert_near(readings.signals[CPU_SIBLING_BUSY], 0.8);
+    assert_near(readings.signals[CPU_SIBLING_BUSY_WHERE], 11);
 }
 
 static void let_two_threads_share_a_core(const char *root)
@@ -145,9 +142,8 @@ TREE_TEST(waiting_for_a_thread_of_our_own_is_no_contention)
     put(*root, "proc/self/task/8/schedstat", "1 100 1\n");
     put(*root, "proc/self/task/7/stat", on_cpu_1);
     put(*root, "proc/self/task/8/stat", on_cpu_1);
-    json_t *readings = compare_across(*root, let_two_threads_share_a_core);
-    assert_near(member_figure(readings, "run_queue_wait"), 0.2);
-    json_decref(readings);
+    const cpu_sample readings = compare_across(*root, let_two_threads_share_a_core);
+    assert_near(readings.signals[CPU_RUN_QUEUE_WAIT], 0.2);
 }
 
 static void change_nothing(const char *root)
@@ -158,20 +154,20 @@ static void change_nothing(const char *root)
 TREE_TEST(what_the_kernel_does_not_say_is_unknown_and_not_zero)
 {
     put(*root, "proc/self/task/7/schedstat", "0 0 0\n");
-    json_t *readings = compare_across(*root, change_nothing);
-    assert_true(isnan(member_figure(readings, "run_queue_wait")));
-    assert_true(isnan(member_figure(readings, "steal")));
-    assert_true(isnan(member_figure(readings, "throttled")));
+    const cpu_sample readings = compare_across(*root, change_nothing);
+    assert_true(isnan(readings.signals[CPU_RUN_QUEUE_WAIT]));
+    assert_true(isnan(readings.signals[CPU_STEAL]));
+    assert_true(isnan(readings.signals[CPU_THROTTLED]));
     assert_true(isnan(cgroup_quota_cores(*root)));
     assert_true(isinf(find_free_memory(*root).bytes));
-    json_decref(readings);
 }
 
-static device_choice choose(const char *list, const char *root, const char *cuda_survey)
+static device_choice choose(const char *list, const char *root, gpu_discovery under_cuda)
 {
     device_request request;
     error problem;
-    gpu_inventory inventory = {{json_loads(cuda_survey, 0, NULL)}, find_accelerators(root)};
+    gpu_inventory inventory = {.found[BACK_END_CUDA] = SCHEMA_COPY(gpu_discovery, &under_cuda),
+                               .on_bus = find_accelerators(root)};
     assert_true(read_device_request(list, &request, &problem) && request.cpu);
     const device_choice chosen = choose_devices(&request, &inventory);
     gpu_inventory_free(&inventory);
@@ -180,7 +176,7 @@ static device_choice choose(const char *list, const char *root, const char *cuda
 
 TREE_TEST(a_gpu_on_the_bus_counts_as_untested_unless_only_the_cpu_is_asked_for)
 {
-    static const char *const no_driver = "{\"problem\": \"install the driver\"}";
+    const gpu_discovery no_driver = {.problem = "install the driver"};
     put(*root, "sys/bus/pci/devices/0000:17:00.0/vendor", "0x10de\n");
     put(*root, "sys/bus/pci/devices/0000:17:00.0/class", "0x030200\n");
     put(*root, "sys/bus/pci/devices/0000:05:00.0/vendor", "0x10de\n"); /* an NVSwitch */
@@ -188,37 +184,34 @@ TREE_TEST(a_gpu_on_the_bus_counts_as_untested_unless_only_the_cpu_is_asked_for)
     put(*root, "sys/bus/pci/devices/0000:03:00.0/vendor", "0x1a03\n"); /* the console */
     put(*root, "sys/bus/pci/devices/0000:03:00.0/class", "0x030000\n");
     device_choice chosen = choose("all", *root, no_driver);
-    assert_int_equal(json_array_size(chosen.untested), 1);
-    assert_string_equal(member_text(json_array_get(chosen.untested, 0), "device"),
-                        "pci:0000:17:00.0");
-    assert_contains(member_text(json_array_get(chosen.untested, 0), "reason"),
-                    "install the driver");
+    assert_int_equal(chosen.untested.count, 1);
+    assert_string_equal(chosen.untested.items[0].device, "pci:0000:17:00.0");
+    assert_contains(chosen.untested.items[0].reason, "install the driver");
     device_choice_free(&chosen);
     chosen = choose("cpu", *root, no_driver);
-    assert_int_equal(json_array_size(chosen.untested), 0);
+    assert_int_equal(chosen.untested.count, 0);
     device_choice_free(&chosen);
 }
 
-TREE_TEST(a_container_passes_without_the_hosts_other_cards_but_not_with_an_unbound_one)
+TREE_TEST(a_container_passes_without_the_hosts_other_gpus_but_not_with_an_unbound_one)
 {
-    static const char *const one_card =
-        "{\"cards\": [{\"device\": \"cuda:0\", \"pci\": \"0000:17:00.0\"}]}";
+    gpu_info gpu = {.device = "cuda:0", .pci = "0000:17:00.0"};
+    const gpu_discovery one_gpu = {.gpus = {&gpu, 1}};
     put(*root, "sys/bus/pci/devices/0000:17:00.0/vendor", "0x10de\n");
     put(*root, "sys/bus/pci/devices/0000:17:00.0/class", "0x030200\n");
     put(*root, "sys/bus/pci/devices/0000:18:00.0/vendor", "0x10de\n");
     put(*root, "sys/bus/pci/devices/0000:18:00.0/class", "0x030200\n");
-    device_choice chosen = choose("all", *root, one_card);
-    assert_string_equal(member_text(json_array_get(chosen.untested, 0), "device"),
-                        "pci:0000:18:00.0");
+    device_choice chosen = choose("all", *root, one_gpu);
+    assert_string_equal(chosen.untested.items[0].device, "pci:0000:18:00.0");
     device_choice_free(&chosen);
 
     char *link = format_string("%s/sys/bus/pci/devices/0000:18:00.0/driver", (char *)*root);
     assert_int_equal(symlink("../../drivers/nvidia", link), 0);
     free(link);
-    chosen = choose("all", *root, one_card);
-    assert_int_equal(json_array_size(chosen.cards), 1);
-    assert_int_equal(json_array_size(chosen.untested), 0);
-    assert_contains(member_text(chosen.census, "hidden"), "1 more");
+    chosen = choose("all", *root, one_gpu);
+    assert_int_equal(chosen.gpus.count, 1);
+    assert_int_equal(chosen.untested.count, 0);
+    assert_contains(chosen.inventory.hidden, "1 more");
     device_choice_free(&chosen);
 }
 
@@ -309,7 +302,7 @@ int main(void)
             a_gpu_on_the_bus_counts_as_untested_unless_only_the_cpu_is_asked_for, make_root,
             remove_root),
         cmocka_unit_test_setup_teardown(
-            a_container_passes_without_the_hosts_other_cards_but_not_with_an_unbound_one, make_root,
+            a_container_passes_without_the_hosts_other_gpus_but_not_with_an_unbound_one, make_root,
             remove_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,8 @@
 /* That each workload's check accepts right answers and catches wrong ones. */
+#include "backends/cpu/cpu.h"
 #include "check.h"
 #include "kernels/gemm.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "util/random.h"
 #include "workloads/gemm_pool.h"
 #include "workloads/workload.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    json_t *placement;
+    cpu_placement placement;
     device *on;
     case_site site;
     const char *library;
@@ -24,27 +24,36 @@ static int open_device(void **shared)
     assert_true(cpu_machine_discover(&machine, &problem));
     self->site = (case_site){.threads = machine.slot_count > 1 ? 2 : 1, .caches = {{0, 1 << 16}}};
     self->library = "onednn";
-    self->placement = cpu_placement(&machine, machine.slots, self->site.threads);
+    self->placement = cpu_place_threads(&machine, machine.slots, self->site.threads);
     cpu_machine_free(&machine);
-    return device_open("cpu", self->placement, &self->on, &problem) ? 0 : -1;
+    return cpu_open(&self->placement, &self->on, &problem) ? 0 : -1;
 }
 
 static int close_device(void **shared)
 {
     bench *self = *shared;
     self->on->ops->close(self->on);
-    json_decref(self->placement);
+    SCHEMA_FREE(cpu_placement, &self->placement);
     free(self);
     return 0;
 }
 
-/* False where this CPU cannot run the case. */
-static bool try_every_variant_if_supported(const bench *self, const workload *work,
-                                           const char *params)
+static properties stream(const char *op, int64_t size_bytes)
 {
-    const workload_form *form = work->forms[DEVICE_CPU];
-    const workload_job job = {
-        self->on, json_loads(params, 0, NULL), self->site, self->library, ISA_UNCAPPED, 5};
+    return PROPERTIES({"op", scalar_text(op)}, {"size", scalar_integer(size_bytes)});
+}
+
+static properties product(dtype type, const char *shape)
+{
+    return PROPERTIES({"dtype", scalar_text(dtype_names[type])}, {"size", scalar_text(shape)});
+}
+
+/* Frees `params`. False where this CPU cannot run the case. */
+static bool try_every_variant_if_supported(const bench *self, const char *name, properties params)
+{
+    const workload_form *form = workload_named(name)->forms[DEVICE_CPU];
+    const workload_job job = {self->on,      &params,   self->site,
+                              self->library, .seed = 5, .cap = ISA_UNCAPPED};
     void *state = allocate(1, form->state_bytes);
     error problem;
     const size_t variants = form->setup(state, &job, &problem);
@@ -62,26 +71,28 @@ static bool try_every_variant_if_supported(const bench *self, const workload *wo
     }
     form->teardown(state);
     free(state);
-    json_decref((json_t *)job.params);
+    properties_free(&params);
     return variants > 0;
 }
 
-static void try_every_variant(const bench *self, const workload *work, const char *params)
+static void try_every_variant(const bench *self, const char *name, properties params)
 {
-    assert_true(try_every_variant_if_supported(self, work, params));
+    assert_true(try_every_variant_if_supported(self, name, params));
 }
 
 static void every_variant_is_right_and_poison_is_caught(void **shared)
 {
-    try_every_variant(*shared, &peak_workload, "{\"dtype\": \"fp32\"}");
-    try_every_variant(*shared, &peak_workload, "{\"dtype\": \"fp64\"}");
-    try_every_variant(*shared, &memory_workload, "{\"op\": \"read\", \"size\": 100001}");
-    try_every_variant(*shared, &memory_workload, "{\"op\": \"write\", \"size\": 100001}");
-    try_every_variant(*shared, &memory_workload, "{\"op\": \"copy\", \"size\": 100001}");
-    try_every_variant(*shared, &memory_workload, "{\"op\": \"triad\", \"size\": 384}");
-    try_every_variant(*shared, &sha256_workload, "{\"size\": 1, \"streams\": 1}");
-    try_every_variant(*shared, &sha256_workload, "{\"size\": 1015, \"streams\": 37}");
-    try_every_variant(*shared, &gemm_workload, "{\"dtype\": \"fp32\", \"size\": \"33x17x65\"}");
+    try_every_variant(*shared, "peak", PROPERTIES({"dtype", scalar_text("fp32")}));
+    try_every_variant(*shared, "peak", PROPERTIES({"dtype", scalar_text("fp64")}));
+    try_every_variant(*shared, "memory", stream("read", 100001));
+    try_every_variant(*shared, "memory", stream("write", 100001));
+    try_every_variant(*shared, "memory", stream("copy", 100001));
+    try_every_variant(*shared, "memory", stream("triad", 384));
+    try_every_variant(*shared, "sha256",
+                      PROPERTIES({"size", scalar_integer(1)}, {"streams", scalar_integer(1)}));
+    try_every_variant(*shared, "sha256",
+                      PROPERTIES({"size", scalar_integer(1015)}, {"streams", scalar_integer(37)}));
+    try_every_variant(*shared, "gemm", product(DTYPE_FP32, "33x17x65"));
 }
 
 /* On AMX one of them packs B into blocks, which ragged shapes fill only in part. */
@@ -92,10 +103,7 @@ static void every_narrow_product_is_right_in_ragged_shapes(void **shared)
     size_t tried = 0;
     for (dtype type = DTYPE_BF16; type <= DTYPE_INT8; type++) {
         for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-            char *params = format_string("{\"dtype\": \"%s\", \"size\": \"%s\"}", dtype_names[type],
-                                         shapes[i]);
-            tried += try_every_variant_if_supported(*shared, &gemm_workload, params);
-            free(params);
+            tried += try_every_variant_if_supported(*shared, "gemm", product(type, shapes[i]));
         }
     }
     if (tried == 0) {
@@ -103,7 +111,7 @@ static void every_narrow_product_is_right_in_ragged_shapes(void **shared)
     }
 }
 
-/* The lanes all share one CPU, which is enough to show how the work is divided. */
+/* The threads all share one CPU, which is enough to show how the work is divided. */
 TEST(our_own_product_is_whole_on_any_number_of_threads)
 {
     static const char *const shapes[] = {"1x1x1",     "1x100x400", "3x37x251",
@@ -113,24 +121,20 @@ TEST(our_own_product_is_whole_on_any_number_of_threads)
     error problem;
     assert_true(cpu_machine_discover(&machine, &problem));
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        bench team = {json_pack("{s[] s[]}", "cpus", "shared"),
-                      .site = {.threads = counts[i], .caches = {{0, 1}}}, "builtin"};
-        for (size_t lane = 0; lane < counts[i]; lane++) {
-            json_array_append_new(json_object_get(team.placement, "cpus"),
-                                  json_integer(machine.slots[0].cpu));
+        bench team = {.site = {.threads = counts[i], .caches = {{0, 1}}}, "builtin"};
+        for (size_t thread = 0; thread < counts[i]; thread++) {
+            *LIST_ADD(&team.placement.cpus) = machine.slots[0].cpu;
         }
-        assert_true(device_open("cpu", team.placement, &team.on, &problem));
+        assert_true(cpu_open(&team.placement, &team.on, &problem));
         for (size_t j = 0; j < COUNT_OF(shapes) * (DTYPE_INT8 + 1); j++) {
             const dtype type = (dtype)(j / COUNT_OF(shapes));
-            char *params = format_string("{\"dtype\": \"%s\", \"size\": \"%s\"}", dtype_names[type],
-                                         shapes[j % COUNT_OF(shapes)]);
+            const properties params = product(type, shapes[j % COUNT_OF(shapes)]);
             const gemm_kernel *kernels[MOST_GEMM_KERNELS];
-            assert_int_equal(try_every_variant_if_supported(&team, &gemm_workload, params),
+            assert_int_equal(try_every_variant_if_supported(&team, "gemm", params),
                              gemm_usable_kernels(type, ISA_UNCAPPED, kernels) > 0);
-            free(params);
         }
         team.on->ops->close(team.on);
-        json_decref(team.placement);
+        SCHEMA_FREE(cpu_placement, &team.placement);
     }
     cpu_machine_free(&machine);
 }

@@ -1,6 +1,6 @@
 #include "backends/cpu/cgroup.h"
 
-#include "util/alloc.h"
+#include "backends/cpu/procfs.h"
 #include "util/file.h"
 
 #include <math.h>
@@ -90,10 +90,7 @@ static double over_levels(const char *root, const char *controller,
 
 static double read_number(const char *folder, const char *file, const char *key)
 {
-    char *text = file_read_system("%s/%s", folder, file);
-    const double number = system_number(text, key);
-    free(text);
-    return number;
+    return procfs_number(key, "%s/%s", folder, file);
 }
 
 static double level_quota(const char *folder)
@@ -106,7 +103,7 @@ static double level_quota(const char *folder)
     return cores > 0 ? cores : NAN;
 }
 
-/* In the next two, each version of cgroups has one of the two readings, and fmax() picks it. */
+/* Each version of cgroups has only one of each pair of readings below, and fmax() picks it. */
 static double level_throttled(const char *folder)
 {
     return fmax(1e-6 * read_number(folder, "cpu.stat", "throttled_usec "),

@@ -1,6 +1,6 @@
 /* What the kernel lets this process use, under control groups of version 1 or 2.
  *
- * `root` is "" or a folder that stands in for "/". */
+ * `root` is "" or a folder that replaces "/". */
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,7 @@
 /* The tightest CPU quota of this process's group and those above it, in cores; NAN if none. */
 double cgroup_quota_cores(const char *root);
 
-/* For how long those groups have been held back by their quotas, summed over CPUs; NAN if unknown.
- */
+/* The time for which those groups have been throttled, summed over CPUs; NAN if unknown. */
 double cgroup_throttled_seconds(const char *root);
 
 typedef struct {

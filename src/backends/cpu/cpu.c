@@ -3,9 +3,7 @@
 #include "backends/cpu/procfs.h"
 #include "backends/cpu/watch.h"
 #include "kernels/clock_probe.h"
-#include "util/alloc.h"
 #include "util/clock.h"
-#include "util/json.h"
 
 #include <errno.h>
 #include <hwloc.h>
@@ -20,21 +18,21 @@
 
 typedef struct {
     unsigned cpu;
-    pid_t thread;
+    pid_t id;
     int pin_error;
     double steps;
     double seconds;
     double clock_sum_mhz; /* of the readings since the watch began */
     double clock_readings;
-} lane_state;
+} thread_state;
 
 typedef struct {
     device base;
-    const json_t *placement;
+    const cpu_placement *placement;
     hwloc_topology_t topology;
     hwloc_bitmap_t all_cpus;
-    lane_state *lanes;
-    size_t lane_count;
+    thread_state *threads;
+    size_t thread_count;
     double timer_start;
     cpu_counters watch_start;
 } cpu_device;
@@ -51,69 +49,69 @@ bool cpu_computes_in(dtype type, isa cap, error *problem)
            cpu_lacks_type(type, isa_computes_in(type, ISA_UNCAPPED), problem);
 }
 
-size_t cpu_lanes(const device *self)
+size_t cpu_threads(const device *self)
 {
-    return ((const cpu_device *)self)->lane_count;
+    return ((const cpu_device *)self)->thread_count;
 }
 
-unsigned cpu_of_lane(const device *self, size_t lane)
+unsigned cpu_of_thread(const device *self, size_t thread)
 {
-    return ((const cpu_device *)self)->lanes[lane].cpu;
+    return ((const cpu_device *)self)->threads[thread].cpu;
 }
 
-size_t cpu_share(const device *self, size_t count, size_t lane)
+size_t cpu_share(const device *self, size_t count, size_t thread)
 {
-    const size_t lanes = cpu_lanes(self);
-    return count / lanes * lane + (lane < count % lanes ? lane : count % lanes);
+    const size_t threads = cpu_threads(self);
+    return count / threads * thread + (thread < count % threads ? thread : count % threads);
 }
 
 void cpu_launch(device *self, cpu_step *step, void *argument)
 {
-#pragma omp parallel num_threads((int)cpu_lanes(self))
+#pragma omp parallel num_threads((int)cpu_threads(self))
     step(argument, (size_t)omp_get_thread_num());
 }
 
 double cpu_repeat(device *self, cpu_step *step, void *argument, size_t steps)
 {
     cpu_device *cpu = (cpu_device *)self;
-    /* On cache lines of its own, since every lane reads it at every step. */
+    /* The flag has cache lines of its own, since every thread reads it at every step. */
     struct {
         _Alignas(128) atomic_bool raised;
     } stop = {false};
     double total = 0;
-#pragma omp parallel num_threads((int)cpu->lane_count) reduction(+ : total)
+#pragma omp parallel num_threads((int)cpu->thread_count) reduction(+ : total)
     {
-        const size_t lane = (size_t)omp_get_thread_num();
+        const size_t thread = (size_t)omp_get_thread_num();
         const double start = clock_seconds();
         size_t done = 0;
         do {
-            step(argument, lane);
+            step(argument, thread);
         } while (++done < steps && !atomic_load_explicit(&stop.raised, memory_order_relaxed));
         if (done >= steps) {
             atomic_store_explicit(&stop.raised, true, memory_order_relaxed);
         }
-        cpu->lanes[lane].seconds += clock_seconds() - start;
-        cpu->lanes[lane].steps += (double)done;
+        cpu->threads[thread].seconds += clock_seconds() - start;
+        cpu->threads[thread].steps += (double)done;
         total += (double)done;
     }
     return total;
 }
 
-static int pin_thread(const cpu_device *cpu, pid_t thread, size_t lane)
+static int pin_thread(const cpu_device *cpu, pid_t id, size_t thread)
 {
     hwloc_bitmap_t only = hwloc_bitmap_alloc();
-    hwloc_bitmap_only(only, cpu->lanes[lane].cpu);
+    hwloc_bitmap_only(only, cpu->threads[thread].cpu);
     const int cause =
-        hwloc_set_proc_cpubind(cpu->topology, thread, only, HWLOC_CPUBIND_THREAD) ? errno : 0;
+        hwloc_set_proc_cpubind(cpu->topology, id, only, HWLOC_CPUBIND_THREAD) ? errno : 0;
     hwloc_bitmap_free(only);
     return cause;
 }
 
-static void pin_lane(void *argument, size_t lane)
+static void pin_own_thread(void *argument, size_t thread)
 {
     cpu_device *cpu = argument;
-    cpu->lanes[lane].thread = (pid_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
-    cpu->lanes[lane].pin_error = pin_thread(cpu, cpu->lanes[lane].thread, lane);
+    cpu->threads[thread].id = (pid_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
+    cpu->threads[thread].pin_error = pin_thread(cpu, cpu->threads[thread].id, thread);
 }
 
 void cpu_make_room_for_library(device *self)
@@ -125,25 +123,24 @@ void cpu_make_room_for_library(device *self)
 void cpu_pin_library_threads(device *self)
 {
     const cpu_device *cpu = (cpu_device *)self;
-    size_t count = 0;
     size_t next = 0;
-    long *threads = procfs_list_ids("/proc/self/task", &count);
-    for (size_t i = 0; i < count; i++) {
+    const index_list ids = procfs_list_ids("/proc/self/task");
+    FOR_EACH (id, &ids) {
         bool ours = false;
-        for (size_t lane = 0; lane < cpu->lane_count; lane++) {
-            ours = ours || cpu->lanes[lane].thread == threads[i];
+        for (size_t thread = 0; thread < cpu->thread_count; thread++) {
+            ours = ours || cpu->threads[thread].id == (pid_t)*id;
         }
         if (!ours) {
             /* The calling thread does the first share, so these start at the second CPU. */
-            next = next + 1 < cpu->lane_count ? next + 1 : 0;
-            pin_thread(cpu, (pid_t)threads[i], next);
+            next = next + 1 < cpu->thread_count ? next + 1 : 0;
+            pin_thread(cpu, (pid_t)*id, next);
         }
     }
-    free(threads);
+    free(ids.items);
 }
 
-/* The supervisor has chosen the CPUs. Binding needs only their numbers, and finding the whole
- * topology again would cost every round tenths of a second on a large machine. */
+/* Binding needs only the CPUs' numbers, so the topology is synthetic. Reading the real one would
+ * cost every round tenths of a second on a large machine. */
 static bool load_flat_topology(cpu_device *cpu)
 {
     char description[32];
@@ -159,13 +156,13 @@ static bool start_team(cpu_device *cpu, error *problem)
     if (!load_flat_topology(cpu)) {
         return FAIL(problem, ERROR_SYSTEM, "hwloc cannot bind threads: %s", strerror(errno));
     }
-    omp_set_num_threads((int)cpu->lane_count);
-    cpu_launch(&cpu->base, pin_lane, cpu);
-    for (size_t i = 0; i < cpu->lane_count; i++) {
-        const lane_state *lane = &cpu->lanes[i];
-        if (!lane->thread || lane->pin_error) {
-            return FAIL(problem, ERROR_SYSTEM, "cannot pin a thread to cpu %u: %s", lane->cpu,
-                        lane->thread ? strerror(lane->pin_error) : "OpenMP did not start it");
+    omp_set_num_threads((int)cpu->thread_count);
+    cpu_launch(&cpu->base, pin_own_thread, cpu);
+    for (size_t i = 0; i < cpu->thread_count; i++) {
+        const thread_state *thread = &cpu->threads[i];
+        if (!thread->id || thread->pin_error) {
+            return FAIL(problem, ERROR_SYSTEM, "cannot pin a thread to cpu %u: %s", thread->cpu,
+                        thread->id ? strerror(thread->pin_error) : "OpenMP did not start it");
         }
     }
     return true;
@@ -179,29 +176,8 @@ static void close_cpu(device *self)
     }
     cpu_counters_free(&cpu->watch_start);
     hwloc_bitmap_free(cpu->all_cpus);
-    free(cpu->lanes);
+    free(cpu->threads);
     free(cpu);
-}
-
-static bool open_cpu(const json_t *placement, device **opened, error *problem)
-{
-    const json_t *cpus = json_object_get(placement, "cpus");
-    cpu_device *cpu = allocate(1, sizeof *cpu);
-    *cpu = (cpu_device){.base = {&cpu_device_ops},
-                        .placement = placement,
-                        .all_cpus = hwloc_bitmap_alloc(),
-                        .lanes = allocate(json_array_size(cpus), sizeof *cpu->lanes),
-                        .lane_count = json_array_size(cpus)};
-    for (size_t i = 0; i < cpu->lane_count; i++) {
-        cpu->lanes[i].cpu = (unsigned)json_integer_value(json_array_get(cpus, i));
-        hwloc_bitmap_set(cpu->all_cpus, cpu->lanes[i].cpu);
-    }
-    if (!start_team(cpu, problem)) {
-        close_cpu(&cpu->base);
-        return false;
-    }
-    *opened = &cpu->base;
-    return true;
 }
 
 static void start_timer(device *self)
@@ -217,11 +193,8 @@ static double stop_timer(device *self)
 static void start_watch(device *self)
 {
     cpu_device *cpu = (cpu_device *)self;
-    for (size_t i = 0; i < cpu->lane_count; i++) {
-        cpu->lanes[i].steps = 0;
-        cpu->lanes[i].seconds = 0;
-        cpu->lanes[i].clock_sum_mhz = 0;
-        cpu->lanes[i].clock_readings = 0;
+    for (size_t i = 0; i < cpu->thread_count; i++) {
+        cpu->threads[i] = (thread_state){.cpu = cpu->threads[i].cpu, .id = cpu->threads[i].id};
     }
     cpu_counters_free(&cpu->watch_start);
     cpu->watch_start = cpu_counters_read("", cpu->placement);
@@ -236,10 +209,10 @@ static double probe_clock_mhz(void)
     return 1e-6 * CLOCK_PROBE_CYCLES / fmax(1e-9, clock_seconds() - start - (start - before));
 }
 
-/* The middle one of three readings, since an interrupt spoils one. */
-static void read_lane_clock(void *argument, size_t lane)
+/* Takes the median of three readings, since an interrupt may spoil one. */
+static void read_thread_clock(void *argument, size_t thread)
 {
-    lane_state *own = &((cpu_device *)argument)->lanes[lane];
+    thread_state *own = &((cpu_device *)argument)->threads[thread];
     const double a = probe_clock_mhz();
     const double b = probe_clock_mhz();
     const double c = probe_clock_mhz();
@@ -248,14 +221,15 @@ static void read_lane_clock(void *argument, size_t lane)
 }
 
 /* A core keeps the clock of its load for a millisecond, so this reads the clock of the sample.
- * Where a library did the work, waking our other threads could disturb its own. */
+ * After a library's work only the first thread reads, since waking ours could disturb the
+ * library's. */
 static void read_between(device *self)
 {
     const cpu_device *cpu = (cpu_device *)self;
-    if (cpu->lanes[0].steps > 0) {
-        cpu_launch(self, read_lane_clock, self);
+    if (cpu->threads[0].steps > 0) {
+        cpu_launch(self, read_thread_clock, self);
     } else {
-        read_lane_clock(self, 0);
+        read_thread_clock(self, 0);
     }
 }
 
@@ -263,41 +237,34 @@ static double mean_clock_mhz(const cpu_device *cpu)
 {
     double sum_mhz = 0;
     double readings = 0;
-    for (size_t i = 0; i < cpu->lane_count; i++) {
-        sum_mhz += cpu->lanes[i].clock_sum_mhz;
-        readings += cpu->lanes[i].clock_readings;
+    for (size_t i = 0; i < cpu->thread_count; i++) {
+        sum_mhz += cpu->threads[i].clock_sum_mhz;
+        readings += cpu->threads[i].clock_readings;
     }
     return round(sum_mhz / readings);
 }
 
-static void stop_watch(device *self, double work, json_t *round)
+static void stop_watch(device *self, double work, measurement *round)
 {
     const cpu_device *cpu = (cpu_device *)self;
     cpu_counters end = cpu_counters_read("", cpu->placement);
-    json_t *telemetry = cpu_counters_compare("", cpu->placement, &cpu->watch_start, &end);
-    json_object_set_new(telemetry, "clock", json_figure(mean_clock_mhz(cpu)));
-    json_object_set_new(round, "telemetry", telemetry);
+    round->telemetry = cpu_counters_compare("", cpu->placement, &cpu->watch_start, &end);
+    round->telemetry.signals[CPU_CLOCK] = mean_clock_mhz(cpu);
     cpu_counters_free(&end);
     double steps = 0;
-    for (size_t i = 0; i < cpu->lane_count; i++) {
-        steps += cpu->lanes[i].steps;
+    for (size_t i = 0; i < cpu->thread_count; i++) {
+        steps += cpu->threads[i].steps;
     }
-    if (steps > 0) {
-        json_t *rates = json_array();
-        for (size_t i = 0; i < cpu->lane_count; i++) {
-            json_array_append_new(
-                rates, json_figure(work * cpu->lanes[i].steps / steps / cpu->lanes[i].seconds));
-        }
-        json_object_set_new(round, "lanes", rates);
+    for (size_t i = 0; steps > 0 && i < cpu->thread_count; i++) {
+        *LIST_ADD(&round->thread_rates) =
+            work * cpu->threads[i].steps / steps / cpu->threads[i].seconds;
     }
 }
 
-const device_ops cpu_device_ops = {
+static const device_ops cpu_device_ops = {
     .kind = DEVICE_CPU,
-    .name = "cpu",
     /* A sample is a little over the 1 ms that it must last. */
     .pace = {.sample_seconds = 0.00125, .trial_seconds = 0.005, .warm_up_seconds = 0.02},
-    .open = open_cpu,
     .close = close_cpu,
     .start_timer = start_timer,
     .stop_timer = stop_timer,
@@ -305,3 +272,24 @@ const device_ops cpu_device_ops = {
     .read_between = read_between,
     .stop_watch = stop_watch,
 };
+
+bool cpu_open(const cpu_placement *placement, device **opened, error *problem)
+{
+    const index_list *cpus = &placement->cpus;
+    cpu_device *cpu = allocate(1, sizeof *cpu);
+    *cpu = (cpu_device){.base = {&cpu_device_ops},
+                        .placement = placement,
+                        .all_cpus = hwloc_bitmap_alloc(),
+                        .threads = allocate(cpus->count, sizeof *cpu->threads),
+                        .thread_count = cpus->count};
+    for (size_t i = 0; i < cpu->thread_count; i++) {
+        cpu->threads[i].cpu = (unsigned)cpus->items[i];
+        hwloc_bitmap_set(cpu->all_cpus, cpu->threads[i].cpu);
+    }
+    if (!start_team(cpu, problem)) {
+        close_cpu(&cpu->base);
+        return false;
+    }
+    *opened = &cpu->base;
+    return true;
+}

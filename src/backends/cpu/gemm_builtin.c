@@ -1,11 +1,11 @@
-/* Matrix products through truepeak's own kernels. Each lane has a part of its own, and waits for no
- * other until that is done. */
+/* Matrix products through truepeak's own kernels. Each thread has a part of its own, and waits for
+ * no other until that is done. */
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pages.h"
 #include "backends/gemm.h"
 #include "kernels/gemm.h"
+#include "model/metrics.h"
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,8 +21,8 @@ static const gemm_style thin_styles[] = {
     {.streams = true, .fewer_rows = true, .prefetches_next_rows = true},
 };
 
-/* The lanes form bands, and those of one band share out its columns. A band takes rows of A and C;
- * in a thin product it takes rows of B, which lie together in memory, and makes partial sums. */
+/* The threads form bands, and those of one band share out its columns. A band takes rows of A and
+ * C; in a thin product it takes rows of B, which lie together in memory, and makes partial sums. */
 typedef struct {
     gemm_library base;
     device *on;
@@ -33,7 +33,7 @@ typedef struct {
     size_t block_bytes;
     bool thin;
     size_t bands;
-    lane_blocks scratch;
+    thread_blocks scratch;
     char *partial_sums; /* a C for each band but the first */
     size_t c_bytes;
 } builtin_gemm;
@@ -45,27 +45,28 @@ static size_t start_of(size_t count, size_t unit, size_t part, size_t parts)
     return start < count ? start : count;
 }
 
-static void multiply_share(void *argument, size_t lane)
+static void multiply_share(void *argument, size_t thread)
 {
     const builtin_gemm *self = argument;
     const gemm_task *whole = &self->task;
     const gemm_kernel *kernel = whole->kernel;
-    const size_t lanes = cpu_lanes(self->on);
-    const size_t band = ((lane + 1) * self->bands - 1) / lanes;
-    const size_t first_lane = band * lanes / self->bands;
-    const size_t band_lanes = (band + 1) * lanes / self->bands - first_lane;
+    const size_t threads = cpu_threads(self->on);
+    const size_t band = ((thread + 1) * self->bands - 1) / threads;
+    const size_t first_thread = band * threads / self->bands;
+    const size_t band_threads = (band + 1) * threads / self->bands - first_thread;
     const size_t width = gemm_tile_columns(kernel);
-    const size_t column = start_of(whole->n, width, lane - first_lane, band_lanes);
-    const size_t columns = start_of(whole->n, width, lane - first_lane + 1, band_lanes) - column;
+    const size_t column = start_of(whole->n, width, thread - first_thread, band_threads);
+    const size_t columns =
+        start_of(whole->n, width, thread - first_thread + 1, band_threads) - column;
     const size_t all_rows = self->thin ? whole->k : whole->m;
     const size_t unit = self->thin ? kernel->word_values : kernel->tile_rows;
-    const size_t row = start_of(all_rows, unit, first_lane, lanes);
-    const size_t rows = start_of(all_rows, unit, first_lane + band_lanes, lanes) - row;
+    const size_t row = start_of(all_rows, unit, first_thread, threads);
+    const size_t rows = start_of(all_rows, unit, first_thread + band_threads, threads) - row;
     if (rows == 0 || columns == 0) {
         return;
     }
     gemm_task part = *whole;
-    part.scratch = lane_block(&self->scratch, lane);
+    part.scratch = thread_block(&self->scratch, thread);
     if (self->thin) {
         part.k = rows;
         part.a += row * dtype_bytes(kernel->type);
@@ -77,12 +78,12 @@ static void multiply_share(void *argument, size_t lane)
     gemm_multiply(&part, self->style);
 }
 
-static void add_partial_sums(void *argument, size_t lane)
+static void add_partial_sums(void *argument, size_t thread)
 {
     enum { LINE_BYTES = 64 };
     const builtin_gemm *self = argument;
-    const size_t first = start_of(self->c_bytes, LINE_BYTES, lane, cpu_lanes(self->on));
-    const size_t end = start_of(self->c_bytes, LINE_BYTES, lane + 1, cpu_lanes(self->on));
+    const size_t first = start_of(self->c_bytes, LINE_BYTES, thread, cpu_threads(self->on));
+    const size_t end = start_of(self->c_bytes, LINE_BYTES, thread + 1, cpu_threads(self->on));
     for (size_t band = 1; band < self->bands; band++) {
         gemm_add(self->task.kernel, self->partial_sums + (band - 1) * self->c_bytes + first,
                  end - first, self->task.c + first);
@@ -106,18 +107,18 @@ static bool multiply(gemm_library *library, size_t algorithm, const void *a, con
     return true;
 }
 
-/* Parts that are square need the least packing. */
-static size_t count_bands(gemm_shape shape, bool thin, size_t lanes)
+/* Aims at square parts, which need the least packing. */
+static size_t count_bands(gemm_shape shape, bool thin, size_t threads)
 {
     const double wanted = thin ? floor((double)shape.k / (double)(LEAST_ROWS_A_SUM * shape.m))
-                               : round(sqrt((double)lanes * (double)shape.m / (double)shape.n));
-    return (size_t)fmax(1, fmin((double)lanes, wanted));
+                               : round(sqrt((double)threads * (double)shape.m / (double)shape.n));
+    return (size_t)fmax(1, fmin((double)threads, wanted));
 }
 
 static void close_builtin(gemm_library *library)
 {
     builtin_gemm *self = (builtin_gemm *)library;
-    lane_blocks_release(&self->scratch);
+    thread_blocks_release(&self->scratch);
     cpu_release_pages(self->partial_sums, (self->bands - 1) * self->c_bytes);
     free(self);
 }
@@ -145,10 +146,10 @@ static bool open_builtin(const gemm_request *request, gemm_library **opened, err
          .b_stride_bytes = shape.n * value_bytes, .c_stride_bytes = c_stride_bytes},
         .block_bytes = (size_t)fmax(0x1p17, fmin(0x1p20, request->l2_bytes / 2)),
         .thin = thin,
-        .bands = count_bands(shape, thin, cpu_lanes(request->on)),
+        .bands = count_bands(shape, thin, cpu_threads(request->on)),
         .c_bytes = shape.m * c_stride_bytes};
-    bool ok = lane_blocks_allocate(&self->scratch, self->on, gemm_scratch_bytes(self->block_bytes),
-                                   problem);
+    bool ok = thread_blocks_allocate(&self->scratch, self->on,
+                                     gemm_scratch_bytes(self->block_bytes), problem);
     if (ok && thin && self->bands > 1) {
         self->partial_sums = cpu_allocate_pages((self->bands - 1) * self->c_bytes, problem);
         ok = self->partial_sums != NULL;
@@ -161,18 +162,18 @@ static bool open_builtin(const gemm_request *request, gemm_library **opened, err
     return true;
 }
 
-static void describe(const gemm_library *library, size_t algorithm, json_t *metrics)
+static void describe(const gemm_library *library, size_t algorithm, properties *metrics)
 {
     const builtin_gemm *self = (const builtin_gemm *)library;
     const gemm_kernel *kernel = self->kernels[algorithm % self->kernel_count];
     const gemm_style style = thin_styles[algorithm / self->kernel_count];
     const size_t rows = kernel->held_words / (style.fewer_rows ? 2 : 1) * kernel->word_values;
-    json_object_set_new(metrics, "library_version", json_string("truepeak " TRUEPEAK_VERSION));
-    json_object_set_new(
-        metrics, "algorithm",
-        self->thin ? json_sprintf("%s, streaming %zu rows of B%s", kernel->name, rows,
-                                  style.prefetches_next_rows ? " and prefetching the next" : "")
-                   : json_string(kernel->name));
+    char *streaming = format_string("%s, streaming %zu rows of B%s", kernel->name, rows,
+                                    style.prefetches_next_rows ? " and prefetching the next" : "");
+    property_set(metrics, metric_name(METRIC_LIBRARY_VERSION),
+                 scalar_text("truepeak " TRUEPEAK_VERSION));
+    property_set(metrics, "algorithm", scalar_text(self->thin ? streaming : kernel->name));
+    free(streaming);
 }
 
 const gemm_ops builtin_gemm_ops = {

@@ -1,8 +1,8 @@
 /* Matrix products through any CBLAS, opened at run time. */
 #include "backends/cpu/cpu.h"
 #include "backends/gemm.h"
+#include "model/metrics.h"
 #include "util/alloc.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #include <dlfcn.h>
@@ -65,12 +65,12 @@ static any_function *find_function(void *handle, const char *name)
     return found.function;
 }
 
-static bool cap_bites(isa cap)
+static bool cap_restricts_cpu(isa cap)
 {
     return cap < ISA_AVX512 && isa_usable(cap < ISA_AVX2 ? ISA_AVX2 : ISA_AVX512, ISA_UNCAPPED);
 }
 
-/* Libraries read these as they load. */
+/* Sets the variables that libraries read as they load. */
 static void configure_libraries(size_t threads, isa cap)
 {
     static const char *const thread_counts[] = {"OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS",
@@ -82,7 +82,7 @@ static void configure_libraries(size_t threads, isa cap)
     }
     setenv("MKL_THREADING_LAYER", "GNU", 1);
     setenv("MKL_DYNAMIC", "FALSE", 1);
-    if (cap_bites(cap)) {
+    if (cap_restricts_cpu(cap)) {
         setenv("OPENBLAS_CORETYPE", cap == ISA_AVX2 ? "Haswell" : "Nehalem", 1);
         setenv("MKL_ENABLE_INSTRUCTIONS", cap == ISA_AVX2 ? "AVX2" : "SSE4_2", 1);
     }
@@ -132,8 +132,8 @@ static bool open_cblas(const gemm_request *request, gemm_library **opened, error
     cblas_gemm *self = allocate(1, sizeof *self);
     *self = (cblas_gemm){.base = {&cblas_gemm_ops, .algorithms = 1},
                          .shape = request->shape,
-                         .capped = cap_bites(request->cap)};
-    configure_libraries(cpu_lanes(request->on), request->cap);
+                         .capped = cap_restricts_cpu(request->cap)};
+    configure_libraries(cpu_threads(request->on), request->cap);
     cpu_make_room_for_library(request->on);
     if (!load_library(self, request->library, problem)) {
         close_cblas(&self->base);
@@ -161,7 +161,7 @@ static bool multiply(gemm_library *library, size_t algorithm, const void *a, con
     return true;
 }
 
-static json_t *version_of(void *handle)
+static void add_version(void *handle, properties *metrics)
 {
     any_function *openblas = find_function(handle, "openblas_get_config");
     any_function *blis = find_function(handle, "bli_info_get_version_str");
@@ -174,10 +174,11 @@ static json_t *version_of(void *handle)
     } else if (mkl) {
         ((void (*)(char *, int))mkl)(text, sizeof text - 1);
     }
-    return json_text(*text ? text_trim(text) : NULL);
+    property_set(metrics, metric_name(METRIC_LIBRARY_VERSION),
+                 scalar_text(*text ? text_trim(text) : NULL));
 }
 
-static void describe(const gemm_library *library, size_t algorithm, json_t *metrics)
+static void describe(const gemm_library *library, size_t algorithm, properties *metrics)
 {
     (void)algorithm;
     const cblas_gemm *self = (const cblas_gemm *)library;
@@ -187,11 +188,11 @@ static void describe(const gemm_library *library, size_t algorithm, json_t *metr
     } gemm = {self->gemm};
     Dl_info place = {0};
     char *path = dladdr(gemm.address, &place) ? realpath(place.dli_fname, NULL) : NULL;
-    json_object_set_new(metrics, "library_version", version_of(self->handle));
-    json_object_set_new(metrics, "library_path", json_text(path));
+    add_version(self->handle, metrics);
+    property_set(metrics, metric_name(METRIC_LIBRARY_PATH), scalar_text(path));
     if (self->capped && !find_function(self->handle, "openblas_get_config") &&
         !find_function(self->handle, "MKL_Get_Version_String")) {
-        json_object_set_new(metrics, "ignores_isa", json_true());
+        property_set(metrics, "ignores_isa", scalar_flag(true));
     }
     free(path);
 }

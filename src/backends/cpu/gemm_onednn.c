@@ -3,17 +3,18 @@
 #include "backends/cpu/onednn.h"
 #include "backends/cpu/pages.h"
 #include "backends/gemm.h"
+#include "kernels/peak.h"
+#include "model/metrics.h"
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <dnnl.h>
 #include <dnnl_debug.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The first algorithm is matmul on the matrices as they lie. fp32 has a second, sgemm, with kernels
- * of its own. On AMX the second packs all of B before it multiplies, within the timed call. Which
- * is faster depends on the CPU, the shape and the library's version. */
+/* The first algorithm is matmul on the matrices in their own layout. fp32 has a second, sgemm, with
+ * kernels of its own. On AMX the second packs all of B before it multiplies, within the timed call.
+ * Which is faster depends on the CPU, the shape and the library's version. */
 enum { FIRST_ALGORITHM, SECOND_ALGORITHM };
 
 typedef struct {
@@ -116,23 +117,51 @@ static bool multiply(gemm_library *library, size_t algorithm, const void *a, con
     return self->dnnl.status == dnnl_success;
 }
 
-static json_t *algorithm_name(const onednn_gemm *self, size_t algorithm)
+static char *algorithm_name(const onednn_gemm *self, size_t algorithm)
 {
     if (algorithm == FIRST_ALGORITHM) {
-        return json_text(self->plain.method);
+        return copy_string(self->plain.method);
     }
-    return uses_sgemm(self, algorithm) ? json_text("sgemm")
-                                       : json_sprintf("%s, B packed first", self->packed.method);
+    return uses_sgemm(self, algorithm) ? copy_string("sgemm")
+                                       : format_string("%s, B packed first", self->packed.method);
 }
 
-static void describe(const gemm_library *library, size_t algorithm, json_t *metrics)
+void onednn_note_version(properties *metrics)
 {
-    const onednn_gemm *self = (const onednn_gemm *)library;
     const dnnl_version_t *version = dnnl_version();
-    json_object_set_new(
-        metrics, "library_version",
-        json_sprintf("oneDNN %d.%d.%d", version->major, version->minor, version->patch));
-    json_object_set_new(metrics, "algorithm", algorithm_name(self, algorithm));
+    char *text = format_string("oneDNN %d.%d.%d", version->major, version->minor, version->patch);
+    property_set(metrics, metric_name(METRIC_LIBRARY_VERSION), scalar_text(text));
+    free(text);
+}
+
+void onednn_note_unused_unit(dtype type, isa cap, properties *metrics)
+{
+    const peak_kernel *widest = peak_widest_kernel(type, cap);
+    const dnnl_version_t *version = dnnl_version();
+    const int amx = dnnl_cpu_isa_avx512_core_amx;
+    if (!widest || widest->step != PEAK_TILE) {
+        return;
+    }
+    if (version->major < 3) {
+        char *reason =
+            format_string("truepeak was built with oneDNN %d.%d, which leaves most of this CPU's "
+                          "AMX unused. Use the tarball, or build with `make run`",
+                          version->major, version->minor);
+        property_set(metrics, metric_name(METRIC_UNIT_UNUSED), scalar_text(reason));
+        free(reason);
+    } else if (((int)dnnl_get_effective_cpu_isa() & amx) != amx) {
+        property_set(metrics, metric_name(METRIC_UNIT_UNUSED),
+                     scalar_text("oneDNN leaves this CPU's AMX unused. Unset "
+                                 "ONEDNN_MAX_CPU_ISA and DNNL_MAX_CPU_ISA"));
+    }
+}
+
+static void describe(const gemm_library *library, size_t algorithm, properties *metrics)
+{
+    char *name = algorithm_name((const onednn_gemm *)library, algorithm);
+    onednn_note_version(metrics);
+    property_set(metrics, "algorithm", scalar_text(name));
+    free(name);
 }
 
 const gemm_ops onednn_gemm_ops = {

@@ -1,5 +1,6 @@
 #include "backends/cpu/identity.h"
 
+#include "backends/cpu/procfs.h"
 #include "util/file.h"
 
 #include <math.h>
@@ -29,20 +30,17 @@ static void copy_line(const char *text, char *to, size_t size)
 
 static double cpu_setting(const char *root, unsigned cpu, const char *name)
 {
-    char *text = file_read_system("%s/sys/devices/system/cpu/cpu%u/%s", root, cpu, name);
-    const double number = system_number(text, "");
-    free(text);
-    return number;
+    return procfs_number("", "%s/sys/devices/system/cpu/cpu%u/%s", root, cpu, name);
 }
 
-/* On x86 the time-stamp counter runs at the base clock, and "bogomips" is twice its rate. Unlike
- * the first two, it is there in a virtual machine too. */
+/* On x86 the time-stamp counter runs at the base clock, and "bogomips" is twice its rate. It is the
+ * only source that a virtual machine has. */
 static double nominal_mhz(const char *root, unsigned cpu, const char *cpuinfo)
 {
     const double sources[] = {cpu_setting(root, cpu, "cpufreq/base_frequency") / 1000,
                               cpu_setting(root, cpu, "acpi_cppc/nominal_freq"),
                               strtod(field(cpuinfo, "bogomips"), NULL) / 2};
-    for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
         if (sources[i] >= 400 && sources[i] <= 7000) {
             return round(sources[i]);
         }

@@ -1,4 +1,4 @@
-/* Which processor this is, as the kernel tells it. */
+/* The processor's vendor, model and base clock, as the kernel reports them. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,5 +12,5 @@ typedef struct {
     bool is_virtual;
 } cpu_identity;
 
-/* `root` is "" or a folder that stands in for "/". The clock is that of `cpu`. */
+/* `root` is "" or a folder that replaces "/". The clock is that of `cpu`. */
 cpu_identity read_cpu_identity(const char *root, unsigned cpu);

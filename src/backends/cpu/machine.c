@@ -1,9 +1,6 @@
 #include "backends/cpu/machine.h"
 
-#include "comm/rows.h"
 #include "util/alloc.h"
-#include "util/isa.h"
-#include "util/json.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,7 +10,7 @@
 #include <unistd.h>
 
 /* With OMP_PROC_BIND or OMP_PLACES set, OpenMP binds this thread to one place before main().
- * Left so, one core would pass for the whole machine, here and in every worker. */
+ * Undo that, or this process and every worker would see a machine of one core. */
 static void undo_openmp_binding(hwloc_topology_t topology)
 {
     hwloc_bitmap_t all = hwloc_bitmap_alloc();
@@ -32,7 +29,7 @@ static void undo_openmp_binding(hwloc_topology_t topology)
     hwloc_bitmap_free(all);
 }
 
-static hwloc_obj_t core_of(hwloc_topology_t topology, unsigned cpu)
+hwloc_obj_t cpu_core_of(hwloc_topology_t topology, unsigned cpu)
 {
     hwloc_obj_t thread = hwloc_get_pu_obj_by_os_index(topology, cpu);
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, thread);
@@ -52,7 +49,7 @@ static const char *kind_info(hwloc_topology_t topology, int kind, const char *na
     return "";
 }
 
-/* hwloc also makes a kind of the favoured cores that boost a little higher than their twins. */
+/* Cores of one design are one kind, although hwloc separates those that boost a little higher. */
 static bool same_design(hwloc_topology_t topology, int slower, int faster)
 {
     const double ratio = strtod(kind_info(topology, slower, "FrequencyMaxMHz"), NULL) /
@@ -99,7 +96,7 @@ static void list_slots(cpu_machine *machine)
     int rank = 0;
     while ((thread = hwloc_get_next_obj_inside_cpuset_by_type(topology, allowed, HWLOC_OBJ_PU,
                                                               thread))) {
-        hwloc_obj_t core = core_of(topology, thread->os_index);
+        hwloc_obj_t core = cpu_core_of(topology, thread->os_index);
         rank = core == last_core ? rank + 1 : 0;
         last_core = core;
         machine->slots = grow(machine->slots, machine->slot_count, sizeof *machine->slots);
@@ -136,7 +133,7 @@ static void add_up_caches(hwloc_topology_t topology, cpu_slot *slots, size_t cou
 
 static void count_threads(cpu_machine *machine)
 {
-    /* A thread for a part of a core would be throttled, so the quota is rounded down. */
+    /* The quota is rounded down, since a thread for a part of a core would be throttled. */
     const double most =
         isnan(machine->quota_cores) ? INFINITY : fmax(1, floor(machine->quota_cores));
     for (size_t i = 0; i < machine->slot_count && (double)i < most; i++) {
@@ -245,39 +242,17 @@ void cpu_machine_free(cpu_machine *machine)
     free(machine->node_slots);
 }
 
-json_t *cpu_machine_share(const cpu_machine *machine, size_t part, size_t parts)
-{
-    size_t cores = 1;
-    while (cores < machine->slot_count && machine->slots[cores].rank_in_core == 0) {
-        cores++;
-    }
-    const size_t first = parts > cores ? part % cores : share_start(cores, parts, part);
-    const size_t end = parts > cores ? first + 1 : share_start(cores, parts, part + 1);
-    hwloc_bitmap_t taken = hwloc_bitmap_alloc();
-    for (size_t i = first; i < end; i++) {
-        hwloc_bitmap_or(taken, taken, core_of(machine->topology, machine->slots[i].cpu)->cpuset);
-    }
-    json_t *cpus = json_array();
-    for (size_t i = 0; i < machine->slot_count; i++) {
-        if (hwloc_bitmap_isset(taken, machine->slots[i].cpu)) {
-            json_array_append_new(cpus, json_integer(machine->slots[i].cpu));
-        }
-    }
-    hwloc_bitmap_free(taken);
-    return cpus;
-}
-
-void cpu_move_process(const cpu_machine *machine, pid_t process, const json_t *cpus)
+void cpu_move_process(const cpu_machine *machine, pid_t process, const index_list *cpus)
 {
     hwloc_bitmap_t wanted = hwloc_bitmap_alloc();
-    for (size_t i = 0; i < json_array_size(cpus); i++) {
-        hwloc_bitmap_set(wanted, (unsigned)json_integer_value(json_array_get(cpus, i)));
+    FOR_EACH (cpu, cpus) {
+        hwloc_bitmap_set(wanted, (unsigned)*cpu);
     }
     hwloc_set_proc_cpubind(machine->topology, process, wanted, HWLOC_CPUBIND_PROCESS);
     hwloc_bitmap_free(wanted);
 }
 
-void cpu_machine_move(cpu_machine *machine, const json_t *cpus)
+void cpu_machine_move(cpu_machine *machine, const index_list *cpus)
 {
     cpu_move_process(machine, getpid(), cpus);
     free(machine->slots);
@@ -285,88 +260,4 @@ void cpu_machine_move(cpu_machine *machine, const json_t *cpus)
     machine->slots = NULL;
     machine->slot_count = machine->default_threads = machine->performance_threads = 0;
     find_slots(machine);
-}
-
-json_t *cpu_placement(const cpu_machine *machine, const cpu_slot *slots, size_t threads)
-{
-    json_t *cpus = json_array();
-    json_t *numa = json_array();
-    json_t *kinds = json_array();
-    json_t *shared = json_array();
-    hwloc_bitmap_t others = hwloc_bitmap_alloc();
-    for (size_t i = 0; i < threads; i++) {
-        const cpu_slot *slot = &slots[i];
-        json_array_append_new(cpus, json_integer(slot->cpu));
-        json_array_append_new(numa, json_integer(slot->numa));
-        json_array_append_new(kinds, json_integer(slot->kind));
-        hwloc_bitmap_or(others, others, core_of(machine->topology, slot->cpu)->cpuset);
-    }
-    for (size_t i = 0; i < threads; i++) {
-        hwloc_bitmap_clr(others, slots[i].cpu);
-    }
-    for (int cpu = hwloc_bitmap_first(others); cpu >= 0; cpu = hwloc_bitmap_next(others, cpu)) {
-        json_array_append_new(shared, json_integer(cpu));
-    }
-    hwloc_bitmap_free(others);
-    return json_pack("{so so so so}", "cpus", cpus, "numa", numa, "kinds", kinds, "shared", shared);
-}
-
-static json_t *describe_instruction_sets(void)
-{
-    json_t *names = json_array();
-    for (isa rung = ISA_C; rung < ISA_UNCAPPED; rung++) {
-        if (isa_usable(rung, ISA_UNCAPPED)) {
-            json_array_append_new(names, json_string(isa_name(rung)));
-        }
-    }
-    return names;
-}
-
-static json_t *describe_allowed(const cpu_machine *machine)
-{
-    hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
-    for (size_t i = 0; i < machine->slot_count; i++) {
-        hwloc_bitmap_set(allowed, machine->slots[i].cpu);
-    }
-    char *list = NULL;
-    hwloc_bitmap_list_asprintf(&list, allowed);
-    json_t *text = json_text(list);
-    free(list);
-    hwloc_bitmap_free(allowed);
-    return text;
-}
-
-json_t *cpu_machine_describe(const cpu_machine *machine)
-{
-    static const struct {
-        const char *key;
-        hwloc_obj_type_t type;
-    } counted[] = {{"sockets", HWLOC_OBJ_PACKAGE},
-                   {"numa_nodes", HWLOC_OBJ_NUMANODE},
-                   {"cores", HWLOC_OBJ_CORE},
-                   {"hardware_threads", HWLOC_OBJ_PU}};
-    static const char *const cache_keys[CACHE_LEVELS] = {"l1_bytes", "l2_bytes", "l3_bytes"};
-    hwloc_obj_t package = hwloc_get_obj_by_type(machine->topology, HWLOC_OBJ_PACKAGE, 0);
-    json_t *cpu =
-        json_pack("{so}", "model",
-                  json_text(package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL));
-    for (size_t i = 0; i < COUNT_OF(counted); i++) {
-        json_object_set_new(
-            cpu, counted[i].key,
-            json_count(hwloc_get_nbobjs_by_type(machine->topology, counted[i].type)));
-    }
-    json_object_set_new(cpu, "allowed_cpus", describe_allowed(machine));
-    json_object_set_new(cpu, "quota_cores", json_figure(machine->quota_cores));
-    json_object_set_new(cpu, "threads", json_count((double)machine->default_threads));
-    json_object_set_new(cpu, "performance_threads",
-                        json_count((double)machine->performance_threads));
-    for (size_t i = 0; i < CACHE_LEVELS; i++) {
-        json_object_set_new(
-            cpu, cache_keys[i],
-            json_count(machine->slots[machine->default_threads - 1].caches.bytes[i]));
-    }
-    json_object_set_new(cpu, "isa", describe_instruction_sets());
-    json_object_set_new(cpu, "nominal_mhz", json_count(machine->identity.nominal_mhz));
-    json_object_set_new(cpu, "virtual", json_boolean(machine->identity.is_virtual));
-    return cpu;
 }

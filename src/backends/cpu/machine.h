@@ -4,14 +4,12 @@
 #include "backends/cpu/cgroup.h"
 #include "backends/cpu/identity.h"
 #include "backends/cpu/modules.h"
-#include "util/error.h"
+#include "backends/cpu/placement.h"
+#include "model/host.h"
 
 #include <hwloc.h>
-#include <jansson.h>
 
-enum { CACHE_LEVELS = 3 };
-
-/* Data caches that a set of CPUs reaches, added up, by level; 0 where there is none. */
+/* The total size of the data caches that a set of CPUs reaches, by level; 0 where there is none. */
 typedef struct {
     double bytes[CACHE_LEVELS];
 } cache_sizes;
@@ -42,25 +40,27 @@ typedef struct {
 bool cpu_machine_discover(cpu_machine *machine, error *problem);
 void cpu_machine_free(cpu_machine *machine);
 
-/* The CPUs that this process may use, as an array; with `parts` over 1, those of one of so many
- * even shares of their cores. Where there are too few cores, parts share them. */
-json_t *cpu_machine_share(const cpu_machine *machine, size_t part, size_t parts);
+/* The CPUs that this process may use; with `parts` over 1, those of one of that many even shares of
+ * their cores. Where there are too few cores, parts share them. The caller frees the items. */
+index_list cpu_machine_share(const cpu_machine *machine, size_t part, size_t parts);
 
-/* Moves a process to an array of CPUs. Where the system forbids that, it stays where it is. */
-void cpu_move_process(const cpu_machine *machine, pid_t process, const json_t *cpus);
+/* Binds a process to some CPUs. Where the system forbids that, the process stays where it is. */
+void cpu_move_process(const cpu_machine *machine, pid_t process, const index_list *cpus);
 
-/* The same for this process, after which the machine is those CPUs. */
-void cpu_machine_move(cpu_machine *machine, const json_t *cpus);
+/* The same for this process. Afterwards `machine` has only those CPUs. */
+void cpu_machine_move(cpu_machine *machine, const index_list *cpus);
 
 /* The slots of one NUMA node, in order of use; `*count` is 0 where this process may use none. */
 const cpu_slot *cpu_node_slots(const cpu_machine *machine, int numa, size_t *count);
 
+/* The core that has a CPU, or the CPU itself where hwloc knows no cores. */
+hwloc_obj_t cpu_core_of(hwloc_topology_t topology, unsigned cpu);
+
 /* How many NUMA nodes some slots are on. */
 size_t cpu_count_nodes(const cpu_slot *slots, size_t count);
 
-/* Where the first `threads` of `slots` run: arrays "cpus", "numa" and "kinds" with an entry a
- * thread, and "shared", the other hardware threads of those cores. */
-json_t *cpu_placement(const cpu_machine *machine, const cpu_slot *slots, size_t threads);
+/* Places a thread on each of the first `threads` of `slots`. The caller frees the placement. */
+cpu_placement cpu_place_threads(const cpu_machine *machine, const cpu_slot *slots, size_t threads);
 
-/* The model, counts, caches and instruction sets, for a manifest. */
-json_t *cpu_machine_describe(const cpu_machine *machine);
+/* The model, counts, caches and instruction sets, for a manifest. The caller deletes it. */
+cpu_info *cpu_machine_describe(const cpu_machine *machine);

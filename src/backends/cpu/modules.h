@@ -11,5 +11,5 @@ typedef struct {
 } memory_modules;
 
 /* From udev's database, which anyone may read, or else from the SMBIOS tables, which need root.
- * `root` is "" or a folder that stands in for "/". */
+ * `root` is "" or a folder that replaces "/". */
 memory_modules read_memory_modules(const char *root);

@@ -1,8 +1,5 @@
 #include "backends/cpu/onednn.h"
 
-#include "kernels/peak.h"
-#include "util/alloc.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,27 +29,6 @@ void onednn_cap_isa(isa cap)
     }
 }
 
-void onednn_note_unused_unit(dtype type, isa cap, json_t *metrics)
-{
-    const peak_kernel *widest = peak_widest_kernel(type, cap);
-    const dnnl_version_t *version = dnnl_version();
-    const int amx = dnnl_cpu_isa_avx512_core_amx;
-    if (!widest || widest->step != PEAK_TILE) {
-        return;
-    }
-    if (version->major < 3) {
-        json_object_set_new(
-            metrics, "unit_unused",
-            json_sprintf("truepeak was built with oneDNN %d.%d, which leaves most of this CPU's "
-                         "AMX unused. Use the tarball, or build with `make run`",
-                         version->major, version->minor));
-    } else if (((int)dnnl_get_effective_cpu_isa() & amx) != amx) {
-        json_object_set_new(metrics, "unit_unused",
-                            json_string("oneDNN leaves this CPU's AMX unused. Unset "
-                                        "ONEDNN_MAX_CPU_ISA and DNNL_MAX_CPU_ISA"));
-    }
-}
-
 static dnnl_data_type_t onednn_type(dtype type)
 {
     static const dnnl_data_type_t types[] = {[DTYPE_FP32] = dnnl_f32,
@@ -63,7 +39,7 @@ static dnnl_data_type_t onednn_type(dtype type)
     return types[type];
 }
 
-/* Outside x86-64, "gemm:jit" is that too, whatever its name; in fp32 it is merely slow. */
+/* Outside x86-64, "gemm:jit" is reference code too, except in fp32, where it is merely slow. */
 bool onednn_is_reference_code(const char *method, dtype type)
 {
 #if defined(__x86_64__)
@@ -85,14 +61,14 @@ void onednn_open(onednn *self)
 
 void onednn_close(onednn *self)
 {
-    for (size_t i = 0; i < self->primitive_count; i++) {
-        dnnl_primitive_destroy(self->primitives[i]);
+    FOR_EACH (each, &self->primitives) {
+        dnnl_primitive_destroy(*each);
     }
-    for (size_t i = 0; i < self->tensor_count; i++) {
-        dnnl_memory_destroy(self->tensors[i]);
+    FOR_EACH (each, &self->tensors) {
+        dnnl_memory_destroy(*each);
     }
-    free((void *)self->primitives);
-    free((void *)self->tensors);
+    free((void *)self->primitives.items);
+    free((void *)self->tensors.items);
     dnnl_stream_destroy(self->stream);
     dnnl_engine_destroy(self->engine);
 }
@@ -116,10 +92,9 @@ static layout_view layout_of(onednn *self, const_dnnl_memory_t tensor)
 
 static dnnl_memory_t keep_tensor(onednn *self, layout_view layout, void *data)
 {
-    self->tensors =
-        (dnnl_memory_t *)grow((void *)self->tensors, self->tensor_count, sizeof(dnnl_memory_t));
-    TRY(self, dnnl_memory_create(&self->tensors[self->tensor_count], layout, self->engine, data));
-    return self->tensors[self->tensor_count++];
+    dnnl_memory_t *tensor = LIST_ADD(&self->tensors);
+    TRY(self, dnnl_memory_create(tensor, layout, self->engine, data));
+    return *tensor;
 }
 
 dnnl_memory_t onednn_tensor(onednn *self, tensor_shape shape, dtype type, dnnl_format_tag_t order,
@@ -141,7 +116,7 @@ static dnnl_memory_t chosen_weights(onednn *self, dnnl_primitive_desc_t descript
     return keep_tensor(self, layout, DNNL_MEMORY_NONE);
 }
 
-/* Takes `description`. */
+/* Frees `description`. */
 static onednn_step make_step(onednn *self, dnnl_primitive_desc_t description, dnnl_memory_t in,
                              dnnl_memory_t out)
 {
@@ -151,9 +126,7 @@ static onednn_step make_step(onednn *self, dnnl_primitive_desc_t description, dn
     TRY(self, dnnl_primitive_create(&step.primitive, description));
     TRY(self, dnnl_primitive_get_primitive_desc(step.primitive, &kept));
     TRY(self, dnnl_primitive_desc_query(kept, dnnl_query_impl_info_str, 0, (void *)&step.method));
-    self->primitives = (dnnl_primitive_t *)grow((void *)self->primitives, self->primitive_count,
-                                                sizeof(dnnl_primitive_t));
-    self->primitives[self->primitive_count++] = step.primitive;
+    *LIST_ADD(&self->primitives) = step.primitive;
     dnnl_primitive_desc_destroy(description);
     return step;
 }

@@ -8,15 +8,13 @@
 
 #include <dnnl.h>
 
-/* The first failure is kept, and later calls do nothing. All that is made lasts until it closes. */
+/* A session keeps its first failure, and later calls do nothing. It owns all that they make. */
 typedef struct {
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_status_t status;
-    dnnl_memory_t *tensors;
-    size_t tensor_count;
-    dnnl_primitive_t *primitives;
-    size_t primitive_count;
+    LIST(dnnl_memory_t) tensors;
+    LIST(dnnl_primitive_t) primitives;
 } onednn;
 
 typedef struct {
@@ -29,8 +27,11 @@ typedef struct {
 /* Call before any other use of the library. */
 void onednn_cap_isa(isa cap);
 
-/* Reference code would say nothing about the hardware, and take minutes to say it. */
+/* Whether oneDNN chose its reference code, which takes minutes and says nothing of the hardware. */
 bool onednn_is_reference_code(const char *method, dtype type);
+
+/* Adds the library's version to a result's metrics. */
+void onednn_note_version(properties *metrics);
 
 void onednn_open(onednn *self);
 void onednn_close(onednn *self);
@@ -44,11 +45,11 @@ enum { PRODUCT_A, PRODUCT_C, PRODUCT_B };
 onednn_step onednn_product(onednn *self, gemm_shape shape, dnnl_format_tag_t b_order,
                            size_t *b_bytes);
 
-/* How many channels its convolutions like to have in a block on this CPU: 16, 8, or 0 for all. */
+/* The channels in a block that oneDNN's convolutions prefer on this CPU: 16, 8, or 0 for all. */
 size_t onednn_channel_block(onednn *self, dtype type);
 
 /* With bias, sum and activation fused. `*weights` gets a tensor that has no data yet, in the order
- * that the convolution likes, and `*weight_bytes` its size. */
+ * that the convolution prefers, and `*weight_bytes` its size. */
 onednn_step onednn_convolution(onednn *self, const layer *of, dtype type, dnnl_memory_t in,
                                dnnl_memory_t out, float *bias, dnnl_memory_t *weights,
                                size_t *weight_bytes);

@@ -2,63 +2,67 @@
 
 #include "backends/cpu/procfs.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { MOST_NAMED = 3 };
 
-json_t *neighbours_snapshot(void)
+static const double least_cores = 0.05;
+
+static int by_pid(const void *left, const void *right)
 {
-    json_t *snapshot = json_object();
-    size_t count = 0;
-    long *ids = procfs_list_ids("/proc", &count);
-    for (size_t i = 0; i < count; i++) {
-        char *stat = ids[i] == getpid() ? NULL : file_read_system("/proc/%ld/stat", ids[i]);
+    const long a = ((const process_time *)left)->pid;
+    const long b = ((const process_time *)right)->pid;
+    return (a > b) - (a < b);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+    const double a = ((const process_time *)left)->cpu_seconds;
+    const double b = ((const process_time *)right)->cpu_seconds;
+    return a != b ? (a < b) - (a > b) : by_pid(right, left);
+}
+
+process_times read_process_times(void)
+{
+    const index_list ids = procfs_list_ids("/proc");
+    process_times times = {allocate(ids.count, sizeof *times.items), 0};
+    FOR_EACH (id, &ids) {
+        char *stat = (pid_t)*id == getpid() ? NULL : file_read_system("/proc/%zu/stat", *id);
         const double ticks =
             procfs_stat_field(stat, STAT_USER_TICKS) + procfs_stat_field(stat, STAT_SYSTEM_TICKS);
         if (ticks > 0) {
-            char id[24];
-            snprintf(id, sizeof id, "%ld", ids[i]);
-            json_object_set_new(snapshot, id, json_real(ticks * procfs_tick_seconds()));
+            times.items[times.count++] = (process_time){(long)*id, ticks * procfs_tick_seconds()};
         }
         free(stat);
     }
-    free(ids);
-    return snapshot;
+    free(ids.items);
+    qsort(times.items, times.count, sizeof *times.items, by_pid);
+    return times;
 }
 
-static json_t *describe(const char *id, double cores)
+other_process_list busiest_processes(const process_times *before, double seconds)
 {
-    char *name = file_read_system("/proc/%s/comm", id);
-    json_t *process = json_pack("{sI so sf}", "pid", (json_int_t)strtol(id, NULL, 10), "name",
-                                json_text(name ? text_trim(name) : "?"), "cores", cores);
-    free(name);
-    return process;
-}
-
-json_t *neighbours_since(const json_t *snapshot, double seconds)
-{
-    json_t *busiest = json_array();
-    json_t *now = neighbours_snapshot();
-    const char *id = NULL;
-    json_t *used = NULL;
-    json_object_foreach (now, id, used) {
-        const double cores =
-            (json_real_value(used) - fmax(0, member_figure(snapshot, id))) / seconds;
-        size_t place = 0;
-        while (member_figure(json_array_get(busiest, place), "cores") > cores) {
-            place++;
-        }
-        if (cores >= 0.05) {
-            json_array_insert_new(busiest, place, describe(id, cores));
-            json_array_remove(busiest, MOST_NAMED);
+    process_times used = read_process_times();
+    FOR_EACH_MUTABLE (now, &used) {
+        const process_time *then =
+            before->items ? bsearch(now, before->items, before->count, sizeof *now, by_pid) : NULL;
+        now->cpu_seconds -= then ? then->cpu_seconds : 0;
+    }
+    qsort(used.items, used.count, sizeof *used.items, busiest_first);
+    other_process_list busiest = {0};
+    LIST_START(&busiest);
+    FOR_EACH (each, &used) {
+        const double cores = each->cpu_seconds / seconds;
+        if (cores >= least_cores && busiest.count < MOST_NAMED) {
+            char *name = file_read_system("/proc/%ld/comm", each->pid);
+            *LIST_ADD(&busiest) =
+                (other_process){text_valid(name ? text_trim(name) : "?"), each->pid, cores};
+            free(name);
         }
     }
-    json_decref(now);
+    free(used.items);
     return busiest;
 }

@@ -1,11 +1,18 @@
-/* Which other processes used the CPUs during a run, so that a finding can name them. */
+/* Finds the other processes that used the CPUs during a run, so that a finding can name them. */
 #pragma once
 
-#include <jansson.h>
+#include "model/run.h"
 
-/* The CPU time that each visible process has used so far. */
-json_t *neighbours_snapshot(void);
+typedef struct {
+    long pid;
+    double cpu_seconds;
+} process_time;
 
-/* An array of {"pid", "name", "cores"} for the processes that averaged a twentieth of a core or
- * more in the `seconds` since the snapshot: the three busiest, busiest first. */
-json_t *neighbours_since(const json_t *snapshot, double seconds);
+typedef LIST(process_time) process_times;
+
+/* The CPU time that each visible process has used so far, by pid. The caller frees the items. */
+process_times read_process_times(void);
+
+/* The processes that averaged a twentieth of a core or more in the `seconds` since `before` was
+ * read: the three busiest, busiest first. The caller frees the list. */
+other_process_list busiest_processes(const process_times *before, double seconds);

@@ -42,17 +42,17 @@ void cpu_release_pages(void *memory, size_t size_bytes)
     }
 }
 
-bool lane_blocks_allocate(lane_blocks *blocks, device *on, size_t block_bytes, error *problem)
+bool thread_blocks_allocate(thread_blocks *blocks, device *on, size_t block_bytes, error *problem)
 {
     const size_t stride_bytes = whole_huge_pages(block_bytes);
-    *blocks =
-        (lane_blocks){on, cpu_allocate_pages(cpu_lanes(on) * stride_bytes, problem), stride_bytes};
+    *blocks = (thread_blocks){on, cpu_allocate_pages(cpu_threads(on) * stride_bytes, problem),
+                              stride_bytes};
     return blocks->start != NULL;
 }
 
-void lane_blocks_release(const lane_blocks *blocks)
+void thread_blocks_release(const thread_blocks *blocks)
 {
     if (blocks->start) {
-        cpu_release_pages(blocks->start, cpu_lanes(blocks->on) * blocks->stride_bytes);
+        cpu_release_pages(blocks->start, cpu_threads(blocks->on) * blocks->stride_bytes);
     }
 }

@@ -1,6 +1,5 @@
 #include "backends/cpu/procfs.h"
 
-#include "util/alloc.h"
 #include "util/file.h"
 
 #include <dirent.h>
@@ -10,19 +9,30 @@
 #include <string.h>
 #include <unistd.h>
 
-long *procfs_list_ids(const char *folder, size_t *count)
+double procfs_number(const char *key, const char *path_format, ...)
 {
-    long *ids = NULL;
-    *count = 0;
+    va_list arguments;
+    va_start(arguments, path_format);
+    char *path = format_list(path_format, arguments);
+    va_end(arguments);
+    char *text = file_read_system("%s", path);
+    const double number = system_number(text, key);
+    free(text);
+    free(path);
+    return number;
+}
+
+index_list procfs_list_ids(const char *folder)
+{
+    index_list ids = {0};
     DIR *listing = opendir(folder);
     if (!listing) {
-        return NULL;
+        return ids;
     }
     for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         const long id = strtol(entry->d_name, NULL, 10);
         if (id > 0) {
-            ids = grow(ids, *count, sizeof *ids);
-            ids[(*count)++] = id;
+            *LIST_ADD(&ids) = (size_t)id;
         }
     }
     closedir(listing);
@@ -47,23 +57,20 @@ double procfs_tick_seconds(void)
 double procfs_group_peak_bytes(int group)
 {
     double most = NAN;
-    size_t count = 0;
-    long *ids = procfs_list_ids("/proc", &count);
-    for (size_t i = 0; i < count; i++) {
-        if (getpgid((pid_t)ids[i]) == group) {
-            char *status = file_read_system("/proc/%ld/status", ids[i]);
-            most = fmax(most, 1024 * system_number(status, "VmHWM:"));
-            free(status);
+    const index_list ids = procfs_list_ids("/proc");
+    FOR_EACH (id, &ids) {
+        if (getpgid((pid_t)*id) == group) {
+            most = fmax(most, 1024 * procfs_number("VmHWM:", "/proc/%zu/status", *id));
         }
     }
-    free(ids);
+    free(ids.items);
     return most;
 }
 
-double procfs_cpu_seconds(const char *stat, const json_t *cpu, int column)
+double procfs_cpu_seconds(const char *stat, size_t cpu, int column)
 {
     char start[32];
-    snprintf(start, sizeof start, "\ncpu%lld ", json_integer_value(cpu));
+    snprintf(start, sizeof start, "\ncpu%zu ", cpu);
     const char *at = stat ? strstr(stat, start) : NULL;
     for (int passed = -1; at && passed < column; passed++) {
         at = strchr(at + 1, ' ');

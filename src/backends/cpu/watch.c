@@ -2,10 +2,8 @@
 
 #include "backends/cpu/cgroup.h"
 #include "backends/cpu/procfs.h"
-#include "util/alloc.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,38 +12,35 @@
 static void read_thread_waits(const char *root, cpu_counters *counters)
 {
     char *folder = format_string("%s/proc/self/task", root);
-    long *ids = procfs_list_ids(folder, &counters->thread_count);
-    counters->threads = allocate(counters->thread_count, sizeof *counters->threads);
-    for (size_t i = 0; i < counters->thread_count; i++) {
+    const index_list ids = procfs_list_ids(folder);
+    FOR_EACH (id, &ids) {
         /* Nanoseconds run, nanoseconds waited, turns; a kernel that keeps none says "0 0 0". */
-        char *text = file_read_system("%s/%ld/schedstat", folder, ids[i]);
+        char *text = file_read_system("%s/%zu/schedstat", folder, *id);
         const bool kept = text && strncmp(text, "0 0 0", 5) != 0;
-        counters->threads[i] =
-            (thread_wait){.id = ids[i],
+        *LIST_ADD(&counters->threads) =
+            (thread_wait){.id = *id,
                           .run_seconds = kept ? 1e-9 * system_number(text, "") : NAN,
                           .wait_seconds = kept ? 1e-9 * system_number(strchr(text, ' '), "") : NAN};
         free(text);
     }
-    free(ids);
+    free(ids.items);
     free(folder);
 }
 
-cpu_counters cpu_counters_read(const char *root, const json_t *placement)
+cpu_counters cpu_counters_read(const char *root, const cpu_placement *placement)
 {
-    const json_t *cpus = json_object_get(placement, "cpus");
-    const json_t *shared = json_object_get(placement, "shared");
+    const index_list *shared = &placement->shared;
     cpu_counters counters = {
         .throttled_seconds = cgroup_throttled_seconds(root),
-        .shared_busy_seconds = allocate(json_array_size(shared), sizeof(double)),
+        .shared_busy_seconds = allocate(shared->count, sizeof(double)),
     };
     char *stat = file_read_system("%s/proc/stat", root);
-    for (size_t i = 0; i < json_array_size(cpus); i++) {
-        counters.steal_seconds += procfs_cpu_seconds(stat, json_array_get(cpus, i), CPU_STEAL);
+    FOR_EACH (cpu, &placement->cpus) {
+        counters.steal_seconds += procfs_cpu_seconds(stat, *cpu, CPU_COLUMN_STEAL);
     }
-    for (size_t i = 0; i < json_array_size(shared); i++) {
-        for (int column = CPU_USER; column <= CPU_SYSTEM; column++) {
-            counters.shared_busy_seconds[i] +=
-                procfs_cpu_seconds(stat, json_array_get(shared, i), column);
+    for (size_t i = 0; i < shared->count; i++) {
+        for (int column = CPU_COLUMN_USER; column <= CPU_COLUMN_SYSTEM; column++) {
+            counters.shared_busy_seconds[i] += procfs_cpu_seconds(stat, shared->items[i], column);
         }
     }
     free(stat);
@@ -56,19 +51,18 @@ cpu_counters cpu_counters_read(const char *root, const json_t *placement)
 
 void cpu_counters_free(cpu_counters *counters)
 {
-    free(counters->threads);
+    free(counters->threads.items);
     free(counters->shared_busy_seconds);
     *counters = (cpu_counters){0};
 }
 
-/* What a thread did between an earlier reading and `now`. All is unknown of a new thread. */
+/* What a thread did between an earlier reading and `now`. It is all NAN for a new thread. */
 static thread_wait span_of(const char *root, const cpu_counters *before, thread_wait now)
 {
     thread_wait span = {now.id, NAN, NAN, NAN};
-    for (const thread_wait *then = before->threads; then < before->threads + before->thread_count;
-         then++) {
+    FOR_EACH (then, &before->threads) {
         if (then->id == now.id) {
-            char *stat = file_read_system("%s/proc/self/task/%ld/stat", root, now.id);
+            char *stat = file_read_system("%s/proc/self/task/%zu/stat", root, now.id);
             span = (thread_wait){now.id, now.run_seconds - then->run_seconds,
                                  now.wait_seconds - then->wait_seconds,
                                  procfs_stat_field(stat, STAT_LAST_CPU)};
@@ -78,18 +72,19 @@ static thread_wait span_of(const char *root, const cpu_counters *before, thread_
     return span;
 }
 
-/* A library's threads share their cores with ours, and waiting for those is no contention. */
+/* Waiting for another thread of this process is not counted, since a library's threads share our
+ * cores. */
 static thread_wait longest_wait(const char *root, const cpu_counters *before,
                                 const cpu_counters *after)
 {
-    thread_wait *spans = allocate(after->thread_count, sizeof *spans);
-    for (size_t i = 0; i < after->thread_count; i++) {
-        spans[i] = span_of(root, before, after->threads[i]);
+    thread_wait *spans = allocate(after->threads.count, sizeof *spans);
+    for (size_t i = 0; i < after->threads.count; i++) {
+        spans[i] = span_of(root, before, after->threads.items[i]);
     }
     thread_wait longest = {0, NAN, NAN, NAN};
-    for (size_t i = 0; i < after->thread_count; i++) {
+    for (size_t i = 0; i < after->threads.count; i++) {
         thread_wait each = spans[i];
-        for (size_t j = 0; j < after->thread_count; j++) {
+        for (size_t j = 0; j < after->threads.count; j++) {
             if (j != i && spans[j].cpu == each.cpu && !isnan(each.wait_seconds)) {
                 each.wait_seconds = fmax(0, each.wait_seconds - spans[j].run_seconds);
             }
@@ -102,36 +97,34 @@ static thread_wait longest_wait(const char *root, const cpu_counters *before,
     return longest;
 }
 
-static void set_share(json_t *readings, const char *key, double seconds, double of_seconds)
+static double share_of(double seconds, double whole_seconds)
 {
-    json_object_set_new(readings, key,
-                        json_figure(isnan(seconds) ? NAN : fmin(1, seconds / of_seconds)));
+    return isnan(seconds) ? NAN : fmin(1, seconds / whole_seconds);
 }
 
-json_t *cpu_counters_compare(const char *root, const json_t *placement, const cpu_counters *before,
-                             const cpu_counters *after)
+cpu_sample cpu_counters_compare(const char *root, const cpu_placement *placement,
+                                const cpu_counters *before, const cpu_counters *after)
 {
-    json_t *readings = json_object();
+    cpu_sample sample = SCHEMA_BLANK(cpu_sample);
+    double *signals = sample.signals;
     const double seconds = after->at_seconds - before->at_seconds;
-    const double cpu_seconds =
-        seconds * (double)json_array_size(json_object_get(placement, "cpus"));
-    set_share(readings, "steal", after->steal_seconds - before->steal_seconds, cpu_seconds);
-    set_share(readings, "throttled", after->throttled_seconds - before->throttled_seconds,
-              cpu_seconds);
+    const double cpu_seconds = seconds * (double)placement->cpus.count;
+    signals[CPU_STEAL] = share_of(after->steal_seconds - before->steal_seconds, cpu_seconds);
+    signals[CPU_THROTTLED] =
+        share_of(after->throttled_seconds - before->throttled_seconds, cpu_seconds);
 
     const thread_wait longest = longest_wait(root, before, after);
-    set_share(readings, "run_queue_wait", longest.wait_seconds, seconds);
-    json_object_set_new(readings, "run_queue_wait_cpu", json_figure(longest.cpu));
+    signals[CPU_RUN_QUEUE_WAIT] = share_of(longest.wait_seconds, seconds);
+    signals[CPU_RUN_QUEUE_WAIT_WHERE] = longest.cpu;
 
-    const json_t *shared = json_object_get(placement, "shared");
     double busiest = -1;
-    for (size_t i = 0; i < json_array_size(shared); i++) {
+    for (size_t i = 0; i < placement->shared.count; i++) {
         const double busy = after->shared_busy_seconds[i] - before->shared_busy_seconds[i];
         if (busy > busiest) {
             busiest = busy;
-            set_share(readings, "sibling_busy", busy, seconds);
-            json_object_set(readings, "sibling_busy_cpu", json_array_get(shared, i));
+            signals[CPU_SIBLING_BUSY] = share_of(busy, seconds);
+            signals[CPU_SIBLING_BUSY_WHERE] = (double)placement->shared.items[i];
         }
     }
-    return readings;
+    return sample;
 }

@@ -13,10 +13,11 @@ typedef struct {
         NVRTC_FUNCTIONS(FUNCTION_POINTER)
     } api;
     int major, minor;
-    int target; /* the newest architecture that it knows and the card runs */
+    int target; /* the newest architecture that it knows and the GPU runs */
 } compiler;
 
-/* NVRTC opens its second half by name, and a wheel's folder is not on the loader's path. */
+/* Preloads NVRTC's builtins library. NVRTC opens it by name, and a wheel's folder is not on the
+ * loader's path. */
 static void load_builtins(const compiler *self, const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -74,7 +75,7 @@ bool cuda_compile(const char *path, const char *source, int capability, char **i
         return false;
     }
     load_builtins(&self, path);
-    /* Machine code runs on later cards of one major version, and on any driver of NVRTC's own. */
+    /* Machine code runs on later GPUs of one major version, and on any driver of NVRTC's own. */
     const bool finished = self.target / 10 == capability / 10;
     char option[48];
     snprintf(option, sizeof option, "--gpu-architecture=%s_%d", finished ? "sm" : "compute",

@@ -6,10 +6,10 @@
 #include <stddef.h>
 
 /* A capability is 90 for sm_90. `*image`, which the caller frees, is machine code where this NVRTC
- * knows the card, and otherwise PTX for the driver to finish. */
+ * knows the GPU, and otherwise PTX for the driver to finish. */
 bool cuda_compile(const char *path, const char *source, int capability, char **image,
                   size_t *image_bytes, error *problem);
 
-/* Sets `*version`, such as "13.0", which the caller frees. Fails where the card is too old for this
+/* Sets `*version`, such as "13.0", which the caller frees. Fails where the GPU is too old for this
  * NVRTC. */
 bool cuda_compiler_suits(const char *path, int capability, char **version, error *problem);

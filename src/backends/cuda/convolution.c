@@ -25,7 +25,7 @@ bool cudnn_open(const char *path, cudnn *self, error *problem)
     return ok && library_open(path, names, ALL_REQUIRED, self, problem);
 }
 
-/* There is a whole range of reasons for that. */
+/* cuDNN has a range of status codes for "not supported". */
 static bool is_refusal(cudnnStatus_t status)
 {
     return (int)status / 1000 == CUDNN_STATUS_NOT_SUPPORTED / 1000;
@@ -68,7 +68,7 @@ bool cudnn_describe(const cudnn *self, const layer *of, dtype type, cudnn_layer 
         return FAIL(problem, ERROR_UNSUPPORTED,
                     "cuDNN takes tensors of up to 2^31 elements; try a smaller batch");
     }
-    /* Left to itself, cuDNN would do fp32 in tf32. */
+    /* The math type is explicit, since by default cuDNN computes fp32 in tf32. */
     return describe_tensor(self, &made->in, types[type], in, problem) &&
            describe_tensor(self, &made->out, types[type], of->out, problem) &&
            describe_tensor(self, &made->bias, types[type],
@@ -104,12 +104,12 @@ void cudnn_free_layer(const cudnn *self, const cudnn_layer *made)
     }
 }
 
-void cudnn_start(cudnn_session *self, gpu *on)
+void cudnn_start(cudnn_session *self, gpu_device *on)
 {
     const cudnn *library = &self->library;
     error problem;
     if (cuda_enter((cuda_gpu *)on) &&
-        !(cudnn_open(card_library(on->card, "cudnn"), &self->library, &problem) &&
+        !(cudnn_open(gpu_library_path(&on->info, "cudnn"), &self->library, &problem) &&
           check(library, "cudnnCreate", library->cudnnCreate(&self->handle), &problem) &&
           check(library, "cudnnSetStream",
                 library->cudnnSetStream(self->handle, ((cuda_gpu *)on)->stream), &problem))) {
@@ -117,7 +117,7 @@ void cudnn_start(cudnn_session *self, gpu *on)
     }
 }
 
-void cudnn_stop(const cudnn_session *self, gpu *on)
+void cudnn_stop(const cudnn_session *self, gpu_device *on)
 {
     gpu_release(on, self->workspace);
     if (self->handle && cuda_enter((cuda_gpu *)on)) {
@@ -159,7 +159,8 @@ static cudnnStatus_t try_way(cudnn_session *self, const gpu_layer *placed, const
     return status || placed->on->failed ? status : convolve(self, placed, made);
 }
 
-/* The ways are in a fixed order and are not timed, so that every worker gets the same bits. */
+/* The algorithms are tried in a fixed order and are not timed, so that every worker gets the same
+ * bits. */
 void cudnn_plan(cudnn_session *self, const gpu_layer *placed, cudnn_layer *made)
 {
     enum { FUSED, APART, PLAINEST, WAYS };

@@ -35,10 +35,11 @@ typedef struct {
     size_t workspace_bytes;
 } cudnn_session;
 
-/* From here on, a failure is the card's. `*self` starts zeroed. */
-void cudnn_start(cudnn_session *self, gpu *on);
-void cudnn_stop(const cudnn_session *self, gpu *on);
+/* The functions below keep a failure as the GPU's error. `*self` starts zeroed. */
+void cudnn_start(cudnn_session *self, gpu_device *on);
+void cudnn_stop(const cudnn_session *self, gpu_device *on);
 
-/* Describes the layer, and tries it to find a way that cuDNN takes. The workspace may move. */
+/* Describes the layer, and tries it to find an algorithm that cuDNN accepts. The workspace may
+ * move. */
 void cudnn_plan(cudnn_session *self, const gpu_layer *placed, cudnn_layer *made);
 void cudnn_run(const cudnn_session *self, const gpu_layer *placed, const cudnn_layer *made);

@@ -1,4 +1,4 @@
-/* cuBLASLt, and a product in its terms. */
+/* Loads cuBLASLt, and describes matrix products to it. */
 #pragma once
 
 #include "backends/cuda/cublaslt_api.h"
@@ -33,8 +33,7 @@ typedef struct {
     bool with_gelu; /* after the bias, in its tanh form */
 } cublaslt_product;
 
-/* One product of dense matrices, with A transposed: the layout that every type's tensor cores take.
- */
+/* One product of dense matrices, with A transposed: the layout that all tensor cores take. */
 cublaslt_product cublaslt_plain_product(gemm_shape shape);
 
 bool cublaslt_open(const char *path, cublaslt *self, error *problem);
@@ -45,7 +44,7 @@ bool cublaslt_describe(const cublaslt *self, const cublaslt_product *wanted,
                        cublaslt_descriptors *made, error *problem);
 void cublaslt_free_descriptors(const cublaslt *self, const cublaslt_descriptors *made);
 
-/* This alone needs a GPU. Gives up to `most` algorithms, likeliest first, and fails with
+/* Only this function needs a GPU. Gives up to `most` algorithms, likeliest first, and fails with
  * ERROR_UNSUPPORTED where there is none. */
 enum { CUBLASLT_MOST_ALGORITHMS = 8 };
 bool cublaslt_propose(const cublaslt *self, cublasLtHandle_t handle,

@@ -1,4 +1,4 @@
-/* The part of cuBLASLt that truepeak calls. A test holds each declaration against cublasLt.h. */
+/* The part of cuBLASLt that truepeak calls. A test checks each declaration against cublasLt.h. */
 #pragma once
 
 #include "util/library.h"

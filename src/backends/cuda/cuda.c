@@ -1,11 +1,10 @@
-/* A card behind NVIDIA's driver API. */
+/* A GPU as a device, through NVIDIA's driver API. */
 #include "backends/cuda/cuda.h"
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/image_cache.h"
 #include "model/gpu.h"
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,46 +14,46 @@ static bool succeeded(cuda_gpu *self, const char *call, CUresult code)
 {
     if (code != CUDA_SUCCESS) {
         char *meaning = cuda_explain(&self->driver, code);
-        /* A card that others have filled or taken is not a broken one. */
+        /* A GPU that other processes have filled or taken is skipped, not failed. */
         const bool taken =
             code == CUDA_ERROR_OUT_OF_MEMORY || code == CUDA_ERROR_DEVICE_UNAVAILABLE;
         gpu_fail(&self->base, taken ? ERROR_UNSUPPORTED : ERROR_SYSTEM, "%s on %s: %s", call,
-                 member_text(self->base.card, "device"), meaning);
+                 self->base.info.device, meaning);
         free(meaning);
     }
     return code == CUDA_SUCCESS;
 }
 
-/* Both are false, and call nothing, once the card has failed. */
+/* Both macros are false, and call nothing, once the GPU has failed. */
 #define TRY(self, name, ...)                                                                       \
     (!(self)->base.failed && succeeded(self, #name, (self)->driver.name(__VA_ARGS__)))
 #define CALL(self, name, ...) (cuda_enter(self) && TRY(self, name, __VA_ARGS__))
 
-/* Two cards take turns in one thread, so none may count on being current still. */
+/* Every call sets the context, since one thread may use two GPUs in turn. */
 bool cuda_enter(cuda_gpu *self)
 {
     return TRY(self, cuCtxSetCurrent, self->context);
 }
 
-static gpu_buffer allocate_buffer(gpu *base, size_t size_bytes)
+static gpu_buffer allocate_buffer(gpu_device *base, size_t size_bytes)
 {
     CUdeviceptr address = 0;
     return CALL((cuda_gpu *)base, cuMemAlloc_v2, &address, size_bytes) ? address : 0;
 }
 
-static void wait_for_queue(gpu *base)
+static void wait_for_queue(gpu_device *base)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     (void)CALL(self, cuStreamSynchronize, self->stream);
 }
 
-static void release_buffer(gpu *base, gpu_buffer buffer)
+static void release_buffer(gpu_device *base, gpu_buffer buffer)
 {
     wait_for_queue(base);
     (void)CALL((cuda_gpu *)base, cuMemFree_v2, buffer);
 }
 
-static pinned_memory allocate_pinned(gpu *base, size_t size_bytes)
+static pinned_memory allocate_pinned(gpu_device *base, size_t size_bytes)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     void *address = NULL;
@@ -65,40 +64,40 @@ static pinned_memory allocate_pinned(gpu *base, size_t size_bytes)
     return (pinned_memory){address, mapped};
 }
 
-static void release_pinned(gpu *base, pinned_memory memory)
+static void release_pinned(gpu_device *base, pinned_memory memory)
 {
     wait_for_queue(base);
     (void)CALL((cuda_gpu *)base, cuMemFreeHost, memory.address);
 }
 
-static void upload(gpu *base, gpu_buffer to, const void *from, size_t size_bytes)
+static void upload(gpu_device *base, gpu_buffer to, const void *from, size_t size_bytes)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     (void)CALL(self, cuMemcpyHtoDAsync_v2, to, from, size_bytes, self->stream);
 }
 
-static void download(gpu *base, void *to, gpu_buffer from, size_t size_bytes)
+static void download(gpu_device *base, void *to, gpu_buffer from, size_t size_bytes)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     (void)CALL(self, cuMemcpyDtoHAsync_v2, to, from, size_bytes, self->stream);
 }
 
-static void copy(gpu *base, gpu_buffer to, gpu_buffer from, size_t size_bytes)
+static void copy(gpu_device *base, gpu_buffer to, gpu_buffer from, size_t size_bytes)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     (void)CALL(self, cuMemcpyAsync, to, from, size_bytes, self->stream);
 }
 
-static void *build(gpu *base, const char *source)
+static void *build(gpu_device *base, const char *source)
 {
-    const int capability = (int)member_integer(base->card, "capability");
+    const int capability = (int)base->info.capability;
     char *key = format_string("%d %s", capability, source);
     char *image = image_cache_find(base->image_cache, key);
     size_t image_bytes = 0;
     CUmodule module = NULL;
     error problem;
     if (!image) {
-        if (cuda_compile(card_library(base->card, "nvrtc"), source, capability, &image,
+        if (cuda_compile(gpu_library_path(&base->info, "nvrtc"), source, capability, &image,
                          &image_bytes, &problem)) {
             image_cache_add(base->image_cache, key, image, image_bytes);
         } else {
@@ -111,13 +110,14 @@ static void *build(gpu *base, const char *source)
     return base->failed ? NULL : module;
 }
 
-static void *find_kernel(gpu *base, void *program, const char *name)
+static void *find_kernel(gpu_device *base, void *program, const char *name)
 {
     CUfunction function = NULL;
     return CALL((cuda_gpu *)base, cuModuleGetFunction, &function, program, name) ? function : NULL;
 }
 
-static void launch(gpu *base, void *kernel, size_t threads, const uint64_t *arguments, size_t count)
+static void launch(gpu_device *base, void *kernel, size_t threads, const uint64_t *arguments,
+                   size_t count)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     void *addresses[GPU_MOST_ARGUMENTS] = {0};
@@ -128,13 +128,13 @@ static void launch(gpu *base, void *kernel, size_t threads, const uint64_t *argu
                GPU_BLOCK_THREADS, 1, 1, 0, self->stream, addresses, NULL);
 }
 
-/* Without this a copy between cards still works, but silently goes through the host. */
-static bool reach(gpu *base, gpu *peer_base, error *problem)
+/* Enables peer access. Without it, a copy between GPUs silently goes through the host. */
+static bool reach(gpu_device *base, gpu_device *peer_base, error *problem)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     const cuda_gpu *peer = (cuda_gpu *)peer_base;
     int can = 0;
-    if (CALL(self, cuDeviceCanAccessPeer, &can, self->card, peer->card) && can) {
+    if (CALL(self, cuDeviceCanAccessPeer, &can, self->handle, peer->handle) && can) {
         const CUresult code = self->driver.cuCtxEnablePeerAccess(peer->context, 0);
         if (code != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
             succeeded(self, "cuCtxEnablePeerAccess", code);
@@ -145,7 +145,7 @@ static bool reach(gpu *base, gpu *peer_base, error *problem)
                         "the driver gives these cards no direct access to each other"));
 }
 
-static void follow(gpu *base, gpu *peer_base)
+static void follow(gpu_device *base, gpu_device *peer_base)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     cuda_gpu *peer = (cuda_gpu *)peer_base;
@@ -200,31 +200,30 @@ static double stop_timer(device *base)
 }
 
 /* Releasing the context frees all that was made in it. */
-static void close_card(device *base)
+static void close_device(device *base)
 {
     cuda_gpu *self = (cuda_gpu *)base;
     if (self->context) {
         self->driver.cuCtxSetCurrent(NULL);
-        self->driver.cuDevicePrimaryCtxRelease_v2(self->card);
+        self->driver.cuDevicePrimaryCtxRelease_v2(self->handle);
     }
-    json_decref(self->base.card);
+    SCHEMA_FREE(gpu_info, &self->base.info);
     free(self);
 }
 
-/* Numbers shift when a card is lost or hidden, so only its UUID will do. */
-static bool find_card(cuda_gpu *self)
+/* Finds the GPU by its UUID, since its number changes when another is lost or hidden. */
+static bool find_device(cuda_gpu *self)
 {
     int count = 0;
     (void)TRY(self, cuDeviceGetCount, &count);
-    for (int i = 0; i < count && TRY(self, cuDeviceGet, &self->card, i); i++) {
+    for (int i = 0; i < count && TRY(self, cuDeviceGet, &self->handle, i); i++) {
         char uuid[UUID_TEXT_BYTES];
-        cuda_read_uuid(&self->driver, self->card, uuid);
-        if (*uuid && strstr(member_text(self->base.card, "uuid"), uuid)) {
+        cuda_read_uuid(&self->driver, self->handle, uuid);
+        if (*uuid && strstr(self->base.info.uuid, uuid)) {
             return true;
         }
     }
-    gpu_fail(&self->base, ERROR_SYSTEM, "the driver no longer shows %s",
-             member_text(self->base.card, "device"));
+    gpu_fail(&self->base, ERROR_SYSTEM, "the driver no longer shows %s", self->base.info.device);
     return false;
 }
 
@@ -244,33 +243,31 @@ static const gpu_ops cuda_gpu_ops = {
     .follow = follow,
 };
 
-static bool open_card(const json_t *card, device **opened, error *problem)
+static const device_ops cuda_device_ops = {
+    .kind = DEVICE_GPU,
+    .pace = GPU_PACE,
+    .close = close_device,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+};
+
+bool cuda_open(const gpu_info *gpu, gpu_device **opened, error *problem)
 {
     cuda_gpu *self = allocate(1, sizeof *self);
-    self->base = (gpu){{&cuda_device_ops}, &cuda_gpu_ops, json_deep_copy(card)};
-    if (!cuda_driver_open(card_library(card, "cuda"), &self->driver, problem)) {
-        close_card(&self->base.base);
+    self->base = (gpu_device){{&cuda_device_ops}, &cuda_gpu_ops, SCHEMA_COPY(gpu_info, gpu)};
+    if (!cuda_driver_open(gpu_library_path(gpu, "cuda"), &self->driver, problem)) {
+        close_device(&self->base.base);
         return false;
     }
-    if (!(find_card(self) && TRY(self, cuDevicePrimaryCtxRetain, &self->context, self->card) &&
+    if (!(find_device(self) && TRY(self, cuDevicePrimaryCtxRetain, &self->context, self->handle) &&
           CALL(self, cuStreamCreate, &self->stream, CU_STREAM_NON_BLOCKING) &&
           CALL(self, cuEventCreate, &self->start, CU_EVENT_DEFAULT) &&
           CALL(self, cuEventCreate, &self->end, CU_EVENT_DEFAULT) &&
           CALL(self, cuEventCreate, &self->mark, CU_EVENT_DISABLE_TIMING))) {
         *problem = self->base.failure;
-        close_card(&self->base.base);
+        close_device(&self->base.base);
         return false;
     }
-    *opened = &self->base.base;
+    *opened = &self->base;
     return true;
 }
-
-const device_ops cuda_device_ops = {
-    .kind = DEVICE_GPU,
-    .name = "cuda",
-    .pace = GPU_PACE,
-    .open = open_card,
-    .close = close_card,
-    .start_timer = start_timer,
-    .stop_timer = stop_timer,
-};

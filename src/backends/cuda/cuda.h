@@ -1,17 +1,17 @@
-/* NVIDIA's driver, and a card behind it. */
+/* NVIDIA's driver, and a GPU as a CUDA device. */
 #pragma once
 
 #include "backends/cuda/driver_api.h"
-#include "backends/gpu/gpu.h"
+#include "backends/cuda/entry_points.h"
 
 typedef struct {
     CUDA_DRIVER_FUNCTIONS(FUNCTION_POINTER)
 } cuda_driver;
 
 typedef struct {
-    gpu base;
+    gpu_device base;
     cuda_driver driver;
-    CUdevice card;
+    CUdevice handle;
     CUcontext context;
     CUstream stream;
     CUevent start, end, mark;
@@ -25,14 +25,13 @@ char *cuda_explain(const cuda_driver *driver, CUresult code);
 
 enum { UUID_TEXT_BYTES = 37 };
 
-/* As nvidia-smi prints it, less the "GPU-". Empty where the driver does not say. */
-void cuda_read_uuid(const cuda_driver *driver, CUdevice card, char text[UUID_TEXT_BYTES]);
+/* The UUID as nvidia-smi prints it, without the "GPU-". Empty where the driver does not say. */
+void cuda_read_uuid(const cuda_driver *driver, CUdevice handle, char text[UUID_TEXT_BYTES]);
 
-/* Makes the card current, as every call into a library needs. False once the card has failed. */
+/* Makes the GPU current, as every call into a library needs. False once the GPU has failed. */
 bool cuda_enter(cuda_gpu *self);
 
-/* A graph of the work that `queue` queues, which is not done now. NULL where the card has failed.
- */
+/* A graph of the work that `queue` queues, which is not done now. NULL if the GPU has failed. */
 CUgraphExec cuda_record_graph(cuda_gpu *self, void (*queue)(void *), void *argument);
 void cuda_launch_graph(cuda_gpu *self, CUgraphExec graph);
 void cuda_free_graph(cuda_gpu *self, CUgraphExec graph);

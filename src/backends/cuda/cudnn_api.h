@@ -1,4 +1,4 @@
-/* The part of cuDNN 9 that truepeak calls. A test holds each declaration against cudnn.h. */
+/* The part of cuDNN 9 that truepeak calls. A test checks each declaration against cudnn.h. */
 #pragma once
 
 #include "util/library.h"

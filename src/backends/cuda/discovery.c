@@ -1,4 +1,4 @@
-/* Which cards NVIDIA's driver shows, and which libraries there are to test them with. */
+/* Lists the GPUs that NVIDIA's driver shows, and finds the libraries that test them. */
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/convolution.h"
 #include "backends/cuda/cublaslt.h"
@@ -6,9 +6,7 @@
 #include "backends/cuda/nccl.h"
 #include "backends/cuda/nvml.h"
 #include "backends/cuda/search.h"
-#include "model/gpu.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "backends/linux/accelerators.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -16,7 +14,7 @@
 
 enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, OLDEST_CAPABILITY_OF_NEWEST = 75 };
 
-static json_t *name_architecture(int capability)
+static char *name_architecture(int capability)
 {
     static const struct {
         int from;
@@ -27,143 +25,135 @@ static json_t *name_architecture(int capability)
     while (capability < families[i].from) {
         i++;
     }
-    return json_sprintf("%s (sm_%d)", families[i].name, capability);
+    return format_string("%s (sm_%d)", families[i].name, capability);
 }
 
-/* Older cards emulate some of these, slower than fp32, which would say nothing about the card. */
-static json_t *list_types(int capability)
+/* Types that a GPU only emulates are left out, since their speed says nothing about it. */
+static void list_types(int capability, string_list *names)
 {
     static const int since[] = {
         [DTYPE_FP64] = 0,  [DTYPE_FP32] = 0,  [DTYPE_BF16] = 80, [DTYPE_FP16] = 70,
         [DTYPE_INT8] = 75, [DTYPE_TF32] = 80, [DTYPE_FP8] = 89};
-    json_t *names = json_array();
     for (size_t type = 0; type < COUNT_OF(since); type++) {
         if (capability >= since[type]) {
-            json_array_append_new(names, json_string(dtype_names[type]));
+            string_list_add(names, dtype_names[type]);
         }
     }
-    return names;
 }
 
-static int attribute(const cuda_driver *driver, CUdevice card, CUdevice_attribute which)
+static int attribute(const cuda_driver *driver, CUdevice handle, CUdevice_attribute which)
 {
     int value = 0;
-    driver->cuDeviceGetAttribute(&value, which, card);
+    driver->cuDeviceGetAttribute(&value, which, handle);
     return value;
 }
 
-static json_t *describe_card(const cuda_driver *driver, int index)
+static void describe_gpu(const cuda_driver *driver, gpu_info *gpu)
 {
-    CUdevice card = 0;
+    CUdevice handle = 0;
     char name[256] = "";
     char pci[32] = "";
     char uuid[UUID_TEXT_BYTES];
     size_t memory_bytes = 0;
-    driver->cuDeviceGet(&card, index);
-    driver->cuDeviceGetName(name, sizeof name, card);
-    driver->cuDeviceGetPCIBusId(pci, sizeof pci, card);
-    driver->cuDeviceTotalMem_v2(&memory_bytes, card);
-    cuda_read_uuid(driver, card, uuid);
-    for (char *letter = pci; *letter; letter++) {
-        *letter = (char)tolower((unsigned char)*letter);
+    driver->cuDeviceGet(&handle, (int)gpu->index);
+    driver->cuDeviceGetName(name, sizeof name, handle);
+    driver->cuDeviceGetPCIBusId(pci, sizeof pci, handle);
+    driver->cuDeviceTotalMem_v2(&memory_bytes, handle);
+    cuda_read_uuid(driver, handle, uuid);
+    for (char *at = pci; *at; at++) {
+        *at = (char)tolower((unsigned char)*at);
     }
     const int capability =
-        10 * attribute(driver, card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-        attribute(driver, card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    const int units = attribute(driver, card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    const bool slice = strstr(name, " MIG ") != NULL;
-    json_t *described =
-        json_pack("{so ss si so so so si so so sb s[]}", "device", json_sprintf("cuda:%d", index),
-                  "back_end", "cuda", "index", index, "name", json_text(name), "uuid",
-                  json_sprintf("%s-%s", slice ? "MIG" : "GPU", uuid), "pci", json_text(pci),
-                  "capability", capability, "architecture", name_architecture(capability), "dtypes",
-                  list_types(capability), "mig", slice, "gaps");
-    json_object_update_new(
-        described,
-        json_pack("{si si si si sI}", "compute_units", units, "resident_threads",
-                  units *
-                      attribute(driver, card, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-                  "clock_mhz", attribute(driver, card, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000,
-                  "cache_bytes", attribute(driver, card, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-                  "memory_bytes", (json_int_t)memory_bytes));
-    card_add_locality(described);
-    return described;
+        10 * attribute(driver, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+        attribute(driver, handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const int clock_mhz = attribute(driver, handle, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
+    gpu->name = copy_string(name);
+    gpu->is_slice = strstr(name, " MIG ") != NULL;
+    gpu->uuid = format_string("%s-%s", gpu->is_slice ? "MIG" : "GPU", uuid);
+    gpu->pci = copy_string(pci);
+    gpu->capability = capability;
+    gpu->architecture = name_architecture(capability);
+    list_types(capability, &gpu->dtypes);
+    gpu->compute_units = attribute(driver, handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    gpu->resident_threads =
+        gpu->compute_units *
+        attribute(driver, handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    gpu->clock_mhz = clock_mhz;
+    gpu->cache_bytes = attribute(driver, handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    gpu->memory_bytes = (double)memory_bytes;
+    gpu_find_locality(gpu);
 }
 
+/* The search for one GPU's libraries. */
 typedef struct {
-    cuda_search search;
-    int newest; /* the newest major version that both the driver and the card work with */
-    json_t *card;
-} outfitting;
+    cuda_search *search;
+    gpu_info *gpu;
+    int newest; /* the newest major version that both the driver and the GPU work with */
+} library_search;
 
-static void add_library(json_t *card, const char *name, const char *path, const char *version)
+static void explain_missing(const library_search *self, const char *what, const char *package,
+                            error *problem)
 {
-    json_object_set_new(
-        json_object_get(card, "libraries"), name,
-        json_pack("{so so}", "path", json_text(path), "version", json_text(version)));
+    const char *folder = self->search->folder;
+    error_set(problem, ERROR_UNSUPPORTED,
+              "%s for CUDA %s was not found%s%.600s. Install it with `pip install %s%s`, "
+              "activate an environment that has PyTorch, or give --cuda-libs DIR",
+              what, self->newest == OLDEST_CUDA ? "12" : "12 or 13", folder ? " under " : "",
+              folder ? folder : "", package, self->newest == OLDEST_CUDA ? "-cu12" : "");
 }
 
-static json_t *explain_missing(const outfitting *self, const char *what, const char *package)
+static void find_compiler(const library_search *self)
 {
-    return json_sprintf("%s for CUDA %s was not found%s%s. Install it with `pip install %s%s`, "
-                        "activate an environment that has PyTorch, or give --cuda-libs DIR",
-                        what, self->newest == OLDEST_CUDA ? "12" : "12 or 13",
-                        self->search.folder ? " under " : "",
-                        self->search.folder ? self->search.folder : "", package,
-                        self->newest == OLDEST_CUDA ? "-cu12" : "");
-}
-
-static void find_compiler(outfitting *self)
-{
-    error problem = {0};
-    for (int major = self->newest; major >= OLDEST_CUDA && !card_library(self->card, "nvrtc");
-         major--) {
+    error problem;
+    bool found = false;
+    explain_missing(self, "NVRTC", "nvidia-cuda-nvrtc", &problem);
+    for (int major = self->newest; major >= OLDEST_CUDA && !found; major--) {
         char *file = format_string("libnvrtc.so.%d", major);
-        char *path = cuda_find_library(&self->search, file, "cuda_nvrtc");
+        char *path = cuda_find_library(self->search, file, "cuda_nvrtc");
         char *version = NULL;
-        if (path && cuda_compiler_suits(path, (int)member_integer(self->card, "capability"),
-                                        &version, &problem)) {
-            add_library(self->card, "nvrtc", path, version);
+        found = path && cuda_compiler_suits(path, (int)self->gpu->capability, &version, &problem);
+        if (found) {
+            gpu_add_library(self->gpu, "nvrtc", path, version);
         }
         free(version);
         free(path);
         free(file);
     }
-    if (!card_library(self->card, "nvrtc")) {
-        json_object_set_new(self->card, "unusable",
-                            *problem.message ? json_text(problem.message)
-                                             : explain_missing(self, "NVRTC", "nvidia-cuda-nvrtc"));
+    if (!found) {
+        self->gpu->unusable = copy_string(problem.message);
     }
 }
 
-static void find_cublaslt(outfitting *self)
+static void find_cublaslt(const library_search *self)
 {
-    for (int major = self->newest; major >= OLDEST_CUDA && !card_library(self->card, "cublaslt");
-         major--) {
+    error problem;
+    bool found = false;
+    for (int major = self->newest; major >= OLDEST_CUDA && !found; major--) {
         char *file = format_string("libcublasLt.so.%d", major);
-        char *path = cuda_find_library(&self->search, file, "cublas");
+        char *path = cuda_find_library(self->search, file, "cublas");
         cublaslt library;
-        error ignored;
-        if (path && cublaslt_open(path, &library, &ignored)) {
-            add_library(self->card, "cublaslt", path, cublaslt_version(&library).text);
+        found = path && cublaslt_open(path, &library, &problem);
+        if (found) {
+            gpu_add_library(self->gpu, "cublaslt", path, cublaslt_version(&library).text);
         }
         free(path);
         free(file);
     }
-    if (!card_library(self->card, "cublaslt")) {
-        json_array_append_new(json_object_get(self->card, "gaps"),
-                              json_pack("{ss so}", "part", "GEMM", "reason",
-                                        explain_missing(self, "cuBLASLt", "nvidia-cublas")));
+    if (!found) {
+        explain_missing(self, "cuBLASLt", "nvidia-cublas", &problem);
+        gpu_add_gap(self->gpu, "GEMM", problem.message);
     }
 }
 
-/* cuDNN has one name under both versions of CUDA. A card is judged without it, so it leaves no gap
- * in a check, only a case that is skipped. */
-static void find_cudnn(outfitting *self)
+/* cuDNN is optional: without it a check is complete, and only skips a case. Its file has one name
+ * under both versions of CUDA. */
+static void find_cudnn(const library_search *self)
 {
-    char *path = cuda_find_library(&self->search, "libcudnn.so.9", "cudnn");
+    char *path = cuda_find_library(self->search, "libcudnn.so.9", "cudnn");
     cudnn library;
     error problem;
+    explain_missing(self, "cuDNN 9",
+                    self->newest == OLDEST_CUDA ? "nvidia-cudnn" : "nvidia-cudnn-cu13", &problem);
     if (path && cudnn_open(path, &library, &problem) &&
         (library.cudnnGetCudartVersion() / 1000 <= (size_t)self->newest ||
          FAIL(&problem, ERROR_UNSUPPORTED, "%s is for a newer CUDA than the driver or the card",
@@ -171,42 +161,34 @@ static void find_cudnn(outfitting *self)
         const size_t version = library.cudnnGetVersion();
         char *text =
             format_string("%zu.%zu.%zu", version / 10000, version / 100 % 100, version % 100);
-        add_library(self->card, "cudnn", path, text);
+        gpu_add_library(self->gpu, "cudnn", path, text);
         free(text);
     } else {
-        json_array_append_new(
-            json_object_get(self->card, "gaps"),
-            json_pack("{ss sb so}", "part", "convolution", "optional", true, "reason",
-                      path ? json_text(problem.message)
-                           : explain_missing(self, "cuDNN 9",
-                                             self->newest == OLDEST_CUDA ? "nvidia-cudnn"
-                                                                         : "nvidia-cudnn-cu13")));
+        gpu_add_gap(self->gpu, "convolution", problem.message)->optional = true;
     }
     free(path);
 }
 
-/* One server is judged without it too. */
-static void find_nccl(outfitting *self)
+/* NCCL is optional, since one server can be judged without it. */
+static void find_nccl(const library_search *self)
 {
-    char *path = cuda_find_library(&self->search, "libnccl.so.2", "nccl");
+    char *path = cuda_find_library(self->search, "libnccl.so.2", "nccl");
     nccl library;
     error problem;
+    explain_missing(self, "NCCL", self->newest == OLDEST_CUDA ? "nvidia-nccl" : "nvidia-nccl-cu13",
+                    &problem);
     if (path && nccl_open(path, &library, &problem)) {
         char *version = nccl_version(&library);
-        add_library(self->card, "nccl", path, version);
+        gpu_add_library(self->gpu, "nccl", path, version);
         free(version);
     } else {
-        const char *package = self->newest == OLDEST_CUDA ? "nvidia-nccl" : "nvidia-nccl-cu13";
-        json_array_append_new(
-            json_object_get(self->card, "gaps"),
-            json_pack("{ss sb so}", "part", "collectives", "optional", true, "reason",
-                      path ? json_text(problem.message) : explain_missing(self, "NCCL", package)));
+        gpu_add_gap(self->gpu, "collectives", problem.message)->optional = true;
     }
     free(path);
 }
 
-static void list_cards(const cuda_driver *driver, const char *path, outfitting *outfit,
-                       json_t *cards)
+static void list_gpus(const cuda_driver *driver, const char *path, cuda_search *search,
+                      gpu_discovery *found)
 {
     int count = 0;
     int version = 0;
@@ -214,70 +196,62 @@ static void list_cards(const cuda_driver *driver, const char *path, outfitting *
     driver->cuDriverGetVersion(&version);
     char *version_text = format_string("%d.%d", version / 1000, version % 1000 / 10);
     for (int i = 0; i < count; i++) {
-        json_t *card = outfit->card = describe_card(driver, i);
-        const bool recent = version / 1000 >= NEWEST_CUDA &&
-                            member_integer(card, "capability") >= OLDEST_CAPABILITY_OF_NEWEST;
-        outfit->newest = recent ? NEWEST_CUDA : OLDEST_CUDA;
-        json_object_set_new(card, "libraries", json_object());
-        add_library(card, "cuda", path, version_text);
-        find_compiler(outfit);
-        find_cublaslt(outfit);
-        find_cudnn(outfit);
-        find_nccl(outfit);
+        gpu_info *gpu = discovery_add_gpu(found, "cuda");
+        describe_gpu(driver, gpu);
+        const bool recent =
+            version / 1000 >= NEWEST_CUDA && gpu->capability >= OLDEST_CAPABILITY_OF_NEWEST;
+        const library_search libraries = {search, gpu, recent ? NEWEST_CUDA : OLDEST_CUDA};
+        gpu_add_library(gpu, "cuda", path, version_text);
+        find_compiler(&libraries);
+        find_cublaslt(&libraries);
+        find_cudnn(&libraries);
+        find_nccl(&libraries);
         if (version / 1000 < OLDEST_CUDA) {
-            json_object_set_new(
-                card, "unusable",
-                json_sprintf("the driver is for CUDA %s; install version 525 or later",
-                             version_text));
+            free((void *)gpu->unusable);
+            gpu->unusable = format_string("the driver is for CUDA %s; install version 525 or later",
+                                          version_text);
         }
-        json_array_append_new(cards, card);
     }
     free(version_text);
 }
 
-/* Returns all the cards that NVML knows. */
-static json_t *add_management(const char *path, json_t *cards)
+static void add_management(const char *path, gpu_discovery *found)
 {
     nvml library;
     error problem;
     const bool opened = nvml_open(path, &library, &problem);
-    if (opened) {
-        nvml_describe(&library, cards);
-    }
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        json_t *card = json_array_get(cards, i);
-        if (json_object_get(card, "nvlinks")) {
-            add_library(card, "nvml", path, member_string(card, "driver"));
-        } else {
-            json_array_append_new(
-                json_object_get(card, "gaps"),
-                json_pack(
-                    "{ss so}", "part", "health", "reason",
-                    json_sprintf("NVML, which comes with the driver, does not answer: %s. In a "
+    char *reason = format_string("NVML, which comes with the driver, does not answer: %s. In a "
                                  "container, add \"utility\" to NVIDIA_DRIVER_CAPABILITIES",
-                                 opened ? "it does not know the card" : problem.message)));
+                                 opened ? "it does not know the card" : problem.message);
+    FOR_EACH_MUTABLE (gpu, &found->gpus) {
+        if (opened && nvml_describe(&library, &found->gpus, gpu)) {
+            gpu_add_library(gpu, "nvml", path, gpu->driver);
+        } else {
+            gpu_add_gap(gpu, "health", reason);
         }
     }
-    return opened ? nvml_list(&library) : json_array();
+    if (opened) {
+        nvml_list(&library, found);
+    }
+    free(reason);
 }
 
-json_t *cuda_survey(const char *folder)
+gpu_discovery cuda_discover(const char *library_folder)
 {
-    outfitting outfit = {.search = {.folder = folder}};
-    char *driver_path = cuda_find_driver_library(&outfit.search, "libcuda.so.1");
-    char *nvml_path = cuda_find_driver_library(&outfit.search, "libnvidia-ml.so.1");
-    json_t *survey = json_pack("{s[]}", "cards");
-    json_t *cards = json_object_get(survey, "cards");
+    cuda_search search = {.folder = library_folder};
+    char *driver_path = cuda_find_driver_library(&search, "libcuda.so.1");
+    char *nvml_path = cuda_find_driver_library(&search, "libnvidia-ml.so.1");
+    gpu_discovery found = {0};
     cuda_driver driver;
     error problem;
     if (cuda_driver_open(driver_path, &driver, &problem)) {
-        list_cards(&driver, driver_path, &outfit, cards);
+        list_gpus(&driver, driver_path, &search, &found);
     } else {
-        json_object_set_new(survey, "problem", json_text(problem.message));
+        found.problem = copy_string(problem.message);
     }
-    json_object_set_new(survey, "managed", add_management(nvml_path, cards));
-    cuda_search_free(&outfit.search);
+    add_management(nvml_path, &found);
+    cuda_search_free(&search);
     free(nvml_path);
     free(driver_path);
-    return survey;
+    return found;
 }

@@ -1,4 +1,4 @@
-/* Starting NVIDIA's driver, and putting its errors into words. */
+/* Starts NVIDIA's driver, and explains its errors. */
 #include "backends/cuda/cuda.h"
 #include "util/alloc.h"
 
@@ -52,10 +52,10 @@ bool cuda_driver_open(const char *path, cuda_driver *driver, error *problem)
     return code == CUDA_SUCCESS;
 }
 
-void cuda_read_uuid(const cuda_driver *driver, CUdevice card, char text[UUID_TEXT_BYTES])
+void cuda_read_uuid(const cuda_driver *driver, CUdevice handle, char text[UUID_TEXT_BYTES])
 {
     CUuuid uuid;
-    const bool known = driver->cuDeviceGetUuid_v2(&uuid, card) == CUDA_SUCCESS;
+    const bool known = driver->cuDeviceGetUuid_v2(&uuid, handle) == CUDA_SUCCESS;
     size_t length = 0;
     text[0] = '\0';
     for (size_t i = 0; known && i < sizeof uuid.bytes; i++) {

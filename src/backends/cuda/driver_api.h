@@ -1,5 +1,5 @@
 /* The part of NVIDIA's driver API that truepeak calls, under the names that libcuda exports.
- * tests/commands/test_nvidia.py holds each declaration against cuda.h. */
+ * tests/commands/test_nvidia.py checks each declaration against cuda.h. */
 #pragma once
 
 #include "util/library.h"
@@ -58,15 +58,15 @@ CUresult cuInit(unsigned flags);
 CUresult cuDriverGetVersion(int *version);
 CUresult cuGetErrorString(CUresult code, const char **text);
 CUresult cuDeviceGetCount(int *count);
-CUresult cuDeviceGet(CUdevice *card, int ordinal);
-CUresult cuDeviceGetName(char *name, int capacity, CUdevice card);
-CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice card);
-CUresult cuDeviceGetPCIBusId(char *address, int capacity, CUdevice card);
-CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice card);
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice card);
-CUresult cuDeviceCanAccessPeer(int *can, CUdevice card, CUdevice peer);
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card);
-CUresult cuDevicePrimaryCtxRelease_v2(CUdevice card);
+CUresult cuDeviceGet(CUdevice *device, int ordinal);
+CUresult cuDeviceGetName(char *name, int capacity, CUdevice device);
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device);
+CUresult cuDeviceGetPCIBusId(char *address, int capacity, CUdevice device);
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device);
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device);
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer);
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device);
 CUresult cuCtxSetCurrent(CUcontext context);
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags);
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);

@@ -1,9 +1,8 @@
 /* Matrix products through cuBLASLt. Each algorithm that it proposes is a variant. */
 #include "backends/cuda/cublaslt.h"
 #include "backends/cuda/cuda.h"
-#include "model/gpu.h"
+#include "model/metrics.h"
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 
@@ -32,7 +31,7 @@ static void close_library(gemm_library *base)
 static bool open_library(const gemm_request *request, gemm_library **opened, error *problem)
 {
     cuda_gpu *on = (cuda_gpu *)request->on;
-    const char *path = card_library(on->base.card, "cublaslt");
+    const char *path = gpu_library_path(&on->base.info, "cublaslt");
     const cublaslt_product wanted = cublaslt_plain_product(request->shape);
     cublaslt_gemm *self = allocate(1, sizeof *self);
     *self = (cublaslt_gemm){.base = {&cublaslt_gemm_ops}, .on = on, .type = request->shape.type};
@@ -69,7 +68,7 @@ static bool multiply(gemm_library *base, size_t algorithm, const void *a, const 
         self->handle, made->product, one, a, made->a, b, made->b, &zero, c, made->c, c, made->c,
         &self->algorithms[algorithm], gpu_handle(self->workspace), CUBLASLT_WORKSPACE_BYTES,
         self->on->stream);
-    /* An algorithm that is proposed may still be refused, and then merely loses. */
+    /* The library may refuse an algorithm that it proposed. That fails only the variant. */
     error problem;
     if (!cublaslt_check(&self->library, "cublasLtMatmul", status, &problem) &&
         problem.kind != ERROR_UNSUPPORTED) {
@@ -78,15 +77,15 @@ static bool multiply(gemm_library *base, size_t algorithm, const void *a, const 
     return status == CUBLAS_STATUS_SUCCESS;
 }
 
-static void describe(const gemm_library *base, size_t algorithm, json_t *metrics)
+static void describe(const gemm_library *base, size_t algorithm, properties *metrics)
 {
     const cublaslt_gemm *self = (const cublaslt_gemm *)base;
-    json_object_update_new(metrics, json_pack("{ss sI sI}", "library_version",
-                                              cublaslt_version(&self->library).text,
-                                              "algorithm_rank", (json_int_t)algorithm + 1,
-                                              "algorithms", (json_int_t)base->algorithms));
+    const label version = cublaslt_version(&self->library);
+    property_set(metrics, metric_name(METRIC_LIBRARY_VERSION), scalar_text(version.text));
+    property_set(metrics, "algorithm_rank", scalar_integer((int64_t)algorithm + 1));
+    property_set(metrics, "algorithms", scalar_integer((int64_t)base->algorithms));
     if (self->type == DTYPE_FP8) {
-        json_object_set_new(metrics, "fast_accumulation", json_false());
+        property_set(metrics, "fast_accumulation", scalar_flag(false));
     }
 }
 

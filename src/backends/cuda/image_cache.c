@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Then come the key, with its NUL, and the image. */
+/* An entry's header. The key, with its NUL, and the image follow it. */
 typedef struct {
     size_t key_bytes;
     size_t image_bytes;
@@ -33,7 +33,7 @@ char *image_cache_find(int descriptor, const char *key)
     return NULL;
 }
 
-/* One write to a file that is open for appending, so that workers cannot interleave. */
+/* An entry is one write in append mode, so that workers' entries cannot interleave. */
 void image_cache_add(int descriptor, const char *key, const char *image, size_t image_bytes)
 {
     entry head = {strlen(key) + 1, image_bytes};

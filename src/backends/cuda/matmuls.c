@@ -15,7 +15,7 @@ typedef struct {
     size_t in_stride, scores_stride, out_stride; /* in elements */
 } attention_axis;
 
-/* Tensor cores want each row to start on 16 bytes. */
+/* Tensor cores need each row to be aligned to 16 bytes. */
 static size_t scores_row(const layer *of)
 {
     return (of->sequence + 7) / 8 * 8;
@@ -41,19 +41,19 @@ static attention_axis axis_of(const layer *of, bool looped)
     return (sequences.count <= heads.count) == looped ? sequences : heads;
 }
 
-void matmuls_start(matmul_session *self, gpu *on)
+void matmuls_start(matmul_session *self, gpu_device *on)
 {
     error problem;
     self->workspace = on->ops->allocate(on, CUBLASLT_WORKSPACE_BYTES);
     if (cuda_enter((cuda_gpu *)on) &&
-        !(cublaslt_open(card_library(on->card, "cublaslt"), &self->library, &problem) &&
+        !(cublaslt_open(gpu_library_path(&on->info, "cublaslt"), &self->library, &problem) &&
           cublaslt_check(&self->library, "cublasLtCreate",
                          self->library.cublasLtCreate(&self->handle), &problem))) {
         gpu_keep_error(on, &problem);
     }
 }
 
-void matmuls_stop(const matmul_session *self, gpu *on)
+void matmuls_stop(const matmul_session *self, gpu_device *on)
 {
     gpu_release(on, self->workspace);
     if (self->handle && cuda_enter((cuda_gpu *)on)) {
@@ -61,7 +61,7 @@ void matmuls_stop(const matmul_session *self, gpu *on)
     }
 }
 
-/* It takes the first algorithm that is proposed, so that every worker gets the same bits. */
+/* Takes the first algorithm that is proposed, so that every worker gets the same bits. */
 static bool plan_product(const matmul_session *self, const cublaslt_product *wanted,
                          planned_product *made, error *problem)
 {

@@ -1,4 +1,4 @@
-/* A network's dense layers and attention, through cuBLASLt. A failure is the card's. */
+/* A network's dense layers and attention, through cuBLASLt. A failure becomes the GPU's error. */
 #pragma once
 
 #include "backends/cuda/cublaslt.h"
@@ -25,8 +25,8 @@ typedef struct {
 size_t attention_scores_bytes(const layer *of, dtype type);
 
 /* `*self` starts zeroed, but for `scores`. */
-void matmuls_start(matmul_session *self, gpu *on);
-void matmuls_stop(const matmul_session *self, gpu *on);
+void matmuls_start(matmul_session *self, gpu_device *on);
+void matmuls_stop(const matmul_session *self, gpu_device *on);
 
 void matmuls_plan(const matmul_session *self, const gpu_layer *placed, matmul_layer *made);
 void matmuls_run(const matmul_session *self, const gpu_layer *placed, const matmul_layer *made);

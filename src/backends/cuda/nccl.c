@@ -1,10 +1,10 @@
-/* Opening NCCL, and making a communicator. */
+/* Loads NCCL, makes a communicator, and serves a worker's requests for the steps of an exchange. */
 #include "backends/cuda/nccl.h"
 
-#include "model/gpu.h"
-#include "util/alloc.h"
+#include "backends/linux/accelerators.h"
+#include "comm/exchange.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,8 +33,8 @@ bool nccl_ok(const nccl *library, ncclResult_t code, error *problem)
                 library->ncclGetErrorString(code));
 }
 
-/* Only its log says which network NCCL chose. A user who asks for that log keeps it. */
-static bool load(communicator *self, const json_t *card, error *problem)
+/* Captures NCCL's log, unless the user has asked for it. Only the log names the network in use. */
+static bool load(nccl_communicator *self, const gpu_info *gpu, error *problem)
 {
     if (self->library.ncclGetVersion) {
         return true;
@@ -47,10 +47,11 @@ static bool load(communicator *self, const json_t *card, error *problem)
         free(path);
     }
     setenv("NCCL_DEBUG", "INFO", self->log > 0);
-    return nccl_open(card_library(card, "nccl"), &self->library, problem);
+    return nccl_open(gpu_library_path(gpu, "nccl"), &self->library, problem);
 }
 
-json_t *communicator_network(const communicator *self)
+/* The network that NCCL said it uses, such as "IB" or "Socket"; or NULL. The caller frees it. */
+static char *find_network(const nccl_communicator *self)
 {
     static const char lead[] = "Using network ";
     char *text = self->log > 0 ? file_read_system("/proc/self/fd/%d", self->log) : NULL;
@@ -59,80 +60,131 @@ json_t *communicator_network(const communicator *self)
         name += strlen(lead);
         name[strcspn(name, "\n")] = '\0';
     }
-    json_t *network = json_text(name);
+    char *found = copy_string(name);
     free(text);
-    return network;
+    return found;
 }
 
-bool communicator_name(communicator *self, const json_t *card, json_t **name, error *problem)
+static bool make_name(nccl_communicator *self, const gpu_info *gpu, index_list *name,
+                      error *problem)
 {
     ncclUniqueId id;
-    if (!load(self, card, problem) ||
+    if (!load(self, gpu, problem) ||
         !nccl_ok(&self->library, self->library.ncclGetUniqueId(&id), problem)) {
         return false;
     }
-    *name = json_array();
     for (size_t i = 0; i < sizeof id.internal; i++) {
-        json_array_append_new(*name, json_integer((unsigned char)id.internal[i]));
+        *LIST_ADD(name) = (unsigned char)id.internal[i];
     }
     return true;
 }
 
-static bool open_members(communicator *self, const json_t *seats, error *problem)
+static bool open_members(nccl_communicator *self, const collective_request *request, error *problem)
 {
-    self->members = allocate(json_array_size(seats), sizeof *self->members);
-    if (json_array_size(seats) == 1) {
-        card_bind_process(json_object_get(json_array_get(seats, 0), "card"));
+    self->members = allocate(request->members.count, sizeof *self->members);
+    if (request->members.count == 1) {
+        gpu_bind_process(&request->members.items->gpu);
     }
-    for (; self->count < json_array_size(seats); self->count++) {
-        const json_t *seat = json_array_get(seats, self->count);
-        device *opened = NULL;
-        if (!device_open("cuda", json_object_get(seat, "card"), &opened, problem)) {
+    for (; self->count < request->members.count; self->count++) {
+        const collective_member *member = &request->members.items[self->count];
+        gpu_device *opened = NULL;
+        if (!cuda_open(&member->gpu, &opened, problem)) {
             return false;
         }
-        self->members[self->count] =
-            (nccl_member){(cuda_gpu *)opened, (size_t)member_integer(seat, "member")};
+        self->members[self->count] = (nccl_member){(cuda_gpu *)opened, member->number};
     }
     return true;
 }
 
-bool communicator_join(communicator *self, const json_t *seats, size_t size, const json_t *name,
-                       error *problem)
+static bool join(nccl_communicator *self, const collective_request *request, error *problem)
 {
     const nccl *library = &self->library;
-    ncclUniqueId id;
-    for (size_t i = 0; i < sizeof id.internal; i++) {
-        id.internal[i] = (char)json_integer_value(json_array_get(name, i));
+    ncclUniqueId id = {0};
+    for (size_t i = 0; i < sizeof id.internal && i < request->name.count; i++) {
+        id.internal[i] = (char)request->name.items[i];
     }
-    if (!load(self, json_object_get(json_array_get(seats, 0), "card"), problem) ||
-        !open_members(self, seats, problem)) {
+    if (!load(self, &request->members.items->gpu, problem) ||
+        !open_members(self, request, problem)) {
         return false;
     }
     bool ok = nccl_ok(library, library->ncclGroupStart(), problem);
     for (nccl_member *each = self->members; ok && each < self->members + self->count; each++) {
         cuda_enter(each->on);
-        ok = nccl_ok(library,
-                     library->ncclCommInitRank(&each->among, (int)size, id, (int)each->number),
-                     problem);
+        ok = nccl_ok(
+            library,
+            library->ncclCommInitRank(&each->among, (int)request->size, id, (int)each->number),
+            problem);
     }
     return ok && nccl_ok(library, library->ncclGroupEnd(), problem);
 }
 
-/* An abort waits for no other member, and all the work is done by now. */
-void communicator_close(communicator *self)
+/* Aborts the communicator, since that waits for no other member. All the work is done by now. */
+static void close_communicator(communicator *base)
 {
+    nccl_communicator *self = (nccl_communicator *)base;
     for (size_t i = 0; i < self->count; i++) {
         if (self->members[i].among) {
             self->library.ncclCommAbort(self->members[i].among);
         }
     }
     for (size_t i = 0; i < self->count; i++) {
-        gpu_release(&self->members[i].on->base, self->members[i].memory);
-        cuda_device_ops.close(&self->members[i].on->base.base);
+        gpu_device *on = &self->members[i].on->base;
+        gpu_release(on, self->members[i].memory);
+        on->base.ops->close(&on->base);
     }
     if (self->log > 0) {
         close(self->log);
     }
     free(self->members);
     free(self->staging);
+    free(self);
 }
+
+static bool time_exchange(nccl_communicator *self, const exchange *what, collective_reply *reply,
+                          error *problem)
+{
+    exchange_timing timing;
+    while (reply->wrong.count < self->count) {
+        *LIST_ADD(&reply->wrong) = 0;
+    }
+    const double sent_before = socket_bytes_sent();
+    const bool ok = nccl_exchange(self, what, &timing, reply->wrong.items, problem);
+    reply->socket_bytes = socket_bytes_sent() - sent_before;
+    reply->seconds = timing.seconds;
+    reply->samples = number_list_of(timing.samples, timing.sample_count);
+    return ok;
+}
+
+static bool serve(communicator *base, const collective_request *request, collective_reply *reply,
+                  error *problem)
+{
+    nccl_communicator *self = (nccl_communicator *)base;
+    if (request->step == COLLECTIVE_NAME) {
+        return make_name(self, &request->members.items->gpu, &reply->name, problem);
+    }
+    if (request->step == COLLECTIVE_JOIN) {
+        const bool joined = join(self, request, problem);
+        reply->network = joined ? find_network(self) : NULL;
+        return joined;
+    }
+    exchange what;
+    return (exchange_read(or_empty(request->exchange), &what) ||
+            FAIL(problem, ERROR_SYSTEM, "a malformed exchange")) &&
+           nccl_reserve(self, &what, problem) &&
+           (request->step == COLLECTIVE_RESERVE || time_exchange(self, &what, reply, problem));
+}
+
+static communicator *create(void)
+{
+    nccl_communicator *self = allocate(1, sizeof *self);
+    self->base.ops = &nccl_collective_ops;
+    return &self->base;
+}
+
+const collective_ops nccl_collective_ops = {
+    .library = "nccl",
+    .title = "NCCL",
+    .create = create,
+    .serve = serve,
+    .close = close_communicator,
+};

@@ -1,4 +1,4 @@
-/* The part of NCCL that truepeak calls. tests/commands/test_nvidia.py holds each declaration
+/* The part of NCCL that truepeak calls. tests/commands/test_nvidia.py checks each declaration
  * against nccl.h. */
 #pragma once
 

@@ -1,6 +1,6 @@
-/* Exchanges through NCCL, on the cards' memory. As in nccl-tests, the host's clock times them. */
+/* Exchanges through NCCL, on the GPUs' memory. As in nccl-tests, the host's clock times them. */
 #include "backends/cuda/nccl.h"
-#include "comm/contents.h"
+#include "comm/exchange.h"
 #include "comm/rows.h"
 #include "util/alloc.h"
 
@@ -10,7 +10,7 @@
 enum { BARRIER_BYTES = 256 };
 
 typedef struct {
-    communicator *through;
+    nccl_communicator *through;
     const exchange *what;
     exchange_sizes sizes;
     ncclResult_t code; /* the first error */
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef void member_step(engine_state *self, const nccl_member *member);
 
-bool communicator_reserve(communicator *self, const exchange *what, error *problem)
+bool nccl_reserve(nccl_communicator *self, const exchange *what, error *problem)
 {
     const size_t room_bytes = whole_pages(exchange_measure(what).bytes);
     if (room_bytes <= self->room_bytes) {
@@ -29,7 +29,7 @@ bool communicator_reserve(communicator *self, const exchange *what, error *probl
     self->room_bytes = room_bytes;
     bool ok = self->staging || FAIL(problem, ERROR_UNSUPPORTED, "the host has too little memory");
     for (nccl_member *each = self->members; ok && each < self->members + self->count; each++) {
-        gpu *on = &each->on->base;
+        gpu_device *on = &each->on->base;
         gpu_release(on, each->memory);
         each->memory = on->ops->allocate(on, 2 * room_bytes + (size_t)2 * BARRIER_BYTES);
         ok = gpu_finish(on, problem);
@@ -71,7 +71,7 @@ static void keep(engine_state *self, ncclResult_t code)
     self->code = self->code == ncclSuccess ? code : self->code;
 }
 
-/* One thread that queues for several cards would deadlock outside a group. */
+/* Queues within an NCCL group. Without one, a thread that queues for several GPUs deadlocks. */
 static void in_group(engine_state *self, member_step *step)
 {
     keep(self, self->through->library.ncclGroupStart());
@@ -220,8 +220,8 @@ static void barrier(void *state)
     wait_for_all(self);
 }
 
-bool communicator_exchange(communicator *self, const exchange *what, exchange_timing *timing,
-                           size_t *wrong, error *problem)
+bool nccl_exchange(nccl_communicator *self, const exchange *what, exchange_timing *timing,
+                   size_t *wrong, error *problem)
 {
     static const exchange_engine engine = {fill, poison, call, wait_for_all, barrier};
     engine_state state = {self, what, exchange_measure(what), ncclSuccess};
@@ -229,7 +229,7 @@ bool communicator_exchange(communicator *self, const exchange *what, exchange_ti
     bool ok = nccl_ok(&self->library, state.code, problem);
     for (size_t i = 0; ok && i < self->count; i++) {
         const nccl_member *each = &self->members[i];
-        gpu *on = &each->on->base;
+        gpu_device *on = &each->on->base;
         if (takes_part(what, each)) {
             on->ops->download(on, self->staging, output_of(&state, each), state.sizes.output_bytes);
             ok = gpu_finish(on, problem);

@@ -1,13 +1,10 @@
 #include "backends/cuda/nvbandwidth.h"
 
-#include "backends/cuda/nvbandwidth_output.h"
-#include "util/alloc.h"
+#include "importers/nvbandwidth.h"
 #include "util/child.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
-#include "workloads/transfer.h"
 
 #include <glob.h>
 #include <math.h>
@@ -34,7 +31,46 @@ typedef struct {
     char last_words[400];
 } program;
 
-/* It also comes with DCGM. */
+/* A bidirectional test prints one matrix, for one direction, or three, of which the last is the
+ * sum. */
+typedef struct {
+    double last;
+    size_t matrices;
+} cells;
+
+static cells from_log(const char *output, const char *test, size_t column)
+{
+    char *copy = copy_string(output);
+    log_sections sections = {0};
+    error ignored;
+    cells found = {NAN};
+    if (read_log(copy, &sections, &ignored) && sections.count > 0 &&
+        sections.items[0]->format == &nvbandwidth_format) {
+        const nvbandwidth_log *content = sections.items[0]->content;
+        FOR_EACH (each, &content->matrices) {
+            if (strncmp(or_empty(each->test), test, strlen(test)) == 0 &&
+                !strstr(or_empty(each->title), "(ns)")) {
+                const bool has_cell = column < each->width && column < each->cells.count;
+                found = (cells){has_cell ? each->cells.items[column] : NAN, found.matrices + 1};
+            }
+        }
+    }
+    log_sections_free(&sections);
+    free(copy);
+    return found;
+}
+
+double nvbandwidth_read(const char *output, const char *test, size_t column, bool both_ways)
+{
+    cells found = from_log(output, test, column);
+    found = found.matrices > 0 ? found : (cells){nvbandwidth_listed_figure(output), 1};
+    if (!isfinite(found.last) || found.last <= 0) {
+        return NAN;
+    }
+    return both_ways && found.matrices == 1 ? 2 * found.last : found.last;
+}
+
+/* Searches the PATH, and then DCGM, which also has the program. */
 static char *locate(const char *name)
 {
     char *path = find_program(name);
@@ -65,7 +101,7 @@ static bool call(program *self, const char **arguments, char **output, error *pr
     }
     *output = outcome.output;
     snprintf(self->last_words, sizeof self->last_words, "%s", text_trim(outcome.error_tail));
-    /* A figure from a run that then failed its own check is no figure. */
+    /* Discard the output of a run that failed, since its own check may have rejected the figure. */
     if (outcome.ending != CHILD_EXITED || outcome.code != 0) {
         outcome.output[0] = '\0';
     }
@@ -80,7 +116,9 @@ static bool find_test(program *self, transfer_direction direction, const char **
     char *listing = NULL;
     const bool listed = call(self, (const char *[]){NULL, "-l", NULL}, &listing, problem);
     for (const char *const *name = test_names[direction]; listed && *name && !*test; name++) {
-        *test = nvbandwidth_lists(listing, *name) ? *name : NULL;
+        char *entry = format_string(", %s:", *name);
+        *test = strstr(listing, entry) ? *name : NULL;
+        free(entry);
     }
     free(listing);
     return listed && (*test || FAIL(problem, ERROR_UNSUPPORTED, "%s lists no test named %s%s%s",
@@ -88,24 +126,22 @@ static bool find_test(program *self, transfer_direction direction, const char **
                                     *self->last_words ? ": " : "", self->last_words));
 }
 
-/* Old versions know no JSON, and on some hosts its look-up of affinity fails. */
-static bool measure(program *self, const nvbandwidth_request *request, nvbandwidth_result *result,
+/* Tries several flags: old versions have no JSON, and on some hosts setting affinity fails. */
+static bool measure(program *self, const transfer_request *request, transfer_result *result,
                     error *problem)
 {
     static const char *const flags[][2] = {
         {"-j", NULL}, {"-j", "--disableAffinity"}, {NULL, NULL}, {"--disableAffinity", NULL}};
-    const transfer_direction direction = transfer_direction_of(request->params);
     char mebibytes[24];
-    snprintf(mebibytes, sizeof mebibytes, "%lld",
-             (long long)member_integer(request->params, "size") >> 20);
+    snprintf(mebibytes, sizeof mebibytes, "%lld", (long long)request->size_bytes >> 20);
     for (size_t i = 0; i < COUNT_OF(flags) && isnan(result->rate); i++) {
         char *output = NULL;
         const bool ended = call(self,
                                 (const char *[]){NULL, "-t", result->test, "-b", mebibytes,
                                                  flags[i][0], flags[i][1], NULL},
                                 &output, problem);
-        result->rate = ended ? nvbandwidth_read(output, result->test, request->site->peer ? 1 : 0,
-                                                direction == PEER_BOTH)
+        result->rate = ended ? nvbandwidth_read(output, result->test, request->peer ? 1 : 0,
+                                                request->direction == PEER_BOTH)
                              : NAN;
         free(output);
         if (!ended) {
@@ -117,25 +153,21 @@ static bool measure(program *self, const nvbandwidth_request *request, nvbandwid
                 result->test, *self->last_words ? ": " : "", self->last_words);
 }
 
-bool nvbandwidth_run(const nvbandwidth_request *request, nvbandwidth_result *result, error *problem)
+bool nvbandwidth_run(const transfer_request *request, transfer_result *result, error *problem)
 {
-    const case_site *site = request->site;
-    if (!member_is(site->card, "back_end", "cuda")) {
-        return FAIL(problem, ERROR_UNSUPPORTED, "nvbandwidth runs only under CUDA");
-    }
-    if (member_integer(request->params, "size") % (1 << 20) != 0) {
+    if (request->size_bytes % (1 << 20) != 0) {
         return FAIL(problem, ERROR_UNSUPPORTED, "nvbandwidth takes only whole MiB");
     }
     program self = {locate(request->program), clock_seconds() + request->deadline_seconds,
                     request->deadline_seconds};
-    char *visible = format_string("%s%s%s", member_text(site->card, "uuid"), site->peer ? "," : "",
-                                  member_text(site->peer, "uuid"));
+    const gpu_info *peer = request->peer;
+    char *visible =
+        format_string("%s%s%s", request->gpu->uuid, peer ? "," : "", peer ? peer->uuid : "");
     setenv("CUDA_VISIBLE_DEVICES", visible, 1);
-    *result = (nvbandwidth_result){request->test, NAN};
+    *result = (transfer_result){request->test, NAN};
     const bool ok =
         (self.path || FAIL(problem, ERROR_SYSTEM, "%s was not found", request->program)) &&
-        (result->test ||
-         find_test(&self, transfer_direction_of(request->params), &result->test, problem)) &&
+        (result->test || find_test(&self, request->direction, &result->test, problem)) &&
         measure(&self, request, result, problem);
     free(visible);
     free(self.path);

@@ -1,22 +1,10 @@
-/* NVIDIA's nvbandwidth as the engine of a transfer case. It is shown only the case's cards. */
+/* NVIDIA's nvbandwidth as the engine of a transfer case. */
 #pragma once
 
-#include "workloads/workload.h"
+#include "backends/transfer.h"
 
-typedef struct {
-    const char *program; /* a name or a path */
-    const json_t *params;
-    const case_site *site;
-    double deadline_seconds;
-    const char *test; /* from an earlier result; NULL to find it among the program's tests */
-} nvbandwidth_request;
+transfer_program nvbandwidth_run;
 
-typedef struct {
-    const char *test;
-    double rate; /* GB/s of payload */
-} nvbandwidth_result;
-
-/* Fails with ERROR_SYSTEM where the program is missing or hangs, so that no other case need try,
- * and with ERROR_UNSUPPORTED where it has no figure for this case. */
-bool nvbandwidth_run(const nvbandwidth_request *request, nvbandwidth_result *result,
-                     error *problem);
+/* From its output, as JSON or text: the GB/s in a column of the test's first row, which is that of
+ * the host or the first GPU; or NAN. With `both_ways` it is the sum of the two directions. */
+double nvbandwidth_read(const char *output, const char *test, size_t column, bool both_ways);

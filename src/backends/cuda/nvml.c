@@ -1,36 +1,24 @@
 #include "backends/cuda/nvml.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
-
-#include <string.h>
+#include <math.h>
+#include <stdlib.h>
 
 enum { MOST_NVLINKS = 36, MOST_PROCESSES = 64, MOST_XIDS = 16 };
 
 /* Whether the library has the function, and it gave a reading. */
 #define ASK(self, name, ...) ((self)->name && (self)->name(__VA_ARGS__) == NVML_SUCCESS)
 
-typedef nvmlReturn_t counter(nvmlDevice_t card, unsigned *value);
+typedef nvmlReturn_t counter(nvmlDevice_t handle, unsigned *value);
 
-static void set_integer(json_t *object, const char *key, unsigned long long value)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
-static void read_integer(json_t *object, const char *key, counter *read, nvmlDevice_t card)
+static double read_number(counter *read, nvmlDevice_t handle)
 {
     unsigned value = 0;
-    if (read && read(card, &value) == NVML_SUCCESS) {
-        set_integer(object, key, value);
-    }
+    return read && read(handle, &value) == NVML_SUCCESS ? (double)value : NAN;
 }
 
-static void read_watts(json_t *object, const char *key, counter *read, nvmlDevice_t card)
+static double read_watts(counter *read, nvmlDevice_t handle)
 {
-    unsigned milliwatts = 0;
-    if (read && read(card, &milliwatts) == NVML_SUCCESS) {
-        json_object_set_new(object, key, json_real(milliwatts / 1000.0));
-    }
+    return read_number(read, handle) / 1000;
 }
 
 bool nvml_open(const char *path, nvml *self, error *problem)
@@ -44,225 +32,251 @@ bool nvml_open(const char *path, nvml *self, error *problem)
                                         self->nvmlErrorString(code), (int)code);
 }
 
-nvmlDevice_t nvml_find(const nvml *self, const char *pci)
+/* Finds a GPU by its PCI address, since NVML numbers GPUs in its own order. NULL for none. */
+static nvmlDevice_t find_handle(const nvml *self, const gpu_info *gpu)
 {
-    nvmlDevice_t card = NULL;
-    return ASK(self, nvmlDeviceGetHandleByPciBusId_v2, pci, &card) ? card : NULL;
+    nvmlDevice_t handle = NULL;
+    return ASK(self, nvmlDeviceGetHandleByPciBusId_v2, gpu->pci, &handle) ? handle : NULL;
 }
 
-/* As the kernel spells it. NVML's own text has a longer domain, and capitals. */
-static json_t *address_text(const nvmlPciInfo_t *address)
+/* The address as the kernel spells it. NVML's own text has a longer domain, and capitals. */
+static char *address_text(const nvmlPciInfo_t *address)
 {
-    return json_sprintf("%04x:%02x:%02x.0", address->domain, address->bus, address->device);
+    return format_string("%04x:%02x:%02x.0", address->domain, address->bus, address->device);
 }
 
-json_t *nvml_list(const nvml *self)
+void nvml_list(const nvml *self, gpu_discovery *found)
 {
-    json_t *listed = json_array();
     unsigned count = 0;
     self->nvmlDeviceGetCount_v2(&count);
     for (unsigned i = 0; i < count; i++) {
-        nvmlDevice_t card = NULL;
+        nvmlDevice_t handle = NULL;
         nvmlPciInfo_t address;
-        json_t *entry = json_pack("{sI}", "nvml_index", (json_int_t)i);
-        const nvmlReturn_t code = self->nvmlDeviceGetHandleByIndex_v2(i, &card);
+        managed_gpu *entry = LIST_ADD(&found->managed);
+        const nvmlReturn_t code = self->nvmlDeviceGetHandleByIndex_v2(i, &handle);
         if (code != NVML_SUCCESS) {
-            json_object_set_new(entry, "problem", json_text(self->nvmlErrorString(code)));
-        } else if (ASK(self, nvmlDeviceGetPciInfo_v3, card, &address)) {
-            json_object_set_new(entry, "pci", address_text(&address));
+            entry->problem = copy_string(self->nvmlErrorString(code));
+        } else if (ASK(self, nvmlDeviceGetPciInfo_v3, handle, &address)) {
+            entry->pci = address_text(&address);
         }
-        json_array_append_new(listed, entry);
     }
-    return listed;
 }
 
-/* For each link: "switch", the PCI address at its other end, "unknown", or null if it is down. */
-static json_t *read_nvlinks(const nvml *self, nvmlDevice_t card)
+/* See `direct_links` in model/gpu.h. */
+static string_list read_nvlinks(const nvml *self, nvmlDevice_t handle)
 {
-    json_t *ends = json_array();
+    string_list ends = {0};
+    LIST_START(&ends);
     for (unsigned link = 0; link < MOST_NVLINKS; link++) {
         nvmlEnableState_t state;
         nvmlIntNvLinkDeviceType_t type;
         nvmlPciInfo_t address;
-        if (!ASK(self, nvmlDeviceGetNvLinkState, card, link, &state)) {
+        if (!ASK(self, nvmlDeviceGetNvLinkState, handle, link, &state)) {
             continue;
         }
-        while (json_array_size(ends) < link) {
-            json_array_append_new(ends, json_null());
+        while (ends.count <= link) {
+            *LIST_ADD(&ends) = NULL;
         }
         if (state != NVML_FEATURE_ENABLED) {
-            json_array_append_new(ends, json_null());
-        } else if (ASK(self, nvmlDeviceGetNvLinkRemoteDeviceType, card, link, &type) &&
-                   type == NVML_NVLINK_DEVICE_TYPE_SWITCH) {
-            json_array_append_new(ends, json_string("switch"));
-        } else if (ASK(self, nvmlDeviceGetNvLinkRemotePciInfo_v2, card, link, &address)) {
-            json_array_append_new(ends, address_text(&address));
+            continue;
+        }
+        if (ASK(self, nvmlDeviceGetNvLinkRemoteDeviceType, handle, link, &type) &&
+            type == NVML_NVLINK_DEVICE_TYPE_SWITCH) {
+            ends.items[link] = copy_string("switch");
+        } else if (ASK(self, nvmlDeviceGetNvLinkRemotePciInfo_v2, handle, link, &address)) {
+            ends.items[link] = address_text(&address);
         } else {
-            json_array_append_new(ends, json_string("unknown"));
+            ends.items[link] = copy_string("unknown");
         }
     }
     return ends;
 }
 
-/* How far apart on PCIe the card is from each of the others, as NVML ranks it. */
-static json_t *read_distances(const nvml *self, nvmlDevice_t card, const json_t *cards)
+/* How far apart on PCIe the GPU is from each of the others, as NVML ranks it. */
+static properties read_distances(const nvml *self, nvmlDevice_t handle, const gpu_list *all)
 {
-    json_t *distances = json_object();
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        const json_t *other = json_array_get(cards, i);
-        nvmlDevice_t handle = nvml_find(self, member_text(other, "pci"));
+    properties distances = {0};
+    LIST_START(&distances);
+    FOR_EACH (gpu, all) {
+        nvmlDevice_t other = find_handle(self, gpu);
         nvmlGpuTopologyLevel_t level;
-        if (handle && handle != card &&
-            ASK(self, nvmlDeviceGetTopologyCommonAncestor, card, handle, &level)) {
-            set_integer(distances, member_text(other, "device"), level);
+        if (other && other != handle &&
+            ASK(self, nvmlDeviceGetTopologyCommonAncestor, handle, other, &level)) {
+            property_set(&distances, gpu->device, scalar_integer(level));
         }
     }
     return distances;
 }
 
-static void describe_card(const nvml *self, nvmlDevice_t card, json_t *described)
+bool nvml_describe(const nvml *self, const gpu_list *all, gpu_info *gpu)
 {
+    nvmlDevice_t handle = find_handle(self, gpu);
     char text[96] = "";
     unsigned mode = 0;
     unsigned pending = 0;
+    if (!handle) {
+        return false;
+    }
     if (ASK(self, nvmlSystemGetDriverVersion, text, sizeof text)) {
-        json_object_set_new(described, "driver", json_text(text));
+        gpu->driver = copy_string(text);
     }
-    if (ASK(self, nvmlDeviceGetSerial, card, text, sizeof text)) {
-        json_object_set_new(described, "serial", json_text(text));
+    if (ASK(self, nvmlDeviceGetSerial, handle, text, sizeof text)) {
+        gpu->serial = copy_string(text);
     }
-    if (ASK(self, nvmlDeviceGetMigMode, card, &mode, &pending) && mode == NVML_DEVICE_MIG_ENABLE) {
-        json_object_set_new(described, "mig", json_true());
+    if (ASK(self, nvmlDeviceGetMigMode, handle, &mode, &pending) &&
+        mode == NVML_DEVICE_MIG_ENABLE) {
+        gpu->is_slice = true;
     }
-    read_integer(described, "nvml_index", self->nvmlDeviceGetIndex, card);
-    /* The first is capped by the slot, and stands in where the card's own is not given. */
-    read_integer(described, "pcie_generation", self->nvmlDeviceGetMaxPcieLinkGeneration, card);
-    read_integer(described, "pcie_generation", self->nvmlDeviceGetGpuMaxPcieLinkGeneration, card);
-    read_integer(described, "slot_generation", self->nvmlDeviceGetMaxPcieLinkGeneration, card);
-    read_integer(described, "pcie_width", self->nvmlDeviceGetMaxPcieLinkWidth, card);
-    read_watts(described, "power_limit_watts", self->nvmlDeviceGetEnforcedPowerLimit, card);
-    read_watts(described, "default_power_limit_watts",
-               self->nvmlDeviceGetPowerManagementDefaultLimit, card);
-    json_object_set_new(described, "nvlinks", read_nvlinks(self, card));
+    gpu->management_index = read_number(self->nvmlDeviceGetIndex, handle);
+    /* Where NVML does not give the GPU's own generation, use the one that the slot caps. */
+    const double own_generation = read_number(self->nvmlDeviceGetGpuMaxPcieLinkGeneration, handle);
+    gpu->slot_generation = read_number(self->nvmlDeviceGetMaxPcieLinkGeneration, handle);
+    gpu->pcie_generation = isnan(own_generation) ? gpu->slot_generation : own_generation;
+    gpu->pcie_width = read_number(self->nvmlDeviceGetMaxPcieLinkWidth, handle);
+    gpu->power_limit_watts = read_watts(self->nvmlDeviceGetEnforcedPowerLimit, handle);
+    gpu->default_power_limit_watts =
+        read_watts(self->nvmlDeviceGetPowerManagementDefaultLimit, handle);
+    gpu->direct_links = read_nvlinks(self, handle);
+    gpu->pcie_distances = read_distances(self, handle, all);
+    return true;
 }
 
-void nvml_describe(const nvml *self, json_t *cards)
+typedef struct {
+    nvml library;
+    nvmlDevice_t handle;
+    nvmlEventSet_t events; /* receives the GPU's Xid errors; NULL where NVML cannot report them */
+} nvml_sensor;
+
+static bool open_sensor(const gpu_info *gpu, void **opened, error *problem)
 {
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        json_t *described = json_array_get(cards, i);
-        nvmlDevice_t card = nvml_find(self, member_text(described, "pci"));
-        if (card) {
-            describe_card(self, card, described);
-            json_object_set_new(described, "pcie_distances", read_distances(self, card, cards));
-        }
+    nvml library;
+    if (!nvml_open(gpu_library_path(gpu, "nvml"), &library, problem)) {
+        return false;
     }
+    nvmlDevice_t handle = find_handle(&library, gpu);
+    nvmlEventSet_t events = NULL;
+    *opened = NULL;
+    if (handle) {
+        const bool listens =
+            ASK(&library, nvmlEventSetCreate, &events) &&
+            ASK(&library, nvmlDeviceRegisterEvents, handle, nvmlEventTypeXidCriticalError, events);
+        nvml_sensor *sensor = *opened = allocate(1, sizeof *sensor);
+        *sensor = (nvml_sensor){library, handle, listens ? events : NULL};
+    }
+    return true;
 }
 
-/* Adds "processes", a count; and if `in_full`, their ids and the memory that each holds. */
-static void read_processes(const nvml *self, nvmlDevice_t card, bool in_full, json_t *readings)
+/* Returns how many processes use the GPU. With `health`, it also lists them and their memory. */
+static double read_processes(const nvml_sensor *sensor, gpu_health *health)
 {
     nvmlProcessInfo_t processes[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;
-    json_t *ids = in_full ? json_array() : NULL;
-    json_t *held = in_full ? json_array() : NULL;
-    json_object_set_new(readings, "process_ids", ids);
-    json_object_set_new(readings, "process_bytes", held);
-    if (!self->nvmlDeviceGetComputeRunningProcesses_v3) {
-        return;
+    if (!sensor->library.nvmlDeviceGetComputeRunningProcesses_v3) {
+        return NAN;
     }
     const nvmlReturn_t code =
-        self->nvmlDeviceGetComputeRunningProcesses_v3(card, &count, processes);
-    if (code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE) {
-        set_integer(readings, "processes", count);
-    }
-    for (unsigned i = 0; in_full && code == NVML_SUCCESS && i < count; i++) {
+        sensor->library.nvmlDeviceGetComputeRunningProcesses_v3(sensor->handle, &count, processes);
+    for (unsigned i = 0; health && code == NVML_SUCCESS && i < count; i++) {
         /* All bits are set where the driver does not know. */
         const double bytes = (double)processes[i].usedGpuMemory;
-        json_array_append_new(ids, json_integer(processes[i].pid));
-        json_array_append_new(held, json_count(bytes < 0x1p53 ? bytes : 0));
+        *LIST_ADD(&health->process_ids) = processes[i].pid;
+        *LIST_ADD(&health->process_bytes) = bytes > 0 && bytes < 0x1p53 ? bytes : NAN;
     }
+    return code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE ? (double)count : NAN;
 }
 
-json_t *nvml_sample(const nvml *self, nvmlDevice_t card)
+static void take_sample(const void *opened, gpu_sample *sample)
 {
-    json_t *sample = json_object();
+    const nvml_sensor *sensor = opened;
+    const nvml *self = &sensor->library;
+    nvmlDevice_t handle = sensor->handle;
+    double *signals = sample->signals;
     unsigned value = 0;
     unsigned long long reasons = 0;
     nvmlPstates_t state;
     nvmlUtilization_t busy;
-    if (ASK(self, nvmlDeviceGetClockInfo, card, NVML_CLOCK_SM, &value)) {
-        set_integer(sample, "clock", value);
+    if (ASK(self, nvmlDeviceGetClockInfo, handle, NVML_CLOCK_SM, &value)) {
+        signals[GPU_CLOCK] = value;
     }
-    if (ASK(self, nvmlDeviceGetClockInfo, card, NVML_CLOCK_MEM, &value)) {
-        set_integer(sample, "memory_clock", value);
+    if (ASK(self, nvmlDeviceGetClockInfo, handle, NVML_CLOCK_MEM, &value)) {
+        signals[GPU_MEMORY_CLOCK] = value;
     }
-    if (ASK(self, nvmlDeviceGetTemperature, card, NVML_TEMPERATURE_GPU, &value)) {
-        set_integer(sample, "temperature", value);
+    if (ASK(self, nvmlDeviceGetTemperature, handle, NVML_TEMPERATURE_GPU, &value)) {
+        signals[GPU_TEMPERATURE] = value;
     }
-    if (ASK(self, nvmlDeviceGetPerformanceState, card, &state) && state != NVML_PSTATE_UNKNOWN) {
-        set_integer(sample, "pstate", state);
+    if (ASK(self, nvmlDeviceGetPerformanceState, handle, &state) && state != NVML_PSTATE_UNKNOWN) {
+        signals[GPU_PSTATE] = state;
     }
-    if (ASK(self, nvmlDeviceGetUtilizationRates, card, &busy)) {
-        set_integer(sample, "utilisation", busy.gpu);
+    if (ASK(self, nvmlDeviceGetUtilizationRates, handle, &busy)) {
+        signals[GPU_UTILISATION] = busy.gpu;
     }
-    if (ASK(self, nvmlDeviceGetCurrentClocksEventReasons, card, &reasons) ||
-        ASK(self, nvmlDeviceGetCurrentClocksThrottleReasons, card, &reasons)) {
-        set_integer(sample, "throttle_reasons", reasons);
+    if (ASK(self, nvmlDeviceGetCurrentClocksEventReasons, handle, &reasons) ||
+        ASK(self, nvmlDeviceGetCurrentClocksThrottleReasons, handle, &reasons)) {
+        signals[GPU_THROTTLE_REASONS] = (double)reasons;
     }
-    read_watts(sample, "power", self->nvmlDeviceGetPowerUsage, card);
-    read_integer(sample, "pcie_generation", self->nvmlDeviceGetCurrPcieLinkGeneration, card);
-    read_integer(sample, "pcie_width", self->nvmlDeviceGetCurrPcieLinkWidth, card);
-    read_processes(self, card, false, sample);
-    return sample;
+    signals[GPU_POWER] = read_watts(self->nvmlDeviceGetPowerUsage, handle);
+    signals[GPU_PCIE_GENERATION] = read_number(self->nvmlDeviceGetCurrPcieLinkGeneration, handle);
+    signals[GPU_PCIE_WIDTH] = read_number(self->nvmlDeviceGetCurrPcieLinkWidth, handle);
+    signals[GPU_PROCESSES] = read_processes(sensor, NULL);
 }
 
-json_t *nvml_health(const nvml *self, nvmlDevice_t card)
+static double read_ecc_errors(const nvml_sensor *sensor, nvmlMemoryErrorType_t kind)
 {
-    static const char *const row_keys[] = {"rows_corrected", "rows_uncorrected", "remap_pending",
-                                           "remap_failed"};
-    unsigned rows[COUNT_OF(row_keys)] = {0};
     unsigned long long errors = 0;
+    return ASK(&sensor->library, nvmlDeviceGetTotalEccErrors, sensor->handle, kind,
+               NVML_VOLATILE_ECC, &errors)
+               ? (double)errors
+               : NAN;
+}
+
+static void read_health(const void *opened, gpu_health *health)
+{
+    const nvml_sensor *sensor = opened;
+    const nvml *self = &sensor->library;
+    unsigned rows[4] = {0};
     nvmlPstates_t state;
-    if (self->nvmlDeviceGetPerformanceState &&
-        self->nvmlDeviceGetPerformanceState(card, &state) == NVML_ERROR_GPU_IS_LOST) {
-        return json_pack("{sb}", "lost", true);
+    health->driver_errors_watched = sensor->events != NULL;
+    health->lost =
+        self->nvmlDeviceGetPerformanceState &&
+        self->nvmlDeviceGetPerformanceState(sensor->handle, &state) == NVML_ERROR_GPU_IS_LOST;
+    if (health->lost) {
+        return;
     }
-    json_t *health = json_object();
-    if (ASK(self, nvmlDeviceGetTotalEccErrors, card, NVML_MEMORY_ERROR_TYPE_CORRECTED,
-            NVML_VOLATILE_ECC, &errors)) {
-        set_integer(health, "ecc_corrected", errors);
+    health->ecc_corrected = read_ecc_errors(sensor, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+    health->ecc_uncorrected = read_ecc_errors(sensor, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+    if (ASK(self, nvmlDeviceGetRemappedRows, sensor->handle, &rows[0], &rows[1], &rows[2],
+            &rows[3])) {
+        health->rows_corrected = rows[0];
+        health->rows_uncorrected = rows[1];
+        health->remap_pending = rows[2];
+        health->remap_failed = rows[3];
     }
-    if (ASK(self, nvmlDeviceGetTotalEccErrors, card, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
-            NVML_VOLATILE_ECC, &errors)) {
-        set_integer(health, "ecc_uncorrected", errors);
-    }
-    if (ASK(self, nvmlDeviceGetRemappedRows, card, &rows[0], &rows[1], &rows[2], &rows[3])) {
-        for (size_t i = 0; i < COUNT_OF(row_keys); i++) {
-            set_integer(health, row_keys[i], rows[i]);
-        }
-    }
-    read_integer(health, "pcie_replays", self->nvmlDeviceGetPcieReplayCounter, card);
-    json_object_set_new(health, "nvlinks", read_nvlinks(self, card));
-    read_processes(self, card, true, health);
-    return health;
+    health->pcie_replays = read_number(self->nvmlDeviceGetPcieReplayCounter, sensor->handle);
+    health->direct_links = read_nvlinks(self, sensor->handle);
+    LIST_START(&health->process_ids);
+    LIST_START(&health->process_bytes);
+    health->processes = read_processes(sensor, health);
 }
 
-nvmlEventSet_t nvml_listen(const nvml *self, nvmlDevice_t card)
+static void collect_xids(const void *opened, number_list *xids)
 {
-    nvmlEventSet_t events = NULL;
-    return ASK(self, nvmlEventSetCreate, &events) &&
-                   ASK(self, nvmlDeviceRegisterEvents, card, nvmlEventTypeXidCriticalError, events)
-               ? events
-               : NULL;
-}
-
-void nvml_collect_xids(const nvml *self, nvmlEventSet_t events, json_t *xids)
-{
+    const nvml_sensor *sensor = opened;
     nvmlEventData_t event;
-    for (int i = 0; events && i < MOST_XIDS && ASK(self, nvmlEventSetWait_v2, events, &event, 0);
+    for (int i = 0; sensor->events && i < MOST_XIDS &&
+                    ASK(&sensor->library, nvmlEventSetWait_v2, sensor->events, &event, 0);
          i++) {
         if (event.eventType == nvmlEventTypeXidCriticalError) {
-            json_array_append_new(xids, json_integer((json_int_t)event.eventData));
+            *LIST_ADD(xids) = (double)event.eventData;
         }
     }
 }
+
+const health_ops nvml_health_ops = {
+    .library = "nvml",
+    .tool = gpu_management_tool,
+    .open = open_sensor,
+    .sample = take_sample,
+    .read_health = read_health,
+    .collect_errors = collect_xids,
+    .close = free,
+};

@@ -1,4 +1,4 @@
-/* The part of NVRTC that truepeak calls. A test holds each declaration against nvrtc.h. */
+/* The part of NVRTC that truepeak calls. A test checks each declaration against nvrtc.h. */
 #pragma once
 
 #include "util/library.h"

@@ -13,7 +13,7 @@
 
 void cuda_search_free(cuda_search *self)
 {
-    json_decref(self->packages);
+    string_list_free(&self->packages);
 }
 
 /* `folder` may hold libraries, a toolkit, wheels, or the wheels' folder "nvidia". */
@@ -42,14 +42,14 @@ char *cuda_find_driver_library(const cuda_search *self, const char *file)
     return found ? found : format_string("%s", file);
 }
 
-/* Python itself knows best: it may be behind a shim, or have packages in the user's home. */
-static void add_python_paths(json_t *folders)
+/* Asks Python for its path, since it may be behind a shim, or have packages in the user's home. */
+static void add_python_paths(string_list *folders)
 {
     char *python = find_program("python3");
     char flag[] = "-c";
     char code[] = "import sys; print('\\n'.join(sys.path))";
-    json_t *variables = safe_python_variables();
-    char **environment = environment_with(environ, variables);
+    properties variables = safe_python_variables();
+    char **environment = environment_with(environ, &variables);
     child_outcome outcome = {0};
     error ignored;
     if (python && child_run(&(child_request){.path = python,
@@ -60,25 +60,25 @@ static void add_python_paths(json_t *folders)
                                              .cancel_descriptor = -1},
                             &outcome, &ignored)) {
         for (char *rest = outcome.output; rest;) {
-            json_array_append_new(folders, json_string(strsep(&rest, "\n")));
+            string_list_add(folders, strsep(&rest, "\n"));
         }
     }
     free(outcome.output);
     environment_free(environment);
-    json_decref(variables);
+    properties_free(&variables);
     free(python);
 }
 
-static void add_environment(json_t *folders, const char *variable)
+static void add_environment(string_list *folders, const char *variable)
 {
     const char *prefix = getenv(variable);
     char *pattern = format_string("%s/lib/python3*/site-packages", prefix ? prefix : "");
     glob_t matches = {0};
     if (prefix && *prefix && glob(pattern, 0, NULL, &matches) == 0) {
         for (size_t i = 0; i < matches.gl_pathc; i++) {
-            json_array_append_new(folders, json_string(matches.gl_pathv[i]));
+            string_list_add(folders, matches.gl_pathv[i]);
         }
-        json_array_append_new(folders, json_string(prefix));
+        string_list_add(folders, prefix);
     }
     globfree(&matches);
     free(pattern);
@@ -86,15 +86,15 @@ static void add_environment(json_t *folders, const char *variable)
 
 static char *find_in_wheels(cuda_search *self, const char *file, const char *wheel)
 {
-    if (!self->packages) {
-        self->packages = json_array();
-        add_environment(self->packages, "VIRTUAL_ENV");
-        add_environment(self->packages, "CONDA_PREFIX");
-        add_python_paths(self->packages);
+    if (!self->packages.items) {
+        LIST_START(&self->packages);
+        add_environment(&self->packages, "VIRTUAL_ENV");
+        add_environment(&self->packages, "CONDA_PREFIX");
+        add_python_paths(&self->packages);
     }
     char *found = NULL;
-    for (size_t i = 0; !found && i < json_array_size(self->packages); i++) {
-        found = find_under(json_string_value(json_array_get(self->packages, i)), file, wheel);
+    for (size_t i = 0; !found && i < self->packages.count; i++) {
+        found = find_under(self->packages.items[i], file, wheel);
     }
     return found;
 }

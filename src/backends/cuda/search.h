@@ -2,11 +2,11 @@
  * the system. */
 #pragma once
 
-#include <jansson.h>
+#include "util/list.h"
 
 typedef struct {
-    const char *folder; /* --cuda-libs, or NULL */
-    json_t *packages;   /* Python's folders of packages; found when first needed */
+    const char *folder;   /* --cuda-libs, or NULL */
+    string_list packages; /* Python's folders of packages; unknown until first needed */
 } cuda_search;
 
 void cuda_search_free(cuda_search *self);

@@ -3,12 +3,11 @@
 #include "kernels/sha256.h"
 #include "util/alloc.h"
 #include "util/embedded.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-void gpu_fail(gpu *self, error_kind kind, const char *format, ...)
+void gpu_fail(gpu_device *self, error_kind kind, const char *format, ...)
 {
     if (self->failed) {
         return;
@@ -22,12 +21,12 @@ void gpu_fail(gpu *self, error_kind kind, const char *format, ...)
     free(message);
 }
 
-void gpu_keep_error(gpu *self, const error *problem)
+void gpu_keep_error(gpu_device *self, const error *problem)
 {
     gpu_fail(self, problem->kind, "%s", problem->message);
 }
 
-bool gpu_finish(gpu *self, error *problem)
+bool gpu_finish(gpu_device *self, error *problem)
 {
     self->ops->wait(self);
     if (self->failed) {
@@ -36,9 +35,9 @@ bool gpu_finish(gpu *self, error *problem)
     return !self->failed;
 }
 
-size_t gpu_full_threads(const gpu *self)
+size_t gpu_full_threads(const gpu_device *self)
 {
-    return gpu_whole_blocks((size_t)member_integer(self->card, "resident_threads"));
+    return gpu_whole_blocks((size_t)self->info.resident_threads);
 }
 
 size_t gpu_whole_blocks(size_t threads)
@@ -46,14 +45,17 @@ size_t gpu_whole_blocks(size_t threads)
     return (threads + GPU_BLOCK_THREADS - 1) / GPU_BLOCK_THREADS * GPU_BLOCK_THREADS;
 }
 
-static void *build(gpu *self, const char *file)
+static void *build(gpu_device *self, const char *file)
 {
-    char *source = format_string("#define SHA256_CONSTANTS ");
+    text_stream text;
+    FILE *out = text_stream_open(&text);
+    fputs("#define SHA256_CONSTANTS ", out);
     for (size_t i = 0; i < COUNT_OF(sha256_constants); i++) {
-        append_string(&source, "%uU,", sha256_constants[i]);
+        fprintf(out, "%uU,", sha256_constants[i]);
     }
-    append_string(&source, "\n%s\n%s\n#line 1\n%s", embedded_file("dialect.cl"),
-                  embedded_file("numbers.cl"), embedded_file(file));
+    fprintf(out, "\n%s\n%s\n#line 1\n%s", embedded_file("dialect.cl"), embedded_file("numbers.cl"),
+            embedded_file(file));
+    char *source = text_stream_close(&text);
     void *program = self->ops->build(self, source);
     if (!program) {
         error_add_context(&self->failure, "%s", file);
@@ -62,7 +64,7 @@ static void *build(gpu *self, const char *file)
     return program;
 }
 
-void *gpu_prepare(gpu *self, const char *file, const char *name)
+void *gpu_prepare(gpu_device *self, const char *file, const char *name)
 {
     if (self->failed) {
         return NULL;
@@ -83,7 +85,7 @@ void *gpu_prepare(gpu *self, const char *file, const char *name)
     return kernel;
 }
 
-void gpu_launch(gpu *self, const char *file, const char *name, size_t threads,
+void gpu_launch(gpu_device *self, const char *file, const char *name, size_t threads,
                 const uint64_t *arguments, size_t count)
 {
     void *kernel = gpu_prepare(self, file, name);
@@ -92,14 +94,14 @@ void gpu_launch(gpu *self, const char *file, const char *name, size_t threads,
     }
 }
 
-void gpu_release(gpu *self, gpu_buffer buffer)
+void gpu_release(gpu_device *self, gpu_buffer buffer)
 {
     if (buffer) {
         self->ops->release(self, buffer);
     }
 }
 
-void *gpu_fetch(gpu *self, gpu_buffer from, size_t size_bytes)
+void *gpu_fetch(gpu_device *self, gpu_buffer from, size_t size_bytes)
 {
     void *memory = allocate(size_bytes, 1);
     self->ops->download(self, memory, from, size_bytes);
@@ -107,7 +109,7 @@ void *gpu_fetch(gpu *self, gpu_buffer from, size_t size_bytes)
     return memory;
 }
 
-void gpu_send(gpu *self, gpu_buffer to, const void *from, size_t size_bytes)
+void gpu_send(gpu_device *self, gpu_buffer to, const void *from, size_t size_bytes)
 {
     self->ops->upload(self, to, from, size_bytes);
     self->ops->wait(self);

@@ -1,14 +1,15 @@
-/* A GPU as a device: one queue of work, done in order, behind CUDA or OpenCL.
+/* A GPU as a device: one queue of work that is done in order, under any back end.
  *
- * Queueing reports no error. The first one is kept, later work is dropped, and gpu_finish() gives
- * it. A card is described by the JSON object that its back end's survey made (see card.h). */
+ * Queueing reports no error. The device keeps its first error and drops later work, and
+ * gpu_finish() returns that error. */
 #pragma once
 
 #include "backends/device.h"
+#include "model/gpu.h"
 
 #include <stdint.h>
 
-typedef struct gpu gpu;
+typedef struct gpu_device gpu_device;
 
 /* A device address under CUDA, and a memory object under OpenCL. 0 is none. */
 typedef uint64_t gpu_buffer;
@@ -21,32 +22,32 @@ static inline void *gpu_handle(gpu_buffer buffer)
 
 typedef struct {
     void *address;
-    gpu_buffer buffer; /* how the back end knows it, and under CUDA how a kernel reaches it */
+    gpu_buffer buffer; /* the back end's handle, and under CUDA the address for kernels */
 } pinned_memory;
 
 typedef struct {
-    gpu_buffer (*allocate)(gpu *self, size_t size_bytes);
-    void (*release)(gpu *self, gpu_buffer buffer);
-    pinned_memory (*allocate_pinned)(gpu *self, size_t size_bytes);
-    void (*release_pinned)(gpu *self, pinned_memory memory);
+    gpu_buffer (*allocate)(gpu_device *self, size_t size_bytes);
+    void (*release)(gpu_device *self, gpu_buffer buffer);
+    pinned_memory (*allocate_pinned)(gpu_device *self, size_t size_bytes);
+    void (*release_pinned)(gpu_device *self, pinned_memory memory);
 
     /* The host's memory must stay as it is until the queue has been waited for. */
-    void (*upload)(gpu *self, gpu_buffer to, const void *from, size_t size_bytes);
-    void (*download)(gpu *self, void *to, gpu_buffer from, size_t size_bytes);
-    void (*copy)(gpu *self, gpu_buffer to, gpu_buffer from, size_t size_bytes);
+    void (*upload)(gpu_device *self, gpu_buffer to, const void *from, size_t size_bytes);
+    void (*download)(gpu_device *self, void *to, gpu_buffer from, size_t size_bytes);
+    void (*copy)(gpu_device *self, gpu_buffer to, gpu_buffer from, size_t size_bytes);
 
     /* Both return NULL on failure. The back end keeps what they make until it closes. */
-    void *(*build)(gpu *self, const char *source);
-    void *(*find_kernel)(gpu *self, void *program, const char *name);
+    void *(*build)(gpu_device *self, const char *source);
+    void *(*find_kernel)(gpu_device *self, void *program, const char *name);
     /* `threads` is a multiple of GPU_BLOCK_THREADS. */
-    void (*launch)(gpu *self, void *kernel, size_t threads, const uint64_t *arguments,
+    void (*launch)(gpu_device *self, void *kernel, size_t threads, const uint64_t *arguments,
                    size_t count);
-    void (*wait)(gpu *self);
+    void (*wait)(gpu_device *self);
 
-    /* NULL where cards cannot reach each other, nor kernels the host. `reach` lets this card use
+    /* NULL where GPUs cannot reach each other. `reach` lets this GPU use
      * the peer's buffers. `follow` makes its later work wait for what the peer has queued. */
-    bool (*reach)(gpu *self, gpu *peer, error *problem);
-    void (*follow)(gpu *self, gpu *peer);
+    bool (*reach)(gpu_device *self, gpu_device *peer, error *problem);
+    void (*follow)(gpu_device *self, gpu_device *peer);
 } gpu_ops;
 
 enum { GPU_BLOCK_THREADS = 256, GPU_MOST_ARGUMENTS = 12, GPU_MOST_KERNELS = 32 };
@@ -65,11 +66,11 @@ typedef struct {
 } gpu_kernel;
 
 /* Each back end's own struct starts with this. */
-struct gpu {
+struct gpu_device {
     device base;
     const gpu_ops *ops;
-    json_t *card;
-    int image_cache; /* a descriptor; see cuda/image_cache.h */
+    gpu_info info;   /* the device's own copy */
+    int image_cache; /* the descriptor of a cache of compiled kernels; see cuda/image_cache.h */
     bool failed;
     error failure;
     gpu_kernel kernels[GPU_MOST_KERNELS];
@@ -77,25 +78,25 @@ struct gpu {
 };
 
 /* Keeps the error unless there is an earlier one. */
-__attribute__((format(printf, 3, 4))) void gpu_fail(gpu *self, error_kind kind, const char *format,
-                                                    ...);
-void gpu_keep_error(gpu *self, const error *problem);
+__attribute__((format(printf, 3, 4))) void gpu_fail(gpu_device *self, error_kind kind,
+                                                    const char *format, ...);
+void gpu_keep_error(gpu_device *self, const error *problem);
 
-/* Waits for the queue, and fails with the first error that the card has had. */
-bool gpu_finish(gpu *self, error *problem);
+/* Waits for the queue, and fails with the first error that the GPU has had. */
+bool gpu_finish(gpu_device *self, error *problem);
 
-/* Threads enough to fill the card, as a multiple of GPU_BLOCK_THREADS. */
-size_t gpu_full_threads(const gpu *self);
+/* Threads enough to fill the GPU, as a multiple of GPU_BLOCK_THREADS. */
+size_t gpu_full_threads(const gpu_device *self);
 
 /* `threads` rounded up to whole blocks. */
 size_t gpu_whole_blocks(size_t threads);
 
 /* Finds a kernel of a file in kernels/, such as "memory.cl", which is compiled at its first use. A
  * set-up calls this for a kernel that will be timed. The names must be literals. */
-void *gpu_prepare(gpu *self, const char *file, const char *name);
+void *gpu_prepare(gpu_device *self, const char *file, const char *name);
 
 /* Queues such a kernel on at least `threads` threads. */
-void gpu_launch(gpu *self, const char *file, const char *name, size_t threads,
+void gpu_launch(gpu_device *self, const char *file, const char *name, size_t threads,
                 const uint64_t *arguments, size_t count);
 
 #define GPU_LAUNCH(self, file, name, threads, ...)                                                 \
@@ -103,10 +104,10 @@ void gpu_launch(gpu *self, const char *file, const char *name, size_t threads,
                sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
 
 /* Does nothing to a buffer that is 0. */
-void gpu_release(gpu *self, gpu_buffer buffer);
+void gpu_release(gpu_device *self, gpu_buffer buffer);
 
-/* Downloads and waits. Returns new memory, which is zeroed if the card has failed. */
-void *gpu_fetch(gpu *self, gpu_buffer from, size_t size_bytes);
+/* Downloads and waits. Returns new memory, which is zeroed if the GPU has failed. */
+void *gpu_fetch(gpu_device *self, gpu_buffer from, size_t size_bytes);
 
 /* Uploads and waits. */
-void gpu_send(gpu *self, gpu_buffer to, const void *from, size_t size_bytes);
+void gpu_send(gpu_device *self, gpu_buffer to, const void *from, size_t size_bytes);

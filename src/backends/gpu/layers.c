@@ -5,7 +5,7 @@
 /* As in layers.cl. */
 enum { SLICES = 16 };
 
-static size_t threads_for(const gpu *on, size_t count)
+static size_t threads_for(const gpu_device *on, size_t count)
 {
     return count < 16 * gpu_full_threads(on) ? count : 16 * gpu_full_threads(on);
 }
@@ -15,7 +15,7 @@ size_t gpu_sums_bytes(size_t rows)
     return 2 * SLICES * rows * sizeof(float);
 }
 
-void gpu_convert(gpu *on, gpu_rows to, gpu_rows from, size_t count)
+void gpu_convert(gpu_device *on, gpu_rows to, gpu_rows from, size_t count)
 {
     GPU_LAUNCH(on, "layers.cl", "convert", threads_for(on, count * to.length), to.buffer, to.type,
                to.length, from.buffer, from.type, from.length, count * to.length);

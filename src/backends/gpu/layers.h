@@ -6,7 +6,7 @@
 #include "util/dtype.h"
 
 typedef struct {
-    gpu *on;
+    gpu_device *on;
     const layer *of;
     dtype type;
     gpu_buffer in, out;
@@ -33,4 +33,4 @@ typedef struct {
 } gpu_rows;
 
 /* Copies `count` rows into another type. They are cut short, or padded with zeros. */
-void gpu_convert(gpu *on, gpu_rows to, gpu_rows from, size_t count);
+void gpu_convert(gpu_device *on, gpu_rows to, gpu_rows from, size_t count);

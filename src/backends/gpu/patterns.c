@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-gpu_array gpu_array_allocate(gpu *on, size_t size_bytes)
+gpu_array gpu_array_allocate(gpu_device *on, size_t size_bytes)
 {
     const size_t items = (size_bytes + GPU_ITEM_BYTES - 1) / GPU_ITEM_BYTES;
     return (gpu_array){on, on->ops->allocate(on, items * GPU_ITEM_BYTES), items};
@@ -29,7 +29,7 @@ bool gpu_array_check(const gpu_array *array, gpu_content content, uint64_t seed,
 {
     enum { WRONG, FIRST, RAN };
     static const uint32_t blank[] = {0, UINT32_MAX, 0};
-    gpu *on = array->on;
+    gpu_device *on = array->on;
     const gpu_buffer slot = on->ops->allocate(on, sizeof blank);
     gpu_send(on, slot, blank, sizeof blank);
     GPU_LAUNCH(on, "memory.cl", "compare", threads_for(array), array->buffer, array->items, content,
@@ -46,7 +46,7 @@ bool gpu_array_check(const gpu_array *array, gpu_content content, uint64_t seed,
     return right;
 }
 
-uint64_t gpu_hash_words(gpu *on, gpu_buffer words, size_t count)
+uint64_t gpu_hash_words(gpu_device *on, gpu_buffer words, size_t count)
 {
     uint32_t *fetched = gpu_fetch(on, words, count * sizeof *fetched);
     uint64_t hash = 1;
@@ -59,7 +59,7 @@ uint64_t gpu_hash_words(gpu *on, gpu_buffer words, size_t count)
 
 uint64_t gpu_array_hash(const gpu_array *array)
 {
-    gpu *on = array->on;
+    gpu_device *on = array->on;
     const size_t threads = threads_for(array);
     const gpu_buffer sums = on->ops->allocate(on, threads * sizeof(uint32_t));
     GPU_LAUNCH(on, "memory.cl", "stream_read", threads, array->buffer, array->items, sums);

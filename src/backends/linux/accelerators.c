@@ -1,26 +1,17 @@
 #include "backends/linux/accelerators.h"
 
-#include "util/alloc.h"
+#include "backends/cpu/procfs.h"
+#include "backends/linux/pci_table.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <dirent.h>
+#include <hwloc.h>
+#include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { CLASS_VGA = 0x0300, CLASS_3D = 0x0302, CLASS_DISPLAY = 0x0380, CLASS_ACCELERATOR = 0x1200 };
-
-/* VGA controllers other than NVIDIA's are left out: most are integrated, or a server's console. */
-static const struct {
-    long vendor;
-    long class;
-    const char *name;
-} known[] = {
-    {0x10de, CLASS_VGA, "NVIDIA"},    {0x10de, CLASS_3D, "NVIDIA"},
-    {0x1002, CLASS_DISPLAY, "AMD"},   {0x1002, CLASS_ACCELERATOR, "AMD"},
-    {0x8086, CLASS_DISPLAY, "Intel"},
-};
 
 static long read_code(const char *folder, const char *address, const char *name)
 {
@@ -30,33 +21,35 @@ static long read_code(const char *folder, const char *address, const char *name)
     return code;
 }
 
-static json_t *read_driver(const char *folder, const char *address)
+static char *read_driver(const char *folder, const char *address)
 {
     char *link = format_string("%s/%s/driver", folder, address);
     char target[256] = "";
     const bool bound = readlink(link, target, sizeof target - 1) > 0;
     free(link);
-    return json_text(bound ? basename(target) : NULL);
+    return copy_string(bound ? basename(target) : NULL);
 }
 
-json_t *find_accelerators(const char *root)
+pci_accelerator_list find_accelerators(const char *root)
 {
-    json_t *found = json_array();
+    pci_accelerator_list found = {0};
+    LIST_START(&found);
     char *folder = format_string("%s/sys/bus/pci/devices", root);
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, NULL, alphasort);
     for (int i = 0; i < count; i++) {
         const char *address = entries[i]->d_name;
         const long vendor = read_code(folder, address, "vendor");
-        /* Intel's integrated graphics, which some firmware gives the class of a card. */
+        /* Skip Intel's integrated graphics, which some firmware gives a discrete GPU's class. */
         const bool integrated = vendor == 0x8086 && strcmp(address, "0000:00:02.0") == 0;
-        for (size_t j = 0; !integrated && j < COUNT_OF(known); j++) {
-            if (known[j].vendor == vendor &&
-                known[j].class == read_code(folder, address, "class") >> 8) {
-                json_array_append_new(found, json_pack("{ss sI so so}", "vendor", known[j].name,
-                                                       "vendor_id", (json_int_t)vendor, "address",
-                                                       json_text(address), "driver",
-                                                       read_driver(folder, address)));
+        for (size_t j = 0; !integrated && j < COUNT_OF(pci_gpu_classes); j++) {
+            if (pci_gpu_classes[j].vendor == vendor &&
+                pci_gpu_classes[j].class == read_code(folder, address, "class") >> 8) {
+                *LIST_ADD(&found) =
+                    (pci_accelerator){.vendor = copy_string(pci_gpu_classes[j].name),
+                                      .vendor_id = (double)vendor,
+                                      .address = copy_string(address),
+                                      .driver = read_driver(folder, address)};
             }
         }
         free(entries[i]);
@@ -64,4 +57,30 @@ json_t *find_accelerators(const char *root)
     free((void *)entries);
     free(folder);
     return found;
+}
+
+void gpu_find_locality(gpu_info *gpu)
+{
+    char *cpus = file_read_system("/sys/bus/pci/devices/%s/local_cpulist", or_empty(gpu->pci));
+    const double numa = procfs_number("", "/sys/bus/pci/devices/%s/numa_node", or_empty(gpu->pci));
+    gpu->numa = numa >= 0 ? numa : NAN;
+    replace_string(&gpu->local_cpus, cpus ? text_trim(cpus) : NULL);
+    free(cpus);
+}
+
+void gpu_bind_process(const gpu_info *gpu)
+{
+    hwloc_bitmap_t local = hwloc_bitmap_alloc();
+    cpu_set_t allowed;
+    if (hwloc_bitmap_list_sscanf(local, or_empty(gpu->local_cpus)) == 0 &&
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        for (unsigned cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            if (!hwloc_bitmap_isset(local, cpu)) {
+                CPU_CLR(cpu, &allowed);
+            }
+        }
+        /* Where none of those CPUs is allowed, this fails and the process stays where it is. */
+        sched_setaffinity(0, sizeof allowed, &allowed);
+    }
+    hwloc_bitmap_free(local);
 }

@@ -1,8 +1,13 @@
-/* Finds the GPUs on the PCI bus with no driver's help, so that none goes unmentioned. */
+/* The GPUs on the PCI bus and the CPUs nearest to them, as sysfs shows them without a driver. */
 #pragma once
 
-#include <jansson.h>
+#include "model/host.h"
 
-/* An array of {"vendor", "vendor_id", "address", "driver"}.
- * `root` is "" or a folder that stands in for "/". */
-json_t *find_accelerators(const char *root);
+/* `root` is "" or a folder that replaces "/". The caller frees the list. */
+pci_accelerator_list find_accelerators(const char *root);
+
+/* Sets `numa` and `local_cpus`, as far as the kernel knows them for the GPU's PCI address. */
+void gpu_find_locality(gpu_info *gpu);
+
+/* Binds this process to the GPU's local CPUs, so that memory it touches later is local too. */
+void gpu_bind_process(const gpu_info *gpu);

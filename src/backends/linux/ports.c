@@ -1,8 +1,7 @@
 #include "backends/linux/ports.h"
 
-#include "util/alloc.h"
+#include "backends/cpu/procfs.h"
 #include "util/file.h"
-#include "util/json.h"
 
 #include <glob.h>
 #include <math.h>
@@ -10,14 +9,6 @@
 #include <string.h>
 
 enum { ETHERNET_TYPE = 1 };
-
-static double read_number(const char *folder, const char *name)
-{
-    char *text = file_read_system("%s/%s", folder, name);
-    const double number = system_number(text, "");
-    free(text);
-    return number;
-}
 
 static bool file_starts(const char *folder, const char *name, const char *start)
 {
@@ -27,20 +18,21 @@ static bool file_starts(const char *folder, const char *name, const char *start)
     return starts;
 }
 
-static json_t *read_counters(const char *folder, const char *const *files)
+static properties read_counters(const char *folder, const char *const *files)
 {
-    json_t *counters = json_object();
+    properties counters = {0};
+    LIST_START(&counters);
     for (; *files; files++) {
-        const double count = read_number(folder, *files);
+        const double count = procfs_number("", "%s/%s", folder, *files);
         if (count >= 0 && count < 0x1p63) {
-            json_object_set_new(counters, basename(*files), json_integer((json_int_t)count));
+            property_set(&counters, basename(*files), scalar_integer((int64_t)count));
         }
     }
     return counters;
 }
 
 /* `folder` is .../ADAPTER/ports/N. */
-static json_t *read_adapter_port(const char *folder)
+static void add_adapter_port(port_list *ports, const char *folder)
 {
     static const char *const counters[] = {"counters/symbol_error",
                                            "counters/link_downed",
@@ -52,64 +44,63 @@ static json_t *read_adapter_port(const char *folder)
                                            NULL};
     const char *number = basename(folder);
     char *adapter = format_string("%.*s", (int)(number - folder) - (int)strlen("/ports/"), folder);
-    char *name = format_string("%s/%s", basename(adapter), number);
-    const double gbit = read_number(folder, "rate");
-    json_t *port =
-        json_pack("{so ss sb so so}", "name", json_text(name), "kind",
-                  file_starts(folder, "link_layer", "InfiniBand") ? "infiniband" : "roce", "up",
-                  file_starts(folder, "state", "4:"), "gbit", json_figure(gbit > 0 ? gbit : NAN),
-                  "errors", read_counters(folder, counters));
-    free(name);
+    const double gbit = procfs_number("", "%s/rate", folder);
+    *LIST_ADD(ports) = (port_info){
+        .name = format_string("%s/%s", basename(adapter), number),
+        .gbit = gbit > 0 ? gbit : NAN,
+        .errors = read_counters(folder, counters),
+        .kind = file_starts(folder, "link_layer", "InfiniBand") ? PORT_INFINIBAND : PORT_ROCE,
+        .up = file_starts(folder, "state", "4:")};
     free(adapter);
-    return port;
 }
 
-static json_t *read_interface(const char *folder)
+static void add_interface(port_list *ports, const char *folder)
 {
     static const char *const counters[] = {"statistics/rx_errors", "statistics/tx_errors",
                                            "statistics/rx_crc_errors", "carrier_changes", NULL};
-    if (read_number(folder, "type") != ETHERNET_TYPE || !exists_in(folder, "device") ||
+    if (procfs_number("", "%s/type", folder) != ETHERNET_TYPE || !exists_in(folder, "device") ||
         exists_in(folder, "wireless")) {
-        return NULL;
+        return;
     }
-    const double mbit = read_number(folder, "speed");
-    return json_pack("{so ss sb so so}", "name", json_text(basename(folder)), "kind", "ethernet",
-                     "up", file_starts(folder, "operstate", "up"), "gbit",
-                     json_figure(mbit > 0 && mbit < 1e9 ? mbit / 1000 : NAN), "errors",
-                     read_counters(folder, counters));
+    const double mbit = procfs_number("", "%s/speed", folder);
+    *LIST_ADD(ports) = (port_info){.name = copy_string(basename(folder)),
+                                   .gbit = mbit > 0 && mbit < 1e9 ? mbit / 1000 : NAN,
+                                   .errors = read_counters(folder, counters),
+                                   .kind = PORT_ETHERNET,
+                                   .up = file_starts(folder, "operstate", "up")};
 }
 
-static void add_ports(json_t *ports, const char *pattern, json_t *(*read_one)(const char *))
+static void add_ports(port_list *ports, const char *pattern,
+                      void (*add_one)(port_list *, const char *))
 {
     const char *root = getenv("TRUEPEAK_SYSFS");
     char *path = format_string("%s/class/%s", root && *root ? root : "/sys", pattern);
     glob_t found = {0};
     if (glob(path, 0, NULL, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++) {
-            json_array_append_new(ports, read_one(found.gl_pathv[i]));
+            add_one(ports, found.gl_pathv[i]);
         }
     }
     globfree(&found);
     free(path);
 }
 
-json_t *read_ports(void)
+port_list read_ports(void)
 {
-    json_t *ports = json_array();
-    add_ports(ports, "infiniband/*/ports/*", read_adapter_port);
-    add_ports(ports, "net/*", read_interface);
+    port_list ports = {0};
+    LIST_START(&ports);
+    add_ports(&ports, "infiniband/*/ports/*", add_adapter_port);
+    add_ports(&ports, "net/*", add_interface);
     return ports;
 }
 
-const json_t *best_port(const json_t *ports)
+const port_info *best_port(const port_list *ports)
 {
-    const json_t *best = NULL;
+    const port_info *best = NULL;
     double best_merit = 0;
-    for (size_t i = 0; i < json_array_size(ports); i++) {
-        const json_t *port = json_array_get(ports, i);
-        const double merit = fmax(0, member_figure(port, "gbit")) +
-                             (member_is(port, "kind", "infiniband") ? 1e6 : 0);
-        if (json_is_true(json_object_get(port, "up")) && merit > best_merit) {
+    FOR_EACH (port, ports) {
+        const double merit = fmax(0, port->gbit) + (port->kind == PORT_INFINIBAND ? 1e6 : 0);
+        if (port->up && merit > best_merit) {
             best = port;
             best_merit = merit;
         }

@@ -2,7 +2,6 @@
 #include "backends/gemm.h"
 #include "backends/opencl/opencl.h"
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <stdlib.h>
 
@@ -11,9 +10,9 @@ static const char *const file = "libclblast.so.1";
 enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112, HALF_ONE = 0x3c00 };
 
 /* The three products differ only in the type of alpha and beta. */
-#define GEMM_PARAMETERS(scalar)                                                                    \
-    int, int, int, size_t, size_t, size_t, scalar, cl_mem, size_t, size_t, cl_mem, size_t, size_t, \
-        scalar, cl_mem, size_t, size_t, cl_command_queue *, cl_event *, cl_mem
+#define GEMM_PARAMETERS(factor)                                                                    \
+    int, int, int, size_t, size_t, size_t, factor, cl_mem, size_t, size_t, cl_mem, size_t, size_t, \
+        factor, cl_mem, size_t, size_t, cl_command_queue *, cl_event *, cl_mem
 
 typedef struct {
     int (*scratch_size)(int, int, int, size_t, size_t, size_t, size_t, size_t, size_t, size_t,
@@ -100,11 +99,11 @@ static bool multiply(gemm_library *base, size_t algorithm, const void *a, const 
     return status == 0;
 }
 
-static void describe(const gemm_library *base, size_t algorithm, json_t *metrics)
+static void describe(const gemm_library *base, size_t algorithm, properties *metrics)
 {
     (void)base;
     (void)algorithm;
-    json_object_set_new(metrics, "matrix_cores", json_false());
+    property_set(metrics, "matrix_cores", scalar_flag(false));
 }
 
 const gemm_ops clblast_gemm_ops = {

@@ -1,8 +1,7 @@
-/* A device behind OpenCL. */
+/* An OpenCL device. */
 #include "backends/opencl/opencl.h"
 
 #include "util/alloc.h"
-#include "util/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +12,7 @@ static bool succeeded(opencl_gpu *self, const char *call, cl_int code)
         const bool full =
             code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_INVALID_BUFFER_SIZE;
         gpu_fail(&self->base, full ? ERROR_UNSUPPORTED : ERROR_SYSTEM,
-                 "%s on %s: %sOpenCL error %d", call, member_text(self->base.card, "device"),
+                 "%s on %s: %sOpenCL error %d", call, self->base.info.device,
                  full ? "there is no room for a buffer of that size, " : "", code);
     }
     return code == CL_SUCCESS;
@@ -33,24 +32,24 @@ static gpu_buffer create_buffer(opencl_gpu *self, cl_mem_flags flags, size_t siz
     return (uintptr_t)memory;
 }
 
-static gpu_buffer allocate_buffer(gpu *base, size_t size_bytes)
+static gpu_buffer allocate_buffer(gpu_device *base, size_t size_bytes)
 {
     return create_buffer((opencl_gpu *)base, CL_MEM_READ_WRITE, size_bytes);
 }
 
-static void release_buffer(gpu *base, gpu_buffer buffer)
+static void release_buffer(gpu_device *base, gpu_buffer buffer)
 {
     ((opencl_gpu *)base)->api.clReleaseMemObject(gpu_handle(buffer));
 }
 
-static void wait_for_queue(gpu *base)
+static void wait_for_queue(gpu_device *base)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     (void)CALL(self, clFinish, self->queue);
 }
 
-/* OpenCL has no call for this. Drivers pin a buffer that they allocate on the host. */
-static pinned_memory allocate_pinned(gpu *base, size_t size_bytes)
+/* Asks for a buffer on the host, which drivers pin. OpenCL has no call to pin memory. */
+static pinned_memory allocate_pinned(gpu_device *base, size_t size_bytes)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     pinned_memory memory = {.buffer = create_buffer(self, CL_MEM_ALLOC_HOST_PTR, size_bytes)};
@@ -64,7 +63,7 @@ static pinned_memory allocate_pinned(gpu *base, size_t size_bytes)
     return memory;
 }
 
-static void release_pinned(gpu *base, pinned_memory memory)
+static void release_pinned(gpu_device *base, pinned_memory memory)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     (void)CALL(self, clEnqueueUnmapMemObject, self->queue, gpu_handle(memory.buffer),
@@ -73,28 +72,28 @@ static void release_pinned(gpu *base, pinned_memory memory)
     release_buffer(base, memory.buffer);
 }
 
-static void upload(gpu *base, gpu_buffer to, const void *from, size_t size_bytes)
+static void upload(gpu_device *base, gpu_buffer to, const void *from, size_t size_bytes)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     (void)CALL(self, clEnqueueWriteBuffer, self->queue, gpu_handle(to), CL_FALSE, 0, size_bytes,
                from, 0, NULL, NULL);
 }
 
-static void download(gpu *base, void *to, gpu_buffer from, size_t size_bytes)
+static void download(gpu_device *base, void *to, gpu_buffer from, size_t size_bytes)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     (void)CALL(self, clEnqueueReadBuffer, self->queue, gpu_handle(from), CL_FALSE, 0, size_bytes,
                to, 0, NULL, NULL);
 }
 
-static void copy(gpu *base, gpu_buffer to, gpu_buffer from, size_t size_bytes)
+static void copy(gpu_device *base, gpu_buffer to, gpu_buffer from, size_t size_bytes)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     (void)CALL(self, clEnqueueCopyBuffer, self->queue, gpu_handle(from), gpu_handle(to), 0, 0,
                size_bytes, 0, NULL, NULL);
 }
 
-static void *build(gpu *base, const char *source)
+static void *build(gpu_device *base, const char *source)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     cl_int code = CL_SUCCESS;
@@ -118,7 +117,7 @@ static void *build(gpu *base, const char *source)
     return NULL;
 }
 
-static void *find_kernel(gpu *base, void *program, const char *name)
+static void *find_kernel(gpu_device *base, void *program, const char *name)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     cl_int code = CL_SUCCESS;
@@ -134,7 +133,8 @@ static void *find_kernel(gpu *base, void *program, const char *name)
     return kernel;
 }
 
-static void launch(gpu *base, void *kernel, size_t threads, const uint64_t *arguments, size_t count)
+static void launch(gpu_device *base, void *kernel, size_t threads, const uint64_t *arguments,
+                   size_t count)
 {
     opencl_gpu *self = (opencl_gpu *)base;
     for (cl_uint i = 0; i < count; i++) {
@@ -144,7 +144,7 @@ static void launch(gpu *base, void *kernel, size_t threads, const uint64_t *argu
                &self->group_threads, 0, NULL, NULL);
 }
 
-/* Not every driver puts a time on a marker, but all do on a copy. */
+/* Takes a time stamp with a tiny copy, since not every driver stamps a marker. */
 static cl_event tick(opencl_gpu *self)
 {
     cl_event event = NULL;
@@ -198,7 +198,7 @@ static void close_device(device *base)
     if (self->context) {
         self->api.clReleaseContext(self->context);
     }
-    json_decref(self->base.card);
+    SCHEMA_FREE(gpu_info, &self->base.info);
     free(self);
 }
 
@@ -231,34 +231,31 @@ static bool start_queue(opencl_gpu *self, error *problem)
     return gpu_finish(&self->base, problem);
 }
 
-static bool open_device(const json_t *card, device **opened, error *problem)
+static const device_ops opencl_device_ops = {
+    .kind = DEVICE_GPU,
+    .pace = GPU_PACE,
+    .close = close_device,
+    .start_timer = start_timer,
+    .stop_timer = stop_timer,
+};
+
+bool opencl_open(const gpu_info *gpu, gpu_device **opened, error *problem)
 {
     opencl_gpu *self = allocate(1, sizeof *self);
-    self->base = (gpu){{&opencl_device_ops}, &opencl_gpu_ops, json_deep_copy(card)};
+    self->base = (gpu_device){{&opencl_device_ops}, &opencl_gpu_ops, SCHEMA_COPY(gpu_info, gpu)};
     self->group_threads = GPU_BLOCK_THREADS;
     cl_device_id devices[MOST_OPENCL_DEVICES];
-    const size_t index = (size_t)member_integer(card, "index");
+    const size_t index = (size_t)gpu->index;
     size_t count = 0;
     if (!opencl_list(&self->api, devices, &count, problem) || index >= count) {
         close_device(&self->base.base);
-        return FAIL(problem, ERROR_SYSTEM, "OpenCL no longer shows %s",
-                    member_text(card, "device"));
+        return FAIL(problem, ERROR_SYSTEM, "OpenCL no longer shows %s", gpu->device);
     }
     self->device = devices[index];
     if (!start_queue(self, problem)) {
         close_device(&self->base.base);
         return false;
     }
-    *opened = &self->base.base;
+    *opened = &self->base;
     return true;
 }
-
-const device_ops opencl_device_ops = {
-    .kind = DEVICE_GPU,
-    .name = "opencl",
-    .pace = GPU_PACE,
-    .open = open_device,
-    .close = close_device,
-    .start_timer = start_timer,
-    .stop_timer = stop_timer,
-};

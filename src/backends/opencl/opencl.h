@@ -1,7 +1,7 @@
-/* OpenCL, through its loader, and a device behind it. */
+/* OpenCL's loader, and an OpenCL device. */
 #pragma once
 
-#include "backends/gpu/gpu.h"
+#include "backends/opencl/entry_points.h"
 #include "util/library.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -29,7 +29,7 @@ bool opencl_list(opencl *api, cl_device_id devices[MOST_OPENCL_DEVICES], size_t 
                  error *problem);
 
 typedef struct {
-    gpu base;
+    gpu_device base;
     opencl api;
     cl_device_id device;
     cl_context context;

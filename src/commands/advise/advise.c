@@ -1,9 +1,8 @@
 /* truepeak advise: whether gradient compression pays on a link, and with which codec. */
+#include "cli/job.h"
 #include "cluster/launcher.h"
+#include "commands/advise/advice.h"
 #include "commands/table.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/names.h"
 #include "util/units.h"
 #include "workloads/codec_axes.h"
@@ -11,10 +10,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* PyTorch's bucket. Trainers exchange a larger gradient in parts, so a part is what is timed. */
+/* Trainers exchange a large gradient in buckets, so one bucket is timed. This is PyTorch's size. */
 static const double usual_bucket_bytes = 25 * 0x1p20;
 static const double largest_bucket_bytes = 64 * 0x1p20;
-/* Times the size of a value. With feedback, about a tenth of them then get through. */
+/* The threshold as a multiple of a typical value. With feedback, about a tenth of all pass it. */
 static const double threshold_in_sizes = 8;
 
 static bool has_ranks(const options *given)
@@ -41,36 +40,51 @@ static bool check_flags(const options *given, error *problem)
     return true;
 }
 
-/* Reads a flag's text, or its default, into the question. */
-static bool put(json_t *question, const char *key, const char *flag, const char *text,
-                bool (*parse)(const char *, double *, error *), error *problem)
-{
-    double number = 0;
-    return (parse(text, &number, problem) || FAIL_WITHIN(problem, "%s", flag)) &&
-           json_object_set_new(question, key, json_real(number)) == 0;
-}
-
 static const char *or_else(const char *text, const char *usual)
 {
     return text ? text : usual;
 }
 
-static bool put_place(const advice_flags *flags, json_t *question, error *problem)
+static bool read_link(const advice_flags *flags, advice_question *question, error *problem)
 {
-    static const char *const places[] = {"cpu", "gpu", NULL};
-    int place = 0;
-    if (!find_name("place", places, or_else(flags->place, flags->copy_rate ? "gpu" : "cpu"), &place,
-                   problem)) {
-        return FAIL_WITHIN(problem, "--gradients-on");
-    }
-    json_object_set_new(question, "gradients_on", json_string(places[place]));
-    return place == 0 || put(question, "copy_bytes_per_second", "--copy-rate",
-                             or_else(flags->copy_rate, "25GB/s"), parse_link_rate, problem);
+    return !flags->link ||
+           ((parse_link_rate(flags->link, &question->bytes_per_second, problem) ||
+             FAIL_WITHIN(problem, "--link")) &&
+            (parse_latency(or_else(flags->latency, "50us"), &question->latency_seconds, problem) ||
+             FAIL_WITHIN(problem, "--latency")));
 }
 
-static bool put_sizes(const advice_flags *flags, json_t *question, char **shape, error *problem)
+static bool read_shares(const advice_flags *flags, advice_question *question, error *problem)
 {
-    const char *input = member_text(question, "input");
+    if (!parse_share(or_else(flags->max_error, DEFAULT_MAX_ERROR), &question->max_error, problem)) {
+        return FAIL_WITHIN(problem, "--max-error");
+    }
+    if (!parse_share(or_else(flags->overlap, "0"), &question->overlap, problem)) {
+        return FAIL_WITHIN(problem, "--overlap");
+    }
+    return question->overlap <= 1 ||
+           FAIL(problem, ERROR_INPUT, "--overlap is a share: 0 to 1, or as in 60%%");
+}
+
+static bool read_place(const advice_flags *flags, advice_question *question, error *problem)
+{
+    int place = 0;
+    if (!find_name("place", gradient_place_names,
+                   or_else(flags->place, flags->copy_rate ? "gpu" : "cpu"), &place, problem)) {
+        return FAIL_WITHIN(problem, "--gradients-on");
+    }
+    question->gradients_on = (gradient_place)place;
+    return question->gradients_on == GRADIENTS_ON_CPU ||
+           parse_link_rate(or_else(flags->copy_rate, "25GB/s"), &question->copy_bytes_per_second,
+                           problem) ||
+           FAIL_WITHIN(problem, "--copy-rate");
+}
+
+/* `*shape` is the bucket's, or NULL where the bucket is the whole input file. */
+static bool read_sizes(const advice_flags *flags, advice_question *question, char **shape,
+                       error *problem)
+{
+    const char *input = question->input;
     const bool seeded = name_index(gradient_kinds, input) >= 0;
     dimensions stored = {0};
     int64_t bytes = 0;
@@ -89,106 +103,100 @@ static bool put_sizes(const advice_flags *flags, json_t *question, char **shape,
     const double bucket =
         fmin(stored_bytes, whole > largest_bucket_bytes ? usual_bucket_bytes : whole);
     *shape = bucket == stored_bytes ? NULL : format_string("%.0f", bucket / 4);
-    json_object_update_new(question, json_pack("{so so}", "gradient_bytes", json_count(whole),
-                                               "bucket_bytes", json_count(bucket)));
+    question->gradient_bytes = whole;
+    question->bucket_bytes = bucket;
     return true;
 }
 
-static bool put_question(const advice_flags *flags, json_t *question, error *problem)
+static bool read_question(const advice_flags *flags, advice_question *question, char **shape,
+                          error *problem)
 {
-    json_object_update_new(
-        question,
-        json_pack("{so sI sI so}", "input", json_text(or_else(flags->input, gradient_kinds[0])),
-                  "threads", (json_int_t)(flags->threads ? flags->threads : 1), "workers",
-                  (json_int_t)(flags->workers ? flags->workers : (int64_t)find_launcher().size),
-                  "step_seconds",
-                  json_figure(flags->step_seconds > 0 ? flags->step_seconds : NAN)));
-    return (!flags->link ||
-            (put(question, "bytes_per_second", "--link", flags->link, parse_link_rate, problem) &&
-             put(question, "latency_seconds", "--latency", or_else(flags->latency, "50us"),
-                 parse_latency, problem))) &&
-           put(question, "max_error", "--max-error", or_else(flags->max_error, DEFAULT_MAX_ERROR),
-               parse_share, problem) &&
-           put(question, "overlap", "--overlap", or_else(flags->overlap, "0"), parse_share,
-               problem) &&
-           (member_figure(question, "overlap") <= 1 ||
-            FAIL(problem, ERROR_INPUT, "--overlap is a share: 0 to 1, or as in 60%%")) &&
-           put_place(flags, question, problem);
+    question->input = copy_string(or_else(flags->input, gradient_kinds[0]));
+    question->threads = flags->threads ? (double)flags->threads : 1;
+    question->workers = flags->workers ? (double)flags->workers : (double)find_launcher().size;
+    question->step_seconds = flags->step_seconds > 0 ? flags->step_seconds : NAN;
+    return read_link(flags, question, problem) && read_shares(flags, question, problem) &&
+           read_place(flags, question, problem) && read_sizes(flags, question, shape, problem);
 }
 
-/* Takes `params`, which has one value for some of the axes. */
-static bool add_one(plan *cases, const workload *work, json_t *params, error *problem)
+/* Takes `params`. */
+static bool add_case(plan *cases, const char *workload_name, properties params, error *problem)
 {
-    json_t *values = json_object();
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (params, key, value) {
-        json_object_set_new(values, key, json_pack("[O]", value));
-    }
-    case_rules rules = no_rules();
-    rules.required = true;
-    const bool ok = plan_add(cases, work, values, rules, problem);
-    json_decref(values);
-    json_decref(params);
+    const bool ok = plan_add_required(cases, workload_named(workload_name), &params, problem);
+    properties_free(&params);
     return ok;
 }
 
-static json_t *list_levels(const json_t *question, double size, bool measuring)
+/* Takes `level`, which holds a method and its level. */
+static bool add_level(plan *cases, const advice_question *question, const char *shape,
+                      properties level, error *problem)
 {
+    properties params = PROPERTIES({"input", scalar_text(question->input)},
+                                   {"threads", scalar_count(question->threads)});
+    if (shape) {
+        property_set(&params, "shape", scalar_text(shape));
+    }
+    properties_update(&params, &level);
+    properties_free(&level);
+    return add_case(cases, isnan(question->bytes_per_second) ? "gradient" : "codec", params,
+                    problem);
+}
+
+static bool add_codecs(plan *cases, const advice_question *question, const char *shape,
+                       error *problem)
+{
+    double size = 0;
+    bool ok = gradient_size(question->input, (size_t)question->bucket_bytes / sizeof(float), &size,
+                            problem);
     const truepeak_settings usual = truepeak_default_settings(TRUEPEAK_NONE);
     truepeak_option menu[TRUEPEAK_MOST_OPTIONS];
     const size_t count = truepeak_list_options(&usual, menu);
-    json_t *levels = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(levels, level_params(&menu[i].settings));
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = add_level(cases, question, shape, level_params(&menu[i].settings), problem);
     }
     const double threshold = strtod(figure_label(threshold_in_sizes * size).text, NULL);
-    json_array_append_new(levels, json_pack("{ss sf}", "method", "threshold", "threshold",
-                                            fmax(1e-30, fmin(1e38, threshold))));
-    if (measuring) {
-        json_array_append_new(levels, json_pack("{ss sf}", "method", "adaptive", "max_error",
-                                                fmax(1e-30, member_figure(question, "max_error"))));
-    }
-    return levels;
+    return ok &&
+           add_level(cases, question, shape,
+                     PROPERTIES({"method", scalar_text("threshold")},
+                                {"threshold", scalar_real(fmax(1e-30, fmin(1e38, threshold)))}),
+                     problem);
 }
 
-static bool add_cases(plan *cases, const json_t *question, const char *shape, error *problem)
+/* The cases that need a real link: the adaptive exchange, and the link's bandwidth and latency. */
+static bool add_link_cases(plan *cases, const advice_question *question, const char *shape,
+                           error *problem)
 {
-    const bool measuring = !json_object_get(question, "bytes_per_second");
-    const int64_t bucket_bytes = member_integer(question, "bucket_bytes");
-    double size = 0;
-    bool ok = (size_t)member_integer(question, "threads") <= cases->machine->slot_count ||
-              FAIL(problem, ERROR_INPUT, "--threads: this process may use only %zu CPUs",
-                   cases->machine->slot_count);
-    ok = ok && gradient_size(member_text(question, "input"), (size_t)bucket_bytes / sizeof(float),
-                             &size, problem);
-    json_t *levels = list_levels(question, size, measuring);
-    for (size_t i = 0; ok && i < json_array_size(levels); i++) {
-        json_t *params = json_pack("{sO sO ss*}", "input", json_object_get(question, "input"),
-                                   "threads", json_object_get(question, "threads"), "shape", shape);
-        json_object_update(params, json_array_get(levels, i));
-        ok = add_one(cases, measuring ? &gradient_workload : &codec_workload, params, problem);
-    }
-    json_decref(levels);
-    /* A small gather would show the latency, and not the bandwidth. */
-    const json_int_t gathered_bytes = bucket_bytes > 4 << 20 ? bucket_bytes : 4 << 20;
-    return ok &&
-           (!measuring ||
-            (add_one(cases, &collective_workload,
-                     json_pack("{ss sI}", "op", "all-gather", "size", gathered_bytes), problem) &&
-             add_one(cases, &collective_workload,
-                     json_pack("{ss si}", "op", "send-receive", "size", 8), problem)));
+    /* The gather is at least 4 MiB, since a smaller one would show the latency. */
+    const double gathered_bytes = fmax(question->bucket_bytes, 4 * 0x1p20);
+    return add_level(cases, question, shape,
+                     PROPERTIES({"method", scalar_text("adaptive")},
+                                {"max_error", scalar_real(fmax(1e-30, question->max_error))}),
+                     problem) &&
+           add_case(cases, "collective",
+                    PROPERTIES({"op", scalar_text("all-gather")},
+                               {"size", scalar_count(gathered_bytes)}),
+                    problem) &&
+           add_case(cases, "collective",
+                    PROPERTIES({"op", scalar_text("send-receive")}, {"size", scalar_integer(8)}),
+                    problem);
 }
 
 static bool plan_advice(const options *given, plan *cases, profile_settings *defaults,
                         error *problem)
 {
+    advice_question question = SCHEMA_BLANK(advice_question);
     char *shape = NULL;
-    cases->question = json_object();
     defaults->rounds = LEAST_ROUNDS_FOR_INTERVAL;
-    const bool ok = put_question(&given->advice, cases->question, problem) &&
-                    put_sizes(&given->advice, cases->question, &shape, problem) &&
-                    add_cases(cases, cases->question, shape, problem);
+    const bool ok =
+        read_question(&given->advice, &question, &shape, problem) &&
+        (question.threads <= (double)cases->machine->slot_count ||
+         FAIL(problem, ERROR_INPUT, "--threads: this process may use only %zu CPUs",
+              cases->machine->slot_count)) &&
+        add_codecs(cases, &question, shape, problem) &&
+        (!isnan(question.bytes_per_second) || add_link_cases(cases, &question, shape, problem));
+    property_encode(&cases->manifest_sections, QUESTION_SECTION, &advice_question_schema,
+                    &question);
+    SCHEMA_FREE(advice_question, &question);
     free(shape);
     return ok;
 }
@@ -199,5 +207,5 @@ exit_code command_advise(const options *given)
     if (!check_flags(given, &problem)) {
         return find_launcher().rank == 0 ? complain(&problem) : EXIT_BAD_INPUT;
     }
-    return measure_and_present(given, plan_advice, false);
+    return measure_and_present(given, &(job_kind){.make_plan = plan_advice});
 }

@@ -1,4 +1,5 @@
 /* truepeak check: run a profile, and give a verdict. */
+#include "cli/job.h"
 #include "commands/table.h"
 #include "stats/stats.h"
 
@@ -27,5 +28,5 @@ static bool plan_check(const options *given, plan *cases, profile_settings *defa
 
 exit_code command_check(const options *given)
 {
-    return measure_and_present(given, plan_check, true);
+    return measure_and_present(given, &(job_kind){.make_plan = plan_check, .judges_speed = true});
 }

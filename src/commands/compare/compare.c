@@ -1,15 +1,13 @@
-/* truepeak compare: what changed between two runs. */
+/* truepeak compare: shows what changed between two runs, or two sets of runs. */
 #include "checks/comparison.h"
-#include "checks/records.h"
 #include "commands/table.h"
 #include "exec/manifest.h"
-#include "model/record.h"
-#include "runner/sides.h"
-#include "util/json.h"
+#include "runner/loading.h"
+#include "util/text.h"
 
 #include <string.h>
 
-/* The index of the word between two lists of runs, or 0. */
+/* The index of the "vs" between two lists of runs, or 0. */
 static size_t find_divider(const options *given)
 {
     for (size_t i = 1; i + 1 < given->operand_count; i++) {
@@ -20,7 +18,7 @@ static size_t find_divider(const options *given)
     return 0;
 }
 
-static bool load_sides(const options *given, json_t *before, json_t *after, error *problem)
+static bool load_sides(const options *given, run_list *before, run_list *after, error *problem)
 {
     const size_t divider = find_divider(given);
     bool ok =
@@ -30,49 +28,54 @@ static bool load_sides(const options *given, json_t *before, json_t *after, erro
              "`truepeak compare old/* vs new/*`");
     for (size_t i = 0; ok && i < given->operand_count; i++) {
         ok = (divider > 0 && i == divider) ||
-             load_side(given->operands[i], i == 0 || i < divider ? before : after, problem);
+             load_side(given->operands[i], &given->additions->judging,
+                       i == 0 || i < divider ? before : after, problem);
     }
     return ok;
 }
 
-static json_t *name_side(const char *name, const json_t *records)
+static char *name_side(const char *name, const run_list *runs)
 {
-    return json_array_size(records) == 1 ? json_text(name)
-                                         : json_sprintf("%zu runs", json_array_size(records));
+    return runs->count == 1 ? text_valid(name) : format_string("%zu runs", runs->count);
 }
 
-static json_t *hosts_in(const json_t *records)
+/* Of hosts with the same name, the last one is kept. */
+static void add_hosts(const run_list *runs, host_info_list *hosts)
 {
-    json_t *named = json_object();
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        json_object_update_new(named, hosts_by_name(json_array_get(records, i)));
+    name_set names = {0};
+    FOR_EACH (each, runs) {
+        FOR_EACH (host, &each->manifest.hosts) {
+            const size_t index = name_set_add(&names, or_empty(host->name));
+            host_info *kept =
+                index < hosts->count ? &hosts->items[index] : SCHEMA_ADD(host_info, hosts);
+            SCHEMA_FREE(host_info, kept);
+            *kept = SCHEMA_COPY(host_info, host);
+        }
     }
-    json_t *hosts = json_values(named);
-    json_decref(named);
-    return hosts;
+    name_set_free(&names);
 }
 
 exit_code command_compare(const options *given)
 {
-    json_t *before = json_array();
-    json_t *after = json_array();
+    run_list before = {0};
+    run_list after = {0};
     error problem;
     exit_code code = EXIT_PASS;
-    if (load_sides(given, before, after, &problem)) {
-        json_t *manifest = bare_manifest(given->arguments);
-        json_object_update_new(
-            manifest, json_pack("{so s{so so}}", "hosts", hosts_in(after), "compared", "before",
-                                name_side(given->operands[0], before), "after",
-                                name_side(given->operands[given->operand_count - 1], after)));
-        json_t *record = record_of(manifest, json_array());
-        judge_comparison(record, compare_runs((baseline){before, given->least_change}, after),
-                         false);
-        code = present_record(record, NULL, given);
-        json_decref(record);
+    if (load_sides(given, &before, &after, &problem)) {
+        run compared = run_empty(find_workload_traits);
+        compared.manifest = bare_manifest(given->arguments);
+        add_hosts(&after, &compared.manifest.hosts);
+        compared.manifest.compared = SCHEMA_NEW(compared_sides);
+        compared.manifest.compared->before = name_side(given->operands[0], &before);
+        compared.manifest.compared->after =
+            name_side(given->operands[given->operand_count - 1], &after);
+        judge_runs_compared(&compared, (baseline){&before, given->least_change}, &after);
+        code = present_run(&compared, NULL, given);
+        run_free(&compared);
     } else {
         code = complain(&problem);
     }
-    json_decref(before);
-    json_decref(after);
+    SCHEMA_FREE_LIST(run, &before);
+    SCHEMA_FREE_LIST(run, &after);
     return code;
 }

@@ -1,8 +1,9 @@
-/* truepeak import: another tool's output, as a run. */
+/* truepeak import: judges another tool's output as a run. */
 #include "importers/import.h"
-#include "checks/imported.h"
-#include "cli/job.h"
+#include "checks/judge.h"
+#include "commands/table.h"
 #include "exec/manifest.h"
+#include "model/store.h"
 #include "plan/axes.h"
 #include "util/file.h"
 #include "util/names.h"
@@ -15,7 +16,7 @@ static bool read_op(const char *given, const char **op, error *problem)
 {
     const axis *which = NULL;
     int index = 0;
-    const bool ok = find_axis(&collective_workload, "op", &which, problem) &&
+    const bool ok = find_axis(workload_named("collective"), "op", &which, problem) &&
                     find_name("collective", which->choices, given, &index, problem);
     *op = ok ? which->choices[index] : NULL;
     return ok || FAIL_WITHIN(problem, "--op");
@@ -24,10 +25,10 @@ static bool read_op(const char *given, const char **op, error *problem)
 static bool import_all(const options *given, importer *logs, error *problem)
 {
     if (given->operand_count == 0) {
-        return isatty(STDIN_FILENO)
-                   ? FAIL(problem, ERROR_INPUT,
-                          "name a log, as in `truepeak import nccl.log`, or pipe one in")
-                   : import_file(logs, STANDARD_INPUT, problem);
+        return isatty(STDIN_FILENO) ? FAIL(problem, ERROR_INPUT,
+                                           "name a log, as in `truepeak import %s`, or pipe one in",
+                                           example_log_name)
+                                    : import_file(logs, STANDARD_INPUT, problem);
     }
     bool ok = true;
     for (size_t i = 0; ok && i < given->operand_count; i++) {
@@ -43,15 +44,16 @@ exit_code command_import(const options *given)
     char *folder = NULL;
     error problem;
     exit_code code = EXIT_PASS;
-    if (importer_open(&logs, (import_hints){NULL, given->as, given->ranks}, &problem) &&
+    if (importer_open(&logs, (import_hints){NULL, given->as, given->ranks}, find_workload_traits,
+                      &problem) &&
         (!given->op || read_op(given->op, &logs.hints.op, &problem)) &&
         import_all(given, &logs, &problem) &&
         (given->no_save || store_choose_folder(given->out, &folder, &problem))) {
-        json_t *record = imported_record(&logs, bare_manifest(given->arguments));
-        judge_imported(record);
-        const bool saved = !folder || store_replace(folder, record, &problem);
-        code = present_run(record, NULL, given, folder, saved ? NULL : problem.message);
-        json_decref(record);
+        run imported = importer_take_run(&logs, bare_manifest(given->arguments));
+        judge_imported(&imported);
+        const bool saved = !folder || store_replace(folder, &imported, &problem);
+        code = present_saved_run(&imported, NULL, given, folder, saved ? NULL : problem.message);
+        run_free(&imported);
     } else {
         code = complain(&problem);
     }

@@ -1,82 +1,87 @@
-/* truepeak info: the machine, its GPUs, and which libraries are there and work. */
+/* truepeak info: the machine, its GPUs, and which libraries are installed and work. */
+#include "commands/info/info.h"
+
 #include "cluster/mpirun.h"
 #include "commands/table.h"
 #include "exec/discovery.h"
 #include "exec/manifest.h"
 #include "exec/tuning.h"
-#include "model/products.h"
-#include "util/json.h"
+#include "model/metrics.h"
 
-/* Each library is loaded by a worker and given a tiny product, so a broken one harms nothing. */
-static json_t *probe_libraries(const supervisor *boss)
+static char *copy_metric(const task_reply *reply, metric_id id)
 {
-    const planned_case tiny = {
-        .workload = &gemm_workload,
-        .params = json_pack("{ss ss si}", "dtype", "fp32", "size", "64x64x64", "threads", 1),
-        .site = {.threads = 1, .caches = {.bytes = {0, 1}}}};
-    json_t *libraries = json_array();
-    for (const char *const *name = gemm_workload.libraries; *name && !supervisor_interrupted(boss);
+    return copy_string(property_string(&reply->metrics, metric_name(id)));
+}
+
+/* A worker loads each library and gives it a tiny product, so a broken one harms nothing. */
+static void probe_libraries(const supervisor_state *supervisor, machine_report *report)
+{
+    const workload *gemm = workload_named("gemm");
+    planned_case tiny = {.workload = gemm,
+                         .params = PROPERTIES({"dtype", scalar_text("fp32")},
+                                              {"size", scalar_text("64x64x64")},
+                                              {"threads", scalar_integer(1)}),
+                         .site = {.threads = 1, .caches = {.bytes = {0, 1}}}};
+    for (const char *const *name = gemm->libraries; *name && !supervisor_interrupted(supervisor);
          name++) {
-        json_t *reply = probe_library(boss, &tiny, *name);
-        const json_t *metrics = json_object_get(reply, "metrics");
-        json_array_append_new(libraries, json_pack("{ss ss ss? ss? ss?}", "name", *name, "status",
-                                                   member_text(reply, "status"), "reason",
-                                                   member_string(reply, "reason"), "version",
-                                                   member_string(metrics, "library_version"),
-                                                   "path", member_string(metrics, "library_path")));
-        json_decref(reply);
+        task_reply *reply = probe_library(supervisor, &tiny, *name);
+        *LIST_ADD(&report->gemm_libraries) =
+            (probed_library){.name = copy_string(*name),
+                             .reason = copy_string(reply->reason),
+                             .version = copy_metric(reply, METRIC_LIBRARY_VERSION),
+                             .path = copy_metric(reply, METRIC_LIBRARY_PATH),
+                             .status = reply->status};
+        reply_free(reply);
     }
-    json_decref(tiny.params);
-    return libraries;
+    properties_free(&tiny.params);
 }
 
-static json_t *probe_mpi(void)
+static void discover_gpus(const supervisor_state *supervisor, const char *library_folder,
+                          machine_report *report)
 {
-    error problem;
-    json_t *facts = describe_mpi(&problem);
-    json_t *found = json_pack("{ss? so}", "library", member_string(facts, "library"), "problem",
-                              json_text(facts ? NULL : problem.message));
-    json_decref(facts);
-    return found;
-}
-
-static bool print_info(const supervisor *boss, const json_t *catalogue, const options *given,
-                       error *problem)
-{
-    gpu_inventory inventory =
-        take_inventory(boss, (bool[BACK_ENDS]){true, true}, given->cuda_folder);
-    json_t *cards = json_array();
-    json_t *back_ends = json_array();
+    bool wanted[BACK_ENDS];
     for (size_t i = 0; i < BACK_ENDS; i++) {
-        json_array_extend(cards, json_object_get(inventory.surveys[i], "cards"));
-        json_array_append_new(back_ends, json_pack("{ss ss?}", "name", back_end_names[i], "problem",
-                                                   member_string(inventory.surveys[i], "problem")));
+        wanted[i] = true;
     }
-    products_identify(catalogue, given->as, cards, problem);
-    json_t *document = json_pack("{ss so so so so}", "version", TRUEPEAK_VERSION, "host",
-                                 describe_host(boss->machine, cards), "gemm_libraries",
-                                 probe_libraries(boss), "back_ends", back_ends, "mpi", probe_mpi());
-    const bool ok = present(document, info_view, info_view, given);
-    json_decref(document);
-    json_decref(cards);
+    gpu_inventory inventory = take_inventory(supervisor, wanted, library_folder);
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        SCHEMA_COPY_LIST(gpu_info, &report->host.gpus, &inventory.found[i].gpus);
+        *LIST_ADD(&report->back_ends) = (probed_back_end){copy_string(back_ends[i].name),
+                                                          copy_string(inventory.found[i].problem)};
+    }
     gpu_inventory_free(&inventory);
+}
+
+static bool print_info(const supervisor_state *supervisor, const product_catalogue *catalogue,
+                       const options *given)
+{
+    machine_report report = {copy_string(TRUEPEAK_VERSION),
+                             describe_host(supervisor->machine, NULL)};
+    error problem;
+    discover_gpus(supervisor, given->library_folder, &report);
+    products_identify(catalogue, given->as, &report.host.gpus, &problem);
+    probe_libraries(supervisor, &report);
+    report.mpi.library = describe_mpi(&problem);
+    report.mpi.problem = report.mpi.library ? NULL : copy_string(problem.message);
+    const bool ok = present(struct_document(&report, &machine_report_schema, info_view), given);
+    SCHEMA_FREE(machine_report, &report);
     return ok;
 }
 
 exit_code command_info(const options *given)
 {
     cpu_machine machine;
-    json_t *catalogue = products_built_in();
+    product_catalogue catalogue = products_built_in();
     error problem;
     exit_code code = EXIT_PASS;
     const bool ok = cpu_machine_discover(&machine, &problem) &&
-                    products_identify(catalogue, given->as, NULL, &problem);
+                    products_identify(&catalogue, given->as, NULL, &problem);
     if (ok) {
-        supervisor boss = supervisor_open(&machine, given->measure);
-        code = print_info(&boss, catalogue, given, &problem) ? EXIT_PASS : EXIT_NO_VERDICT;
-        supervisor_close(&boss);
+        supervisor_state supervisor = supervisor_open(&machine, given->measure);
+        code = print_info(&supervisor, &catalogue, given) ? EXIT_PASS : EXIT_NO_VERDICT;
+        supervisor_close(&supervisor);
     }
-    json_decref(catalogue);
+    products_free(&catalogue);
     cpu_machine_free(&machine);
     return ok ? code : complain(&problem);
 }

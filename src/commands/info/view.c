@@ -1,175 +1,141 @@
-/* The machine and its libraries, a row an item. */
-#include "model/gpu.h"
-#include "report/report.h"
-#include "util/alloc.h"
-#include "util/json.h"
+/* The machine and its libraries as a table, with a row for each item. */
+#include "commands/info/info.h"
+#include "util/text.h"
 #include "util/units.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct {
-    const char *title;
-    const char *key;
-    const char *if_null;
-} item;
-
-static void add_item(page *out, const json_t *object, const item *which)
+static void add_text(page *out, const char *title, const char *text)
 {
-    const json_t *value = json_object_get(object, which->key);
-    char *words = NULL;
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        append_item(&words, ", ", json_string_value(json_array_get(value, i)));
+    page_words(out, title);
+    page_words(out, text ? text : "unknown");
+}
+
+static void add_number(page *out, const char *title, double number, const char *if_unknown)
+{
+    char *text = isnan(number) ? copy_string(if_unknown) : format_string("%g", number);
+    add_text(out, title, text);
+    free(text);
+}
+
+static void add_bytes(page *out, const char *title, double bytes)
+{
+    const label size = bytes_label(isnan(bytes) ? 0 : bytes);
+    add_text(out, title, isnan(bytes) ? NULL : size.text);
+}
+
+static void add_cpu(page *out, const cpu_info *cpu)
+{
+    add_text(out, "cpu", cpu->model);
+    add_number(out, "nominal clock, MHz", cpu->nominal_mhz, NULL);
+    add_number(out, "sockets", cpu->sockets, NULL);
+    add_number(out, "NUMA nodes", cpu->numa_nodes, NULL);
+    add_number(out, "cores", cpu->cores, NULL);
+    add_number(out, "hardware threads", cpu->hardware_threads, NULL);
+    add_text(out, "allowed CPUs", cpu->allowed_cpus);
+    add_number(out, "cgroup quota, in cores", cpu->quota_cores, "none");
+    add_number(out, "threads=all", cpu->threads, NULL);
+    add_number(out, "threads=performance", cpu->performance_threads, NULL);
+    add_bytes(out, "L1 of those cores", cpu->cache_bytes[0]);
+    add_bytes(out, "L2 of those cores", cpu->cache_bytes[1]);
+    add_bytes(out, "L3 of those cores", cpu->cache_bytes[2]);
+    char *sets = string_list_join(&cpu->instruction_sets, ", ");
+    add_text(out, "instruction sets", sets);
+    free(sets);
+}
+
+static void add_machine(page *out, const host_info *host)
+{
+    add_text(out, "host", host->name);
+    add_text(out, "system", host->system);
+    add_text(out, "kernel", host->kernel);
+    add_text(out, "architecture", host->architecture);
+    add_bytes(out, "memory", host->memory_bytes);
+    add_bytes(out, "free memory", host->free_memory_bytes);
+    add_text(out, "huge pages", host->huge_pages);
+    add_text(out, "governor", host->governor);
+    add_cpu(out, host->cpu);
+    FOR_EACH (each, &host->accelerators) {
+        page_words(out, "GPU on the bus");
+        page_cell(out, TONE_PLAIN, "%s at %s, %s%s", each->vendor, each->address,
+                  each->driver ? "driver " : "with no driver", or_empty(each->driver));
     }
-    page_cell(out, TONE_PLAIN, "%s", which->title);
-    if (words || json_is_string(value)) {
-        page_cell(out, TONE_PLAIN, "%s", words ? words : json_string_value(value));
-    } else if (!json_is_number(value)) {
-        page_cell(out, TONE_PLAIN, "%s", which->if_null ? which->if_null : "unknown");
-    } else if (strstr(which->key, "_bytes")) {
-        page_cell(out, TONE_PLAIN, "%s", bytes_label(json_number_value(value)).text);
+}
+
+static void add_library(page *out, const probed_library *library)
+{
+    page_cell(out, TONE_PLAIN, "library=%s", library->name);
+    if (library->status == REPLY_OK) {
+        page_cell(out, TONE_PLAIN, "%s%s%s", library->version ? library->version : "found",
+                  library->path ? ", at " : "", or_empty(library->path));
+    } else if (library->status == REPLY_SKIPPED) {
+        page_cell(out, TONE_PLAIN, "missing: %s", or_empty(library->reason));
     } else {
-        page_cell(out, TONE_PLAIN, "%g", json_number_value(value));
+        page_cell(out, TONE_BAD, "broken: %s", or_empty(library->reason));
     }
-    free(words);
 }
 
-static void add_machine(page *out, const json_t *host)
+static void add_port(page *out, const port_info *port)
 {
-    static const item of_host[] = {
-        {"host", "name", NULL},
-        {"system", "system", NULL},
-        {"kernel", "kernel", NULL},
-        {"architecture", "architecture", NULL},
-        {"memory", "memory_bytes", NULL},
-        {"free memory", "free_memory_bytes", NULL},
-        {"huge pages", "huge_pages", NULL},
-        {"governor", "governor", NULL},
-    };
-    static const item of_cpu[] = {
-        {"cpu", "model", NULL},
-        {"nominal clock, MHz", "nominal_mhz", NULL},
-        {"sockets", "sockets", NULL},
-        {"NUMA nodes", "numa_nodes", NULL},
-        {"cores", "cores", NULL},
-        {"hardware threads", "hardware_threads", NULL},
-        {"allowed CPUs", "allowed_cpus", NULL},
-        {"cgroup quota, in cores", "quota_cores", "none"},
-        {"threads=all", "threads", NULL},
-        {"threads=performance", "performance_threads", NULL},
-        {"L1 of those cores", "l1_bytes", NULL},
-        {"L2 of those cores", "l2_bytes", NULL},
-        {"L3 of those cores", "l3_bytes", NULL},
-        {"instruction sets", "isa", NULL},
-    };
-    for (size_t i = 0; i < COUNT_OF(of_host); i++) {
-        add_item(out, host, &of_host[i]);
-    }
-    for (size_t i = 0; i < COUNT_OF(of_cpu); i++) {
-        add_item(out, json_object_get(host, "cpu"), &of_cpu[i]);
-    }
-    const json_t *accelerators = json_object_get(host, "accelerators");
-    for (size_t i = 0; i < json_array_size(accelerators); i++) {
-        const json_t *each = json_array_get(accelerators, i);
-        page_cell(out, TONE_PLAIN, "GPU on the bus");
-        page_cell(out, TONE_PLAIN, "%s at %s, %s%s", member_text(each, "vendor"),
-                  member_text(each, "address"),
-                  member_string(each, "driver") ? "driver " : "with no driver",
-                  member_text(each, "driver"));
-    }
+    char *rate =
+        port->gbit > 0 ? format_string("%g Gb/s", port->gbit) : copy_string("rate unknown");
+    page_cell(out, TONE_PLAIN, "port %s", port->name);
+    page_cell(out, TONE_PLAIN, "%s, %s", port_kind_names[port->kind], port->up ? rate : "down");
+    free(rate);
 }
 
-static void add_library(page *out, const json_t *library)
+static void add_gpu(page *out, const gpu_info *gpu)
 {
-    const char *version = member_string(library, "version");
-    const char *path = member_string(library, "path");
-    page_cell(out, TONE_PLAIN, "library=%s", member_text(library, "name"));
-    if (member_is(library, "status", "ok")) {
-        page_cell(out, TONE_PLAIN, "%s%s%s", version ? version : "found", path ? ", at " : "",
-                  path ? path : "");
-    } else if (member_is(library, "status", "skipped")) {
-        page_cell(out, TONE_PLAIN, "missing: %s", member_text(library, "reason"));
-    } else {
-        page_cell(out, TONE_BAD, "broken: %s", member_text(library, "reason"));
+    page_words(out, gpu->device);
+    page_cell(out, TONE_PLAIN, "%s, %s, %s%s%s", gpu->name, bytes_label(gpu->memory_bytes).text,
+              gpu->product ? "judged as " : "peak unknown", gpu->product ? gpu->product->name : "",
+              gpu->is_cpu ? "; a CPU, used only when named" : "");
+    if (gpu->pci) {
+        char *named = gpu_label(gpu);
+        page_cell(out, TONE_PLAIN, "%s place", gpu->device);
+        page_cell(out, TONE_PLAIN, "%s, %s", named, gpu->architecture);
+        free(named);
+    }
+    FOR_EACH (library, &gpu->libraries) {
+        page_cell(out, TONE_PLAIN, "%s %s", gpu->device, library->name);
+        page_cell(out, TONE_PLAIN, "%s, at %s", library->version ? library->version : "found",
+                  library->path);
+    }
+    if (gpu->unusable) {
+        page_cell(out, TONE_PLAIN, "%s cannot be tested", gpu->device);
+        page_cell(out, TONE_BAD, "%s", gpu->unusable);
+    }
+    FOR_EACH (gap, &gpu->gaps) {
+        page_cell(out, TONE_PLAIN, "%s %s", gpu->device, gap->part);
+        page_cell(out, TONE_DOUBTFUL, "missing: %s", gap->reason);
     }
 }
 
-static void add_card(page *out, const json_t *card)
-{
-    const char *device = member_text(card, "device");
-    const char *product = member_string(json_object_get(card, "product"), "name");
-    const json_t *gaps = json_object_get(card, "gaps");
-    char *named = card_label(card);
-    page_cell(out, TONE_PLAIN, "%s", device);
-    page_cell(out, TONE_PLAIN, "%s, %s, %s%s%s", member_text(card, "name"),
-              bytes_label(member_figure(card, "memory_bytes")).text,
-              product ? "judged as " : "peak unknown", product ? product : "",
-              json_is_true(json_object_get(card, "is_cpu")) ? "; a CPU, used only when named" : "");
-    if (member_string(card, "pci")) {
-        page_cell(out, TONE_PLAIN, "%s place", device);
-        page_cell(out, TONE_PLAIN, "%s, %s", named, member_text(card, "architecture"));
-    }
-    const char *name = NULL;
-    json_t *library = NULL;
-    json_object_foreach (json_object_get(card, "libraries"), name, library) {
-        page_cell(out, TONE_PLAIN, "%s %s", device, name);
-        page_cell(out, TONE_PLAIN, "%s, at %s",
-                  member_string(library, "version") ? member_text(library, "version") : "found",
-                  member_text(library, "path"));
-    }
-    if (member_string(card, "unusable")) {
-        page_cell(out, TONE_PLAIN, "%s cannot be tested", device);
-        page_cell(out, TONE_BAD, "%s", member_text(card, "unusable"));
-    }
-    for (size_t i = 0; i < json_array_size(gaps); i++) {
-        page_cell(out, TONE_PLAIN, "%s %s", device, member_text(json_array_get(gaps, i), "part"));
-        page_cell(out, TONE_DOUBTFUL, "missing: %s",
-                  member_text(json_array_get(gaps, i), "reason"));
-    }
-    free(named);
-}
-
-static void add_gpus(page *out, const json_t *back_ends, const json_t *cards)
-{
-    for (size_t i = 0; i < json_array_size(back_ends); i++) {
-        const json_t *each = json_array_get(back_ends, i);
-        if (member_string(each, "problem")) {
-            page_cell(out, TONE_PLAIN, "%s", member_text(each, "name"));
-            page_cell(out, TONE_PLAIN, "no device: %s", member_text(each, "problem"));
-        }
-    }
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        add_card(out, json_array_get(cards, i));
-    }
-}
-
-static void add_network(page *out, const json_t *mpi, const json_t *ports)
-{
-    add_item(out, mpi, &(item){"MPI", "library", member_string(mpi, "problem")});
-    for (size_t i = 0; i < json_array_size(ports); i++) {
-        const json_t *port = json_array_get(ports, i);
-        const double gbit = member_figure(port, "gbit");
-        char *rate = gbit > 0 ? format_string("%g Gb/s", gbit) : format_string("rate unknown");
-        page_cell(out, TONE_PLAIN, "port %s", member_text(port, "name"));
-        page_cell(out, TONE_PLAIN, "%s, %s", member_text(port, "kind"),
-                  json_object_get(port, "up") == json_true() ? rate : "down");
-        free(rate);
-    }
-}
-
-void info_view(const json_t *document, page *out)
+void info_view(const void *item, page *out)
 {
     static const column columns[] = {{"Item", false}, {"Value", false}};
-    const json_t *host = json_object_get(document, "host");
-    const json_t *libraries = json_object_get(document, "gemm_libraries");
+    const machine_report *report = item;
+    const host_info *host = &report->host;
     page_table(out, columns, COUNT_OF(columns));
-    add_item(out, document, &(item){"truepeak", "version", NULL});
+    add_text(out, "truepeak", report->version);
     add_machine(out, host);
-    add_item(out, json_object_get(host, "libraries"), &(item){"hwloc", "hwloc", NULL});
-    add_item(out, json_object_get(host, "libraries"), &(item){"OpenSSL", "openssl", NULL});
-    for (size_t i = 0; i < json_array_size(libraries); i++) {
-        add_library(out, json_array_get(libraries, i));
+    add_text(out, "hwloc", property_string(&host->libraries, "hwloc"));
+    add_text(out, "OpenSSL", property_string(&host->libraries, "openssl"));
+    FOR_EACH (library, &report->gemm_libraries) {
+        add_library(out, library);
     }
-    add_network(out, json_object_get(document, "mpi"), json_object_get(host, "ports"));
-    add_gpus(out, json_object_get(document, "back_ends"), json_object_get(host, "gpus"));
+    add_text(out, "MPI", report->mpi.library ? report->mpi.library : report->mpi.problem);
+    FOR_EACH (port, &host->ports) {
+        add_port(out, port);
+    }
+    FOR_EACH (each, &report->back_ends) {
+        if (each->problem) {
+            page_words(out, each->name);
+            page_cell(out, TONE_PLAIN, "no device: %s", each->problem);
+        }
+    }
+    FOR_EACH (gpu, &host->gpus) {
+        add_gpu(out, gpu);
+    }
 }

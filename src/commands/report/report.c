@@ -1,81 +1,152 @@
-/* truepeak report: show saved runs again, in any format, and judge them as a fleet. */
-#include "checks/beside.h"
-#include "checks/fleet.h"
+/* truepeak report: shows saved runs again, in any format, and judges them as a fleet. */
+#include "checks/judge.h"
+#include "cli/present.h"
 #include "commands/table.h"
-#include "model/record.h"
 #include "plan/devices.h"
-#include "runner/runner.h"
+#include "runner/loading.h"
 #include "util/hostlist.h"
-#include "util/json.h"
 
-/* Past this many runs their rounds and telemetry stay on the disk. */
+#include <math.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* With more runs than this, their rounds and telemetry are not loaded. */
 enum { MOST_WHOLE_RUNS = 64 };
 
+/* Parsing takes nearly all of a large report's time, so runs are loaded on several threads. Each
+ * thread holds one whole file as it parses it. */
+enum { BATCH_RUNS = 32, MOST_THREADS = 4 };
+
+typedef struct {
+    run loaded;
+    error problem;
+    bool ok;
+} load_outcome;
+
+typedef struct {
+    const char *const *paths;
+    size_t count;
+    load_request how;
+    load_outcome *outcomes; /* one for each path */
+    atomic_size_t next;     /* the first path that no thread has taken */
+} run_batch;
+
+static void *load_remaining(void *shared)
+{
+    run_batch *batch = shared;
+    for (size_t i = batch->next++; i < batch->count; i = batch->next++) {
+        load_outcome *outcome = &batch->outcomes[i];
+        outcome->ok = load_run(batch->paths[i], batch->how, &outcome->loaded, &outcome->problem);
+    }
+    return NULL;
+}
+
+/* This does not use OpenMP, which exits with the code of a failed check where a limit on processes
+ * or memory refuses it a thread. */
+static void load_batch(run_batch *batch)
+{
+    cpu_set_t allowed;
+    const size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? (size_t)CPU_COUNT(&allowed)
+                            : MOST_THREADS;
+    pthread_t others[MOST_THREADS - 1];
+    size_t started = 0;
+    while (started < COUNT_OF(others) && started + 1 < cpus && started + 1 < batch->count &&
+           pthread_create(&others[started], NULL, load_remaining, batch) == 0) {
+        started++;
+    }
+    load_remaining(batch);
+    for (size_t i = 0; i < started; i++) {
+        pthread_join(others[i], NULL);
+    }
+}
+
+/* Merges the runs in the order given, and notes why each of the others cannot be read. Fails with
+ * the last such reason where no run can be read. */
+static bool merge_readable(const options *given, run *merged, string_list *reasons, error *problem)
+{
+    const load_request how = {&given->additions->judging,
+                              .briefly = given->operand_count > MOST_WHOLE_RUNS};
+    load_outcome *outcomes = allocate(BATCH_RUNS, sizeof *outcomes);
+    bool any_loaded = false;
+    for (size_t first = 0; first < given->operand_count; first += BATCH_RUNS) {
+        const size_t left = given->operand_count - first;
+        run_batch batch = {given->operands + first, left < BATCH_RUNS ? left : BATCH_RUNS, how,
+                           outcomes};
+        load_batch(&batch);
+        for (load_outcome *each = outcomes; each < outcomes + batch.count; each++) {
+            if (!each->ok) {
+                string_list_add(reasons, each->problem.message);
+                *problem = each->problem;
+            } else if (any_loaded) {
+                run_merge(merged, &each->loaded);
+            } else {
+                *merged = each->loaded;
+                any_loaded = true;
+            }
+        }
+    }
+    free(outcomes);
+    return any_loaded;
+}
+
 /* Fails only where no run can be read. */
-static bool load_all(const options *given, json_t **merged, error *problem)
+static bool load_all(const options *given, run *merged, error *problem)
 {
     if (given->operand_count == 0) {
         return FAIL(problem, ERROR_INPUT,
                     "name a run's folder or its run.json, as in `truepeak report truepeak-runs/*`");
     }
-    json_t *reasons = json_array();
-    for (size_t i = 0; i < given->operand_count; i++) {
-        json_t *record = NULL;
-        if (!load_record(given->operands[i], given->operand_count > MOST_WHOLE_RUNS, &record,
-                         problem)) {
-            json_array_append_new(reasons, json_text(problem->message));
-        } else if (*merged) {
-            record_merge(*merged, record);
-            json_decref(record);
-        } else {
-            *merged = record;
+    string_list reasons = {0};
+    const bool any_loaded = merge_readable(given, merged, &reasons, problem);
+    for (size_t i = 0; i < reasons.count; i++) {
+        if (any_loaded) {
+            judge_unreadable_run(merged, ALL_HOSTS, reasons.items[i]);
+        }
+        /* Each reason also goes to standard error, since CSV has no findings. If no run was
+         * loaded, the caller prints the last one. */
+        if (any_loaded || i + 1 < reasons.count) {
+            tell("%s", reasons.items[i]);
         }
     }
-    for (size_t i = 0; i < json_array_size(reasons); i++) {
-        const char *reason = json_string_value(json_array_get(reasons, i));
-        if (*merged) {
-            judge_unreadable_run(*merged, ALL_HOSTS, reason);
-        }
-        /* CSV has no findings. If all failed, the caller prints the last error. */
-        if (*merged || i + 1 < json_array_size(reasons)) {
-            tell("%s", reason);
-        }
-    }
-    json_decref(reasons);
-    return *merged != NULL;
+    string_list_free(&reasons);
+    return any_loaded;
 }
 
-static bool read_expectations(const options *given, json_t *counts, json_t *hosts, error *problem)
+static bool read_expectations(const options *given, expected_counts *counts, host_list *hosts,
+                              error *problem)
 {
     return (!given->hosts || hostlist_read_argument(given->hosts, hosts, problem) ||
             FAIL_WITHIN(problem, "--hosts")) &&
            (!given->expect || read_expected_counts(given->expect, counts, problem)) &&
-           (!json_object_get(counts, "gpus") ||
+           (isnan(counts->gpus) ||
             FAIL(problem, ERROR_INPUT,
                  "--expect: a report counts only nodes; give gpus=N to `truepeak check`"));
 }
 
 exit_code command_report(const options *given)
 {
-    json_t *quoted = NULL;
-    json_t *record = NULL;
-    json_t *counts = json_object();
-    json_t *hosts = json_object();
+    quoted_hardware quoted = SCHEMA_BLANK(quoted_hardware);
+    run merged = run_empty(NULL);
+    expected_counts counts = SCHEMA_BLANK(expected_counts);
+    host_list named = {0};
     error problem;
-    const bool ok = read_expectations(given, counts, hosts, &problem) &&
+    const bool ok = read_expectations(given, &counts, &named, &problem) &&
                     (!given->beside || find_quoted(given->beside, &quoted, &problem)) &&
-                    load_all(given, &record, &problem);
+                    load_all(given, &merged, &problem);
     if (ok && given->operand_count > 1) {
-        judge_fleet(record);
+        judge_fleet(&merged);
     }
     if (ok && (given->operand_count > 1 || given->expect || given->hosts)) {
-        judge_attendance(record, member_figure(counts, "nodes"), hosts,
-                         "has no run among those given");
+        judge_host_count(&merged, (expected_hosts){counts.nodes, &named.hosts.names,
+                                                   "has no run among those given"});
     }
-    const exit_code code = ok ? present_record(record, quoted, given) : complain(&problem);
-    json_decref(record);
-    json_decref(quoted);
-    json_decref(counts);
-    json_decref(hosts);
+    const exit_code code =
+        ok ? present_run(&merged, given->beside ? &quoted : NULL, given) : complain(&problem);
+    run_free(&merged);
+    hostlist_free(&named);
+    SCHEMA_FREE(quoted_hardware, &quoted);
     return code;
 }

@@ -1,4 +1,5 @@
 /* truepeak run: measure the cases that the command line names. */
+#include "cli/job.h"
 #include "commands/table.h"
 #include "plan/operands.h"
 #include "util/paths.h"
@@ -6,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool check_output(const char *path, const plan *cases, error *problem)
+static bool check_output_path(const char *path, const plan *cases, error *problem)
 {
     const planned_case *only = cases->cases;
     struct stat status;
@@ -17,7 +18,7 @@ static bool check_output(const char *path, const plan *cases, error *problem)
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         return FAIL(problem, ERROR_INPUT, "--save-output: '%.300s' is not a plain file", path);
     }
-    /* A worker writes it, and has standard streams of its own. */
+    /* The standard streams are refused, since the worker that writes the file has its own. */
     if (is_open_as(path, STDOUT_FILENO) || is_open_as(path, STDERR_FILENO)) {
         return FAIL(
             problem, ERROR_INPUT,
@@ -32,10 +33,10 @@ static bool plan_run(const options *given, plan *cases, profile_settings *defaul
     (void)defaults;
     return plan_operands(given->operands, given->operand_count, cases, problem) &&
            (!given->measure.output_path ||
-            check_output(given->measure.output_path, cases, problem));
+            check_output_path(given->measure.output_path, cases, problem));
 }
 
 exit_code command_run(const options *given)
 {
-    return measure_and_present(given, plan_run, false);
+    return measure_and_present(given, &(job_kind){.make_plan = plan_run});
 }

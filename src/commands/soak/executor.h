@@ -1,19 +1,25 @@
-/* A soak: every device of a host under load at once, a stretch of time after another. */
+/* The soak's executor keeps a worker on every device of a host at once. A worker reports after each
+ * short interval, and the intervals add up to rounds. */
 #pragma once
 
-#include "runner/state.h"
+#include "exec/executor.h"
 
-/* Tunes the cases, fills the devices' memory, and sets their workers going. */
-void soak_begin(driver *self);
+typedef struct soak_load soak_load;
 
-/* Holds the load for a stretch, and returns whether any device still works. With `then_rest`, no
- * product is in hand afterwards. */
-bool soak_advance(driver *self, double seconds, bool then_rest);
+/* Closing the executor frees the load. */
+soak_load *soak_load_open(const execution *shared);
 
-void soak_end(driver *self);
+/* Preparing a case, which must have been tuned, starts its worker. A call of `run_rounds` holds the
+ * load for the given time. */
+executor soak_executor(soak_load *load);
 
-/* All three, for the whole duration. */
-void soak_alone(driver *self);
+/* Waits until the workers have filled their devices' memory, and starts the clocks. */
+void soak_await_workers(soak_load *load, execution *shared);
 
-/* What one round stands for. It grows with the soak, so that the record does not. */
+/* From now on the workers are idle after each call of `run_rounds`. Until then they work on. */
+void soak_rest_between_passes(soak_load *load);
+
+bool soak_has_workers(const soak_load *load);
+
+/* The length of a round. It grows with the soak's duration, so that the saved run does not. */
 double soak_round_seconds(const plan *cases);

@@ -1,9 +1,7 @@
-#include "commands/soak/plan.h"
+#include "commands/soak/soak.h"
 
-#include "model/gpu.h"
+#include "backends/backend_table.h"
 #include "plan/operands.h"
-#include "util/alloc.h"
-#include "util/json.h"
 #include "util/units.h"
 #include "util/yaml_reader.h"
 
@@ -11,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The rest is for libraries, the check, and on a host its other processes. */
+/* Of a device's memory. The rest is for libraries, verification and other processes. */
 static const double most_share = 0.95;
 
 typedef struct {
@@ -31,74 +29,70 @@ static bool names_axis(const soak_request *asked, const char *start)
     return false;
 }
 
-/* Matrix cores draw the most power. */
-static const char *usual_type(const json_t *card)
+static bool has_matrix_units(const gpu_info *gpu)
+{
+    return gpu && back_end_of(gpu)->gemm_reaches_peak;
+}
+
+/* Matrix units draw the most power. */
+static const char *usual_type(const gpu_info *gpu)
 {
     error ignored;
-    if (!member_is(card, "back_end", "cuda")) {
+    if (!has_matrix_units(gpu)) {
         return "dtype=fp32";
     }
-    return card_computes_in(card, DTYPE_BF16, &ignored) ? "dtype=bf16" : "dtype=fp16";
+    return gpu_computes_in(gpu, DTYPE_BF16, &ignored) ? "dtype=bf16" : "dtype=fp16";
 }
 
 static bool set_fill(const plan *self, planned_case *added, const soak_request *asked,
                      error *problem)
 {
-    const json_t *card = added->site.card;
-    const double room = card ? member_figure(card, "memory_bytes") : self->machine->memory.bytes;
-    const bool shares_host = json_is_true(json_object_get(card, "is_cpu"));
+    const gpu_info *gpu = added->site.gpu;
+    const double room = gpu ? gpu->memory_bytes : self->machine->memory.bytes;
+    const bool shares_host = gpu && gpu->is_cpu;
     added->fill_bytes =
         asked->bytes > 0 ? asked->bytes : asked->share * room / (shares_host ? 8 : 1);
-    json_object_set_new(added->params, "memory", json_text(asked->memory));
+    property_set(&added->params, "memory", scalar_text(asked->memory));
     return added->fill_bytes <= most_share * room ||
            FAIL(problem, ERROR_INPUT,
                 "--memory: %s has %s; give a share up to 95%%, or a smaller size",
                 case_device(added), bytes_label(room).text);
 }
 
-/* Each GPU's worker needs a core, which the CPU's own load leaves to it. */
-static bool add_device(plan *self, const soak_request *asked, json_t *card, size_t card_count,
+/* Adds the case of one GPU, or with NULL that of the CPU. The CPU's case leaves a core for the
+ * worker of each of `gpu_count` GPUs. */
+static bool add_device(plan *self, const soak_request *asked, gpu_info *gpu, size_t gpu_count,
                        error *problem)
 {
     const char **operands = (const char **)allocate(asked->count + 3, sizeof *operands);
     char *threads = format_string(
-        "threads=%.0f", fmax(1, (double)self->machine->performance_threads - (double)card_count));
+        "threads=%.0f", fmax(1, (double)self->machine->performance_threads - (double)gpu_count));
     size_t count = 0;
     operands[count++] = "gemm";
     for (size_t i = 0; i < asked->count; i++) {
         operands[count++] = asked->axes[i];
     }
-    if (!names_axis(asked, card ? "dtype=" : "threads=")) {
-        operands[count++] = card ? usual_type(card) : threads;
+    if (!names_axis(asked, gpu ? "dtype=" : "threads=")) {
+        operands[count++] = gpu ? usual_type(gpu) : threads;
     }
-    /* A long product leaves the card little time to cool while it is checked. */
-    if (member_is(card, "back_end", "cuda") && member_figure(card, "memory_bytes") >= 0x1p33 &&
-        !names_axis(asked, "size=")) {
+    /* A long product leaves the GPU little time to cool while it is checked. */
+    if (has_matrix_units(gpu) && gpu->memory_bytes >= 0x1p33 && !names_axis(asked, "size=")) {
         operands[count++] = "size=8192";
     }
-    json_t *only = card ? json_pack("[O]", card) : json_array();
+    const gpu_list only = {gpu, gpu != NULL};
+    const gpu_list *all = self->gpus;
     const size_t before = self->count;
-    json_array_append_new(self->kept, only);
-    self->cards = only;
-    self->on_cpu = !card;
+    self->gpus = &only;
+    self->on_cpu = !gpu;
     const bool ok = plan_operands(operands, count, self, problem) &&
                     (self->count == before + 1 ||
                      FAIL(problem, ERROR_INPUT, "a soak takes one value for each axis")) &&
-                    (!member_is(self->cases[before].params, "size", "best") ||
+                    (!property_is(&self->cases[before].params, "size", "best") ||
                      FAIL(problem, ERROR_INPUT, "a soak needs a size, and not best")) &&
                     set_fill(self, &self->cases[before], asked, problem);
+    self->gpus = all;
     free(threads);
     free((void *)operands);
-    return ok;
-}
-
-static bool add_all_reduce(plan *self, error *problem)
-{
-    case_rules rules = no_rules();
-    json_t *values = json_object();
-    rules.required = true;
-    const bool ok = plan_add(self, &collective_workload, values, rules, problem);
-    json_decref(values);
     return ok;
 }
 
@@ -118,15 +112,14 @@ bool plan_soak(plan *self, const char *const *axes, size_t count, const char *me
         }
     }
     if (self->mode == PLAN_EXCHANGES) {
-        return add_all_reduce(self, problem);
+        return plan_add_required(self, workload_named("collective"), NULL, problem);
     }
-    const json_t *cards = self->cards;
+    const size_t gpu_count = self->gpus ? self->gpus->count : 0;
     const bool on_cpu = self->on_cpu;
-    bool ok = !on_cpu || add_device(self, &asked, NULL, json_array_size(cards), problem);
-    for (size_t i = 0; ok && i < json_array_size(cards); i++) {
-        ok = add_device(self, &asked, json_array_get(cards, i), 0, problem);
+    bool ok = !on_cpu || add_device(self, &asked, NULL, gpu_count, problem);
+    for (size_t i = 0; ok && i < gpu_count; i++) {
+        ok = add_device(self, &asked, &self->gpus->items[i], 0, problem);
     }
-    self->cards = cards;
     self->on_cpu = on_cpu;
     return ok;
 }

@@ -1,97 +1,137 @@
 #include "commands/study/design.h"
 
-#include "commands/study/plan.h"
-#include "util/json.h"
+#include "exec/manifest.h"
+#include "model/run_json.h"
+#include "util/secrets.h"
 
 #include <stdlib.h>
 
-/* The Latin square is Williams's, in which each variant also follows each other one equally often.
- */
-static size_t variant_at(const json_t *factor, size_t replicate, size_t place, size_t count)
+/* The Latin square is Williams's, in which each variant follows each other one equally often. */
+static size_t variant_at(const study_factor *factor, size_t replicate, size_t place)
 {
-    if (member_is(factor, "order", "mirrored")) {
+    const size_t count = factor->variants.count;
+    if (!factor->latin) {
         return replicate % 2 == 0 ? place : count - 1 - place;
     }
     const size_t step = (place + 1) / 2;
     return (replicate + (place % 2 == 1 ? step : count - step)) % count;
 }
 
-/* NULL unless the variants differ, and only in settings that do nothing. */
-static const char *why_left_out(const study_subject *of, const json_t *variants)
+/* NULL unless the variants differ, and only in settings that make no difference to the subject. */
+static const char *why_left_out(const study_subject *of, const study_factor *factor)
 {
-    json_t *all = json_values(variants);
+    properties varied = {0};
+    FOR_EACH (variant, &factor->variants) {
+        properties changed =
+            settings_changed(&factor->variants.items->settings, &variant->settings);
+        properties_update(&varied, &changed);
+        properties_free(&changed);
+    }
     const char *reason = NULL;
     bool matters = false;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_array_get(all, 0), key, value) {
-        for (size_t i = 1; i < json_array_size(all); i++) {
-            if (!json_equal(value, json_object_get(json_array_get(all, i), key))) {
-                reason = why_setting_is_idle(of, key);
-                matters = matters || !reason;
-            }
+    for (size_t i = 0; i < study_settings_schema.count; i++) {
+        const char *key = study_settings_schema.fields[i].key;
+        if (key && property_has(&varied, key)) {
+            reason = why_setting_is_idle(of, key);
+            matters = matters || !reason;
         }
     }
-    json_decref(all);
+    properties_free(&varied);
     return matters ? NULL : reason;
 }
 
-/* Returns whether any of them uses the other node. */
-static bool add_runs(const study_subject *of, const json_t *study, const json_t *factor,
-                     json_t *runs)
+/* Stops once the design has too many runs. */
+static void add_replicate(const study_subject *of, const study_plan *study,
+                          const study_factor *factor, size_t replicate, study_design *design)
 {
-    json_t *variants = json_object_get(factor, "variants");
-    const size_t count = json_object_size(variants);
-    bool goes_far = false;
-    for (size_t at = 0; at < count * (size_t)member_integer(factor, "replicates") &&
-                        json_array_size(runs) <= MOST_STUDY_RUNS;
-         at++) {
-        const size_t rank = variant_at(factor, at / count, at % count, count);
-        void *entry = json_object_iter(variants);
-        for (size_t i = 0; i < rank; i++) {
-            entry = json_object_iter_next(variants, entry);
-        }
-        json_t *settings = json_object_iter_value(entry);
-        const char *name = member_text(factor, "name");
-        json_array_append_new(
-            runs, json_pack("{so ss ss sI sI sO so}", "name",
-                            json_sprintf("%02zu_%s_%s_r%zu", json_array_size(runs) + 1, name,
-                                         json_object_iter_key(entry), at / count + 1),
-                            "factor", name, "variant", json_object_iter_key(entry), "replicate",
-                            (json_int_t)(at / count) + 1, "rank", (json_int_t)rank, "settings",
-                            settings, "command", study_command(of, study, settings)));
-        goes_far = goes_far || member_is(settings, "cpu", "remote") ||
-                   member_is(settings, "noise", "other-node");
+    for (size_t place = 0; place < factor->variants.count && design->runs.count <= MOST_STUDY_RUNS;
+         place++) {
+        const size_t rank = variant_at(factor, replicate, place);
+        const study_variant *variant = &factor->variants.items[rank];
+        study_run *added = LIST_ADD(&design->runs);
+        *added = (study_run){format_string("%02zu_%s_%s_r%zu", design->runs.count, factor->name,
+                                           variant->name, replicate + 1),
+                             copy_string(factor->name),
+                             copy_string(variant->name),
+                             (int64_t)replicate + 1,
+                             (int64_t)rank,
+                             SCHEMA_CLONE(study_settings, &variant->settings),
+                             SCHEMA_NEW(study_command)};
+        *added->command = command_of_variant(of, study, &variant->settings);
     }
-    return goes_far;
 }
 
-bool design_study(const study_subject *of, const json_t *study, json_t **design, error *problem)
+static bool uses_other_node(const study_design *design)
 {
-    const json_t *factors = json_object_get(study, "factors");
-    json_t *runs = json_array();
-    json_t *notes = json_array();
-    *design = json_pack("{so sO so so}", "subject", json_text(of->title), "cycles",
-                        json_object_get(study, "cycles"), "notes", notes, "runs", runs);
-    json_object_set(*design, "sizes", of->is_outside ? json_object_get(study, "sizes") : NULL);
-    bool goes_far = false;
-    for (size_t i = 0; i < json_array_size(factors); i++) {
-        const json_t *factor = json_array_get(factors, i);
-        const char *reason = why_left_out(of, json_object_get(factor, "variants"));
-        if (reason) {
-            json_array_append_new(
-                notes, json_sprintf("%s is left out: %s.", member_text(factor, "name"), reason));
-        } else {
-            goes_far = add_runs(of, study, factor, runs) || goes_far;
+    FOR_EACH (each, &design->runs) {
+        if (each->settings->cpu == PLACE_REMOTE || each->settings->noise == NOISE_OTHER_NODE) {
+            return true;
         }
     }
-    char *stand_in = goes_far ? describe_stand_in_node(of) : NULL;
-    json_array_append_new(notes, json_string(stand_in));
-    free(stand_in);
-    if (json_array_size(runs) == 0) {
-        return FAIL(problem, ERROR_INPUT, "no factor applies to this subject: %s",
-                    json_string_value(json_array_get(notes, 0)));
+    return false;
+}
+
+bool design_study(const study_subject *of, const study_plan *study, study_design *design,
+                  error *problem)
+{
+    design->subject = copy_string(of->title);
+    design->cycles = study->cycles;
+    if (of->is_external) {
+        design->sizes = index_list_copy(&study->sizes);
     }
-    return json_array_size(runs) <= MOST_STUDY_RUNS ||
+    FOR_EACH (factor, &study->factors) {
+        const char *reason = why_left_out(of, factor);
+        if (reason) {
+            *LIST_ADD(&design->notes) = format_string("%s is left out: %s.", factor->name, reason);
+        }
+        for (size_t i = 0; !reason && i < (size_t)factor->replicates; i++) {
+            add_replicate(of, study, factor, i, design);
+        }
+    }
+    char *substitute = uses_other_node(design) ? describe_substitute_node(of) : NULL;
+    if (substitute) {
+        *LIST_ADD(&design->notes) = substitute;
+    }
+    if (design->runs.count == 0) {
+        return FAIL(problem, ERROR_INPUT, "no factor applies to this subject: %s",
+                    design->notes.count > 0 ? design->notes.items[0] : "");
+    }
+    return design->runs.count <= MOST_STUDY_RUNS ||
            FAIL(problem, ERROR_INPUT, "the plan has over %d runs", MOST_STUDY_RUNS);
+}
+
+/* The command as it would be typed in a shell. */
+static char *describe_run(const study_command *command)
+{
+    text_stream prefix;
+    FILE *stream = text_stream_open(&prefix);
+    FOR_EACH (each, &command->variables) {
+        fprintf(stream, "%s=%s ", each->name,
+                is_secret_name(each->name) ? REDACTED : scalar_string(each->value));
+    }
+    for (size_t i = 0; i < command->cpus.count; i++) {
+        fprintf(stream, "%s%zu", i ? "," : "taskset -c ", command->cpus.items[i]);
+    }
+    char *start = text_stream_close(&prefix);
+    string_list arguments = string_list_copy(&command->words);
+    string_list_add(&arguments, NULL);
+    char *plain = describe_command(start, (char *const *)arguments.items);
+    char *line =
+        command->noise_cpu == NO_INDEX
+            ? copy_string(plain)
+            : format_string("%s  # beside a busy loop on cpu %zu", plain, command->noise_cpu);
+    free(plain);
+    string_list_free(&arguments);
+    free(start);
+    return line;
+}
+
+study_design design_to_show(const study_design *design)
+{
+    study_design shown = SCHEMA_COPY(study_design, design);
+    redact_struct(&study_design_schema, &shown);
+    FOR_EACH_MUTABLE (each, &shown.runs) {
+        each->line = describe_run(each->command);
+    }
+    return shown;
 }

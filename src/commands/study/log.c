@@ -1,184 +1,216 @@
 #include "commands/study/log.h"
 
-#include "importers/log.h"
-#include "importers/nccl_rows.h"
+#include "commands/study/stored_json.h"
+#include "importers/nccl.h"
 #include "model/params.h"
-#include "model/record.h"
-#include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool add_nccl_row(const json_t *section, const json_t *row, json_t *cycles, error *problem)
+void study_log_free(study_log *log)
 {
-    const json_t *sides = json_object_get(row, "sides");
-    char *size = format_string("%lld", (long long)member_integer(row, "size"));
+    FOR_EACH (each, &log->cycles) {
+        free(each->items);
+    }
+    free(log->cycles.items);
+    name_set_free(&log->sizes);
+    properties_free(&log->versions);
+}
+
+const cycle_list *cycles_at(const study_log *log, const char *size)
+{
+    static const cycle_list none = {0};
+    const size_t index = name_set_find(&log->sizes, size);
+    return index == NO_INDEX ? &none : &log->cycles.items[index];
+}
+
+scalar size_value(const char *size)
+{
+    return *size && !size[strspn(size, "0123456789")] ? scalar_integer(strtoll(size, NULL, 10))
+                                                      : scalar_text(size);
+}
+
+static void add_cycle(study_log *log, const char *size, study_cycle cycle)
+{
+    const size_t index = name_set_add(&log->sizes, size);
+    cycle_list *cycles =
+        index < log->cycles.count ? &log->cycles.items[index] : LIST_ADD(&log->cycles);
+    *LIST_ADD(cycles) = cycle;
+}
+
+static bool add_nccl_row(const log_section *section, const nccl_row *row, study_log *log,
+                         error *problem)
+{
+    const nccl_placement *first = row->placements.items;
+    char *size = format_string("%lld", (long long)row->size);
     bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(sides); i++) {
-        char *wrong = why_side_is_wrong(section, row, json_array_get(sides, i));
+    for (size_t i = 0; ok && i < row->placements.count; i++) {
+        char *wrong = why_placement_is_wrong(section, row, first + i);
         ok = !wrong || FAIL(problem, ERROR_WRONG, "a wrong answer at %s bytes: %s", size, wrong);
         free(wrong);
     }
-    json_append_under(
-        cycles, size,
-        json_pack("{sO sO sO*}", "time_us", json_object_get(json_array_get(sides, 0), "time_us"),
-                  "busbw", json_object_get(json_array_get(sides, 0), "busbw"), "in_place_time_us",
-                  json_object_get(json_array_get(sides, 1), "time_us")));
+    add_cycle(log, size,
+              (study_cycle){{first->time_us, first->bus_bandwidth,
+                             row->placements.count > 1 ? first[1].time_us : NAN}});
     free(size);
     return ok;
 }
 
-static bool read_nccl(char *text, json_t *of_run, error *problem)
+static bool add_nccl_section(const log_section *section, study_log *log, error *problem)
 {
-    json_t *sections = json_array();
-    bool ok = read_log(text, sections, problem);
-    const json_t *section = json_array_get(sections, 0);
-    const json_t *rows = json_object_get(section, "rows");
-    ok = ok && ((json_array_size(sections) == 1 && member_is(section, "tool", "nccl-tests")) ||
-                FAIL(problem, ERROR_WRONG, "it does not hold exactly one run of nccl-tests"));
-    ok = ok && (!member_string(section, "failure") ||
-                FAIL(problem, ERROR_WRONG, "%s", member_text(section, "failure")));
-    for (size_t i = 0; ok && i < json_array_size(rows); i++) {
-        ok = add_nccl_row(section, json_array_get(rows, i), json_object_get(of_run, "cycles"),
-                          problem);
+    const log_source *source = &section->source;
+    const nccl_log *content = section->content;
+    if (source->failure) {
+        return FAIL(problem, ERROR_WRONG, "%s", source->failure);
     }
-    ok = ok &&
-         (!json_is_true(json_object_get(section, "cut_off")) ||
-          FAIL(problem, ERROR_WRONG, "it is cut off")) &&
-         (member_figure(section, "wrong_total") == 0 ||
-          FAIL(problem, ERROR_WRONG, "its footer counts wrong answers"));
-    json_object_set_new(of_run, "versions",
-                        json_pack("{ss? ss?}", "nccl-tests", member_string(section, "version"),
-                                  "gpu", member_string(section, "gpu")));
-    json_decref(sections);
+    FOR_EACH (row, &content->rows) {
+        if (!add_nccl_row(section, row, log, problem)) {
+            return false;
+        }
+    }
+    log->versions =
+        PROPERTIES({"nccl-tests", scalar_text(source->version)}, {"gpu", scalar_text(source->gpu)});
+    return (!source->cut_off || FAIL(problem, ERROR_WRONG, "it is cut off")) &&
+           (source->wrong_total == 0 ||
+            FAIL(problem, ERROR_WRONG, "its footer counts wrong answers"));
+}
+
+static bool read_nccl(char *text, study_log *log, error *problem)
+{
+    log_sections sections = {0};
+    const bool ok =
+        read_log(text, &sections, problem) &&
+        ((sections.count == 1 && sections.items[0]->format == &nccl_format) ||
+         FAIL(problem, ERROR_WRONG, "it does not hold exactly one run of nccl-tests")) &&
+        add_nccl_section(sections.items[0], log, problem);
+    log_sections_free(&sections);
     return ok;
 }
 
-static char *describe_case(const json_t *row, bool by_size)
+/* The case's size, or its label without the axes that a study sets. The caller frees it. */
+static char *describe_case(const result *of, bool by_size)
 {
-    json_t *params = json_copy(json_object_get(row, "params"));
-    const json_t *size = json_object_get(params, "size");
-    json_object_del(params, "placement");
-    json_object_del(params, "blocking");
-    json_object_del(params, "timing");
-    char *text = by_size && json_is_integer(size) ? format_string("%lld", json_integer_value(size))
-                 : by_size && json_is_string(size)
-                     ? format_string("%s", json_string_value(size))
-                     : case_label(member_text(row, "device"), member_text(row, "workload"), params);
-    json_decref(params);
+    const scalar size = property_get(&of->params, "size");
+    if (by_size && size.kind == SCALAR_INTEGER) {
+        return format_string("%lld", (long long)size.integer);
+    }
+    if (by_size && size.kind == SCALAR_TEXT) {
+        return copy_string(size.text);
+    }
+    properties params = properties_copy(&of->params);
+    property_remove(&params, "placement");
+    property_remove(&params, "blocking");
+    property_remove(&params, "timing");
+    char *text = case_label(of->device, of->workload, &params);
+    properties_free(&params);
     return text;
 }
 
 /* Whether its size alone tells each case from the others. */
-static bool sizes_suffice(const json_t *rows)
+static bool sizes_suffice(const result_list *results)
 {
-    json_t *seen = json_object();
-    bool distinct = true;
-    for (size_t i = 0; distinct && i < json_array_size(rows); i++) {
-        char *size = describe_case(json_array_get(rows, i), true);
-        char *whole = describe_case(json_array_get(rows, i), false);
-        distinct = !json_object_get(seen, size) || member_is(seen, size, whole);
-        json_object_set_new(seen, size, json_string(whole));
+    name_set sizes = {0};
+    name_set cases = {0};
+    FOR_EACH (each, results) {
+        char *size = describe_case(each, true);
+        char *whole = describe_case(each, false);
+        name_set_add(&sizes, size);
+        name_set_add(&cases, whole);
         free(whole);
         free(size);
     }
-    json_decref(seen);
+    const bool distinct = sizes.names.count >= cases.names.count;
+    name_set_free(&cases);
+    name_set_free(&sizes);
     return distinct;
 }
 
-static double round_time_us(const json_t *row, const json_t *round)
+static double round_time_us(const result *of, const round_record *round)
 {
-    const double ratio = member_figure(round, "value") / member_figure(row, "value");
-    return 1e6 * member_figure(row, "seconds") *
-           (member_is(row, "better", "lower") ? ratio : 1 / ratio);
+    const double ratio = round->value / of->figure.value;
+    const double time_us = 1e6 * of->seconds * (of->better == LOWER_IS_BETTER ? ratio : 1 / ratio);
+    return isfinite(time_us) ? time_us : NAN;
 }
 
-/* A case in place follows the same one out of place. */
-static void add_result(const json_t *row, const char *size, json_t *cycles)
+/* A second result of one size is the in-place form of the first. */
+static void add_result(const result *of, const char *size, study_log *log)
 {
-    const json_t *rounds = json_object_get(row, "rounds");
-    const json_t *apart = json_object_get(cycles, size);
-    for (size_t i = 0; i < json_array_size(rounds); i++) {
-        const json_t *round = json_array_get(rounds, i);
-        if (apart) {
-            json_object_set_new(json_array_get(apart, i), "in_place_time_us",
-                                json_figure(round_time_us(row, round)));
-        } else {
-            json_append_under(
-                cycles, size,
-                json_pack("{so sO*}", "time_us", json_figure(round_time_us(row, round)), "busbw",
-                          member_is(row, "workload", "collective") ? json_object_get(round, "value")
-                                                                   : NULL));
+    const cycle_list out_of_place = *cycles_at(log, size);
+    const bool has_bus_bandwidth = of->traits.topology == TOPOLOGY_ALL_RANKS;
+    for (size_t i = 0; i < of->rounds.count; i++) {
+        const round_record *round = &of->rounds.items[i];
+        const double time_us = round_time_us(of, round);
+        if (out_of_place.count == 0) {
+            add_cycle(log, size,
+                      (study_cycle){{time_us, has_bus_bandwidth ? round->value : NAN, NAN}});
+        } else if (i < out_of_place.count) {
+            out_of_place.items[i].figures[CYCLE_IN_PLACE_US] = time_us;
         }
     }
 }
 
-static bool read_record(const char *text, json_t *of_run, error *problem)
+static bool read_own_run(const char *text, study_log *log, error *problem)
 {
-    json_t *record = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
-    const json_t *rows = json_object_get(record, "results");
-    const bool by_size = sizes_suffice(rows);
-    bool ok = (json_object_get(record, "complete") == json_true() ||
-               FAIL(problem, ERROR_WRONG, "it is cut off")) &&
-              record_check(record, problem);
-    for (size_t i = 0; ok && i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        char *size = describe_case(row, by_size);
-        ok = member_is(row, "status", "ok") ||
-             FAIL(problem, ERROR_WRONG, "%s at %.200s: %s", member_text(row, "status"), size,
-                  member_text(row, "reason"));
-        add_result(row, size, json_object_get(of_run, "cycles"));
+    run loaded = run_empty(NULL);
+    bool ok = read_leading_run(text, &loaded, problem);
+    const bool by_size = ok && sizes_suffice(&loaded.results);
+    for (size_t i = 0; ok && i < loaded.results.count; i++) {
+        const result *each = &loaded.results.items[i];
+        char *size = describe_case(each, by_size);
+        ok = each->status == STATUS_OK ||
+             FAIL(problem, ERROR_WRONG, "%s at %.200s: %s", status_names[each->status], size,
+                  or_empty(each->reason));
+        add_result(each, size, log);
         free(size);
     }
-    json_object_set_new(of_run, "versions",
-                        json_pack("{ss? ss?}", "truepeak",
-                                  member_string(json_object_get(record, "manifest"), "version"),
-                                  "library",
-                                  member_string(json_object_get(json_array_get(rows, 0), "metrics"),
-                                                "library_version")));
-    json_decref(record);
+    const char *library = loaded.results.count > 0
+                              ? metric_string(loaded.results.items, METRIC_LIBRARY_VERSION)
+                              : NULL;
+    log->versions = PROPERTIES({"truepeak", scalar_text(loaded.manifest.version)},
+                               {"library", scalar_text(library)});
+    run_free(&loaded);
     return ok;
 }
 
-static bool check_cycles(json_t *cycles, error *problem)
+static bool check_cycles(const study_log *log, error *problem)
 {
-    const size_t usual = json_array_size(json_object_iter_value(json_object_iter(cycles)));
-    const char *size = NULL;
-    json_t *list = NULL;
-    json_object_foreach (cycles, size, list) {
-        if (json_array_size(list) != usual) {
+    for (size_t i = 0; i < log->cycles.count; i++) {
+        const char *size = log->sizes.names.items[i];
+        const cycle_list *cycles = &log->cycles.items[i];
+        if (cycles->count != log->cycles.items[0].count) {
             return FAIL(problem, ERROR_WRONG,
                         "a row is missing: size %.200s has %zu, and the first has %zu", size,
-                        json_array_size(list), usual);
+                        cycles->count, log->cycles.items[0].count);
         }
-        for (size_t i = 0; i < usual; i++) {
-            if (!(member_figure(json_array_get(list, i), "time_us") > 0)) {
-                return FAIL(problem, ERROR_WRONG, "cycle %zu of size %.200s has no time", i + 1,
+        for (size_t j = 0; j < cycles->count; j++) {
+            if (!(cycles->items[j].figures[CYCLE_TIME_US] > 0)) {
+                return FAIL(problem, ERROR_WRONG, "cycle %zu of size %.200s has no time", j + 1,
                             size);
             }
         }
     }
-    return usual > 0 || FAIL(problem, ERROR_WRONG, "it has no rows");
+    return log->cycles.count > 0 || FAIL(problem, ERROR_WRONG, "it has no rows");
 }
 
-bool read_study_log(const char *path, json_t *of_run, error *problem)
+bool read_study_log(const char *path, study_log *log, error *problem)
 {
     char *text = NULL;
-    bool ends_in_nuls = false; /* a log's footer shows whether it is whole */
+    bool ends_in_nuls = false; /* unused, because a log's footer shows whether it is complete */
     if (!file_read_log(path, &text, &ends_in_nuls, problem)) {
+        problem->kind = ERROR_WRONG;
         return false;
     }
     const char *mark = strstr(text, FAILED_RUN_MARK);
     const char *reason = mark ? mark + strlen(FAILED_RUN_MARK) : "";
     char *ending = format_string("%.*s", (int)strcspn(reason, "\r\n"), reason);
-    const bool is_record = text[strspn(text, " \t\r\n")] == '{';
-    json_object_set_new(of_run, "cycles", json_object());
-    bool ok = (is_record ? read_record(text, of_run, problem) : read_nccl(text, of_run, problem)) &&
-              check_cycles(json_object_get(of_run, "cycles"), problem);
-    /* The log's own account is the better one, where it has any. */
-    if (mark && (ok || json_object_size(json_object_get(of_run, "cycles")) == 0)) {
+    const bool is_own = text[strspn(text, " \t\r\n")] == '{';
+    bool ok = (is_own ? read_own_run(text, log, problem) : read_nccl(text, log, problem)) &&
+              check_cycles(log, problem);
+    /* A fault in the log's own rows explains more than the way in which the process ended. */
+    if (mark && (ok || log->cycles.count == 0)) {
         ok = FAIL(problem, ERROR_WRONG, "%s", ending);
     }
     problem->kind = ERROR_WRONG;

@@ -1,7 +1,6 @@
-#include "commands/study/recommendations.h"
+#include "commands/study/analysis.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,46 +13,45 @@ typedef struct {
     const char *name;
     double worst_cv_percent, worst_change_percent, worst_loss_percent;
     bool slower, faster, crowded;
-} showing;
+} variant_score;
 
-static size_t gather_showings(const json_t *groups, showing *all)
+/* `members` are the groups of one factor. Returns how many variants they have. */
+static size_t score_variants(const study_group *groups, const index_list *members,
+                             variant_score *all)
 {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *each = json_array_get(groups, i);
-        if (count == 0 || !member_is(each, "variant", all[count - 1].name)) {
-            all[count++].name = member_text(each, "variant");
+    FOR_EACH (index, members) {
+        const study_group *each = &groups[*index];
+        if (count == 0 || !text_is(each->variant, all[count - 1].name)) {
+            all[count++].name = each->variant;
         }
-        showing *own = &all[count - 1];
-        own->worst_cv_percent =
-            fmax(own->worst_cv_percent, member_figure(each, "cycle_cv_percent"));
-        own->worst_change_percent = fmax(
-            own->worst_change_percent, fabs(member_figure(each, "relative_to_reference_percent")));
-        own->worst_loss_percent =
-            fmax(own->worst_loss_percent, member_figure(each, "relative_to_reference_percent"));
-        own->slower = own->slower || member_is(each, "effect", "slower");
-        own->crowded = json_is_true(json_object_get(each, "crowded"));
-        own->faster = own->faster || member_is(each, "effect", "faster");
+        variant_score *own = &all[count - 1];
+        own->worst_cv_percent = fmax(own->worst_cv_percent, each->cycle_cv_percent);
+        own->worst_change_percent = fmax(own->worst_change_percent, fabs(each->change_percent));
+        own->worst_loss_percent = fmax(own->worst_loss_percent, each->change_percent);
+        own->slower = own->slower || each->effect == EFFECT_SLOWER;
+        own->faster = own->faster || each->effect == EFFECT_FASTER;
+        own->crowded = each->crowded;
     }
     return count;
 }
 
-static double calls_in(const showing *of)
+static double calls_in(const variant_score *of)
 {
     return strtod(of->name + strcspn(of->name, "0123456789"), NULL);
 }
 
-/* That no effect could be shown is no reason to cut calls: the figure must also be steady, and no
- * further over the reference's than that varies.
- */
-static const showing *choose(const char *factor, const showing *all, size_t count, const char **why)
+/* A variant with fewer calls needs more than the lack of a proven effect: it must be steady, and no
+ * slower than the reference by more than the reference varies. */
+static const variant_score *choose(const char *factor, const variant_score *all, size_t count,
+                                   const char **why)
 {
     const bool counts_calls = strcmp(factor, "warmup") == 0 || strcmp(factor, "iterations") == 0;
-    /* These change what is measured, so a faster one is no better. */
+    /* These two change what is measured, so a faster variant is not a better one. */
     const bool is_fixed = strcmp(factor, "blocking") == 0 || strcmp(factor, "noise") == 0;
-    const showing *chosen = all;
+    const variant_score *chosen = all;
     *why = "the reference";
-    for (const showing *each = all + 1; each < all + count && !is_fixed; each++) {
+    for (const variant_score *each = all + 1; each < all + count && !is_fixed; each++) {
         const bool steady = each->worst_cv_percent <= steady_cv_percent;
         if (each->slower ||
             (!each->faster && each->worst_loss_percent > fmax(1, all->worst_cv_percent))) {
@@ -75,69 +73,74 @@ static const showing *choose(const char *factor, const showing *all, size_t coun
     return chosen;
 }
 
-static json_t *settings_of(const json_t *runs, const char *factor, const char *variant)
+/* The variant's values for the settings in which the factor's runs differ. */
+static properties settings_of(const study_design *design, const char *factor, const char *variant)
 {
-    const json_t *own = NULL;
-    json_t *changed = json_object();
+    const study_settings *own = NULL;
+    properties changed = {0};
+    /* The second pass covers the runs before the variant's first. */
     for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < json_array_size(runs); i++) {
-            const json_t *each = json_array_get(runs, i);
-            json_t *settings =
-                member_is(each, "factor", factor) ? json_object_get(each, "settings") : NULL;
-            own = settings && member_is(each, "variant", variant) ? settings : own;
-            const char *key = NULL;
-            json_t *value = NULL;
-            json_object_foreach (settings, key, value) {
-                if (own && !json_equal(value, json_object_get(own, key))) {
-                    json_object_set(changed, key, json_object_get(own, key));
-                }
+        FOR_EACH (each, &design->runs) {
+            const study_settings *settings = text_is(each->factor, factor) ? each->settings : NULL;
+            own = settings && text_is(each->variant, variant) ? settings : own;
+            if (own && settings) {
+                properties differing = settings_changed(own, settings);
+                properties_update(&changed, &differing);
+                properties_free(&differing);
             }
         }
     }
     return changed;
 }
 
-static json_t *recommend_for(const char *factor, const json_t *groups, const json_t *runs)
+/* The caller frees it. */
+static char *describe_others(const variant_score *all, size_t count, const variant_score *chosen)
 {
-    showing *all = allocate(json_array_size(groups), sizeof *all);
-    const size_t count = gather_showings(groups, all);
-    const char *ground = NULL;
-    const showing *chosen = choose(factor, all, count, &ground);
-    char *moved = NULL;
-    for (const showing *each = all + 1; each < all + count; each++) {
+    string_list effects = {0};
+    for (const variant_score *each = all + 1; each < all + count; each++) {
         const char *effect = each->slower ? " is slower" : each->faster ? " is faster" : "";
         if ((*effect || each->crowded) && each != chosen) {
-            append_string(&moved, "%s%s%s%s%s", moved ? ", " : "", each->name, effect,
-                          *effect && each->crowded ? " and" : "",
-                          each->crowded ? " keeps threads waiting for a CPU" : "");
+            *LIST_ADD(&effects) = format_string(
+                "%s%s%s%s", each->name, effect, *effect && each->crowded ? " and" : "",
+                each->crowded ? " keeps threads waiting for a CPU" : "");
         }
     }
-    json_t *recommendation =
-        json_pack("{ss ss so so}", "factor", factor, "variant", chosen->name, "settings",
-                  settings_of(runs, factor, chosen->name), "why",
-                  json_sprintf("It is %s; %s.%s", ground,
-                               moved ? moved : "no other variant has a clear effect",
-                               chosen->worst_cv_percent > steady_cv_percent
-                                   ? " Its CV is over 5%, so quote no exact figure from it."
-                                   : ""));
-    free(moved);
-    free(all);
-    return recommendation;
+    char *text = effects.count > 0 ? string_list_join(&effects, ", ")
+                                   : copy_string("no other variant has a clear effect");
+    string_list_free(&effects);
+    return text;
 }
 
-json_t *recommend(const json_t *groups, const json_t *runs)
+static study_recommendation recommend_for(const index_group *factor, const study_group *groups,
+                                          const study_design *design)
 {
-    json_t *by_factor = json_object();
-    json_t *recommendations = json_array();
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        json_t *each = json_array_get(groups, i);
-        json_append_under(by_factor, member_text(each, "matrix"), json_incref(each));
+    variant_score *all = allocate(factor->members.count, sizeof *all);
+    const size_t count = score_variants(groups, &factor->members, all);
+    const char *ground = NULL;
+    const variant_score *chosen = choose(factor->key, all, count, &ground);
+    char *others = describe_others(all, count, chosen);
+    const study_recommendation made = {
+        copy_string(factor->key), copy_string(chosen->name),
+        settings_of(design, factor->key, chosen->name),
+        format_string("It is %s; %s.%s", ground, others,
+                      chosen->worst_cv_percent > steady_cv_percent
+                          ? " Its CV is over 5%, so quote no exact figure from it."
+                          : "")};
+    free(others);
+    free(all);
+    return made;
+}
+
+recommendation_list recommend(const study_group_list *groups, const study_design *design)
+{
+    index_groups by_factor = {0};
+    recommendation_list made = {0};
+    for (size_t i = 0; i < groups->count; i++) {
+        groups_add(&by_factor, groups->items[i].factor, i);
     }
-    const char *factor = NULL;
-    json_t *own = NULL;
-    json_object_foreach (by_factor, factor, own) {
-        json_array_append_new(recommendations, recommend_for(factor, own, runs));
+    FOR_EACH (factor, &by_factor) {
+        *LIST_ADD(&made) = recommend_for(factor, groups->items, design);
     }
-    json_decref(by_factor);
-    return recommendations;
+    groups_free(&by_factor);
+    return made;
 }

@@ -1,114 +1,110 @@
 #include "commands/study/runs.h"
 
+#include "checks/judge.h"
 #include "commands/study/analysis.h"
-#include "commands/study/folder.h"
-#include "commands/study/log.h"
-#include "commands/study/series.h"
-#include "commands/study/trial.h"
+#include "commands/study/stored_json.h"
 #include "commands/study/view.h"
-#include "model/redaction.h"
 #include "model/store.h"
-#include "util/alloc.h"
 #include "util/clock.h"
-#include "util/file.h"
-#include "util/json.h"
 #include "util/progress.h"
 #include "util/secrets.h"
 
 #include <stdlib.h>
 
-static bool make_run(const supervisor *boss, const json_t *of_run, const json_t *cards,
-                     child **watcher, const char *folder, error *problem)
+static bool make_run(const supervisor_state *supervisor, const study_run *which,
+                     const gpu_list *gpus, child **monitor_worker, const char *folder,
+                     error *problem)
 {
-    trial_outcome outcome = run_trial(boss, json_object_get(of_run, "command"), cards, watcher);
-    if (outcome.failure) {
-        append_string(&outcome.output, "\n" FAILED_RUN_MARK "%s\n",
-                      member_text(outcome.failure, "reason"));
-    }
-    /* Our own record is redacted already, and must stay valid JSON. */
+    trial_outcome outcome = run_trial(supervisor, which->command, gpus, monitor_worker);
+    /* truepeak's own output is redacted already, and must stay valid JSON. */
     char *redacted = *outcome.output == '{' ? NULL : redact_text(outcome.output);
-    const bool ok = supervisor_interrupted(boss) ||
-                    study_folder_add(folder, of_run, redacted ? redacted : outcome.output,
-                                     outcome.samples, problem);
+    const bool ok = supervisor_interrupted(supervisor) ||
+                    study_folder_add(folder, which, redacted ? redacted : outcome.output,
+                                     &outcome.samples, problem);
     free(redacted);
-    json_decref(outcome.samples);
-    json_decref(outcome.failure);
+    SCHEMA_FREE_LIST(study_sample, &outcome.samples);
     free(outcome.output);
     return ok;
 }
 
-bool carry_out_study(const supervisor *boss, json_t *design, const json_t *cards,
-                     const char *folder, bool quiet, size_t *done, error *problem)
+bool carry_out_study(const supervisor_state *supervisor, const study_design *design,
+                     const gpu_list *gpus, const char *folder, bool quiet, size_t *done,
+                     error *problem)
 {
-    const json_t *runs = json_object_get(design, "runs");
     const progress bar = progress_start(quiet);
     const double began_seconds = clock_seconds();
-    child *watcher = NULL;
+    child *monitor_worker = NULL;
     bool ok = true;
-    for (*done = 0; *done < json_array_size(runs) && !supervisor_interrupted(boss); ++*done) {
-        json_t *each = json_array_get(runs, *done);
-        error unfinished;
-        if (study_run_is_done(folder, design, each, &unfinished)) {
+    for (*done = 0; *done < design->runs.count && !supervisor_interrupted(supervisor); ++*done) {
+        const study_run *each = &design->runs.items[*done];
+        if (study_run_is_done(folder, design, each)) {
             continue;
         }
-        progress_show(&bar, (double)*done / (double)json_array_size(runs),
-                      clock_seconds() - began_seconds, member_text(each, "name"));
-        ok = make_run(boss, each, cards, &watcher, folder, problem);
-        if (!ok || !study_run_is_done(folder, design, each, &unfinished)) {
+        progress_show(&bar, (double)*done / (double)design->runs.count,
+                      clock_seconds() - began_seconds, each->name);
+        ok = make_run(supervisor, each, gpus, &monitor_worker, folder, problem);
+        if (!ok || !study_run_is_done(folder, design, each)) {
             break;
         }
     }
-    child_dismiss(&watcher, 1);
+    child_stop(&monitor_worker, 1);
     progress_end(&bar);
     return ok;
 }
 
-/* Takes the document. */
-static bool write_file(const char *folder, const char *name, json_t *document, view *layout,
-                       output_format format, error *problem)
+/* The file's ending gives its format. */
+static bool write_file(const char *folder, const char *name, document shown, error *problem)
 {
-    char *path = format_string("%s/%s", folder, name);
-    char *text = report_text(document, layout, format);
-    const bool ok = file_replace(path, text, problem);
-    free(text);
-    free(path);
-    json_decref(document);
-    return ok;
+    return study_folder_write(folder, name, report_text(&shown, format_of_file(name)), problem);
 }
 
-static json_t *list_commands(const json_t *design)
+static bool write_summaries(const char *folder, const run *concluded, const finished_runs *runs,
+                            error *problem)
 {
-    const json_t *runs = json_object_get(design, "runs");
-    json_t *list = json_array();
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *each = json_array_get(runs, i);
-        json_array_append_new(list, json_pack("{ss ss? sO?}", "name", member_text(each, "name"),
-                                              "command", member_string(each, "line"), "versions",
-                                              json_object_get(each, "versions")));
+    static const command_view *const views[] = {&study_view, NULL};
+    return store_replace(folder, concluded, problem) &&
+           study_folder_finish(folder, &concluded->manifest, problem) &&
+           write_file(folder, "raw_measurements.csv", struct_document(runs, NULL, measurement_rows),
+                      problem) &&
+           write_file(folder, "telemetry_raw.csv", struct_document(runs, NULL, sample_rows),
+                      problem) &&
+           write_file(folder, "telemetry_summary.csv",
+                      struct_document(runs, NULL, sample_summary_rows), problem) &&
+           write_file(folder, "summary.csv", run_document(concluded, views), problem) &&
+           write_file(folder, "summary.md", run_document(concluded, views), problem);
+}
+
+static void list_runs(const finished_runs *runs, run_manifest *manifest)
+{
+    LIST(listed_run) listed = {0};
+    FOR_EACH (each, runs) {
+        *LIST_ADD(&listed) =
+            (listed_run){each->planned->name, each->planned->line, each->log.versions};
     }
-    return list;
+    property_encode_list(&manifest->sections, "runs", &listed_run_schema, 0, &listed);
+    free(listed.items);
 }
 
-bool conclude_study(const char *from, json_t *design, json_t *record, const char *to,
+bool conclude_study(const char *from, const study_design *design, run *into, const char *to,
                     error *problem)
 {
+    finished_runs runs = {0};
     error fault;
-    if (!study_folder_load(from, design, &fault)) {
-        fail_study(record, &fault);
+    bool ok = true;
+    if (study_folder_load(from, design, &runs, &fault)) {
+        study_summary summary = summarise_study(design, &runs);
+        property_encode(&into->sections, STUDY_SECTION, &study_summary_schema, &summary);
+        SCHEMA_FREE(study_summary, &summary);
+        list_runs(&runs, &into->manifest);
+        ok = write_summaries(to, into, &runs, problem);
+    } else {
+        run_add_finding(into, FINDING_BAD_RUN, on_host(ALL_HOSTS),
+                        "%s. Nothing is summarised. Mend the cause, and run the same command with "
+                        "the same --out: it keeps the runs that were good.",
+                        fault.message);
         /* The finding may quote a log that another program saved. */
-        redact_document(record);
-        return true;
+        run_redact(into);
     }
-    judge_study(record, design);
-    json_object_set_new(json_object_get(record, "manifest"), "runs", list_commands(design));
-    return store_replace(to, record, problem) &&
-           study_folder_finish(to, json_object_get(record, "manifest"), problem) &&
-           write_file(to, "raw_measurements.csv", list_measurements(design), measurement_rows,
-                      FORMAT_CSV, problem) &&
-           write_file(to, "telemetry_raw.csv", list_samples(design), sample_rows, FORMAT_CSV,
-                      problem) &&
-           write_file(to, "telemetry_summary.csv", summarise_samples(design), sample_summary_rows,
-                      FORMAT_CSV, problem) &&
-           write_file(to, "summary.csv", json_incref(record), study_rows, FORMAT_CSV, problem) &&
-           write_file(to, "summary.md", json_incref(record), run_view, FORMAT_MARKDOWN, problem);
+    finished_runs_free(&runs);
+    return ok;
 }

@@ -1,120 +1,144 @@
-#include "commands/study/series.h"
+#include "commands/study/view.h"
 
-#include "commands/study/analysis.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "commands/study/folder.h"
+#include "report/figure_cells.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-static json_t *row_for(const json_t *of_run)
+static void add_size(const char *size, page *out)
 {
-    return json_pack("{ss ss ss sI}", "run", member_text(of_run, "name"), "matrix",
-                     member_text(of_run, "factor"), "variant", member_text(of_run, "variant"),
-                     "replicate", (json_int_t)member_integer(of_run, "replicate"));
+    const scalar value = size_value(size);
+    if (value.kind == SCALAR_INTEGER) {
+        add_exact(scalar_number(value), out);
+    } else {
+        page_words(out, size);
+    }
 }
 
-json_t *list_measurements(const json_t *design)
+void measurement_rows(const void *item, page *out)
 {
-    const json_t *runs = json_object_get(design, "runs");
-    json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const char *size = NULL;
-        json_t *cycles = NULL;
-        json_object_foreach (json_object_get(json_array_get(runs, i), "cycles"), size, cycles) {
-            for (size_t j = 0; j < json_array_size(cycles); j++) {
-                json_t *row = row_for(json_array_get(runs, i));
-                json_object_update(row, json_array_get(cycles, j));
-                json_object_update_new(row, json_pack("{so sI sO?}", "size_bytes", size_value(size),
-                                                      "cycle", (json_int_t)j + 1, "busbw_GBs",
-                                                      json_object_get(row, "busbw")));
-                json_array_append_new(rows, row);
+    static const column columns[] = {
+        {"run", false},      {"matrix", false},   {"variant", false},
+        {"replicate", true}, {"cycle", true},     {"size_bytes", false},
+        {"time_us", true},   {"busbw_GBs", true}, {"in_place_time_us", true}};
+    page_table(out, columns, COUNT_OF(columns));
+    FOR_EACH (each, (const finished_runs *)item) {
+        for (size_t i = 0; i < each->log.cycles.count; i++) {
+            const cycle_list *cycles = &each->log.cycles.items[i];
+            for (size_t j = 0; j < cycles->count; j++) {
+                page_words(out, each->planned->name);
+                page_words(out, each->planned->factor);
+                page_words(out, each->planned->variant);
+                add_exact((double)each->planned->replicate, out);
+                add_exact((double)j + 1, out);
+                add_size(each->log.sizes.names.items[i], out);
+                for (size_t figure = 0; figure < CYCLE_FIGURES; figure++) {
+                    add_exact(cycles->items[j].figures[figure], out);
+                }
             }
         }
     }
-    return rows;
 }
 
-/* A GPU reports any kernel at all; a CPU has the sampling itself to do. */
-static bool is_busy(const json_t *sample)
+/* A GPU is busy with any load at all. The CPU's threshold allows for the sampling itself. */
+static bool is_busy(const study_sample *sample)
 {
-    return member_figure(sample, "utilisation") >= (member_is(sample, "device", "cpu") ? 25 : 1);
+    return sample->reading.signals[GPU_UTILISATION] >= (text_is(sample->device, "cpu") ? 25 : 1);
 }
 
-json_t *list_samples(const json_t *design)
+/* These continue gpu_signal. */
+enum { SIGNAL_STEAL = GPU_SIGNALS, SIGNAL_RUN_QUEUE_WAIT };
+
+static double signal_of(const study_sample *sample, int signal)
 {
-    static const char *const renamed[][2] = {{"at", "at_seconds"},
-                                             {"clock", "clock_mhz"},
-                                             {"temperature", "temperature_celsius"},
-                                             {"power", "power_watts"},
-                                             {"utilisation", "utilisation_percent"}};
-    const json_t *runs = json_object_get(design, "runs");
-    json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *samples = json_object_get(json_array_get(runs, i), "samples");
-        for (size_t j = 0; j < json_array_size(samples); j++) {
-            json_t *row = row_for(json_array_get(runs, i));
-            json_object_update(row, json_array_get(samples, j));
-            json_object_set_new(row, "busy", json_boolean(is_busy(row)));
-            for (size_t k = 0; k < COUNT_OF(renamed); k++) {
-                json_object_set(row, renamed[k][1], json_object_get(row, renamed[k][0]));
+    return signal == SIGNAL_STEAL            ? sample->steal
+           : signal == SIGNAL_RUN_QUEUE_WAIT ? sample->run_queue_wait
+                                             : sample->reading.signals[signal];
+}
+
+void sample_rows(const void *item, page *out)
+{
+    static const column columns[] = {{"run", false},
+                                     {"device", false},
+                                     {"at_seconds", true},
+                                     {"busy", false},
+                                     {"utilisation_percent", true},
+                                     {"pstate", true},
+                                     {"clock_mhz", true},
+                                     {"temperature_celsius", true},
+                                     {"power_watts", true},
+                                     {"steal", true},
+                                     {"run_queue_wait", true}};
+    static const int signals[] = {GPU_UTILISATION,      GPU_PSTATE, GPU_CLOCK,
+                                  GPU_TEMPERATURE,      GPU_POWER,  SIGNAL_STEAL,
+                                  SIGNAL_RUN_QUEUE_WAIT};
+    page_table(out, columns, COUNT_OF(columns));
+    FOR_EACH (each, (const finished_runs *)item) {
+        FOR_EACH (sample, &each->samples) {
+            page_words(out, each->planned->name);
+            page_words(out, sample->device);
+            add_exact(sample->reading.at_seconds, out);
+            page_words(out, is_busy(sample) ? "true" : "false");
+            for (size_t i = 0; i < COUNT_OF(signals); i++) {
+                add_exact(signal_of(sample, signals[i]), out);
             }
-            json_array_append_new(rows, row);
         }
     }
-    return rows;
 }
 
-static json_t *summarise_device(const json_t *of_run, const char *sampled, const json_t *samples)
+static void add_device_summary(const finished_run *of, const index_group *sampled, page *out)
 {
     static const struct {
-        const char *key, *signal;
-        double share;
-    } figures[] = {{"worst_pstate", "pstate", 1},
-                   {"min_clock_mhz", "clock", 0},
-                   {"median_clock_mhz", "clock", 0.5},
-                   {"max_clock_mhz", "clock", 1},
-                   {"max_temperature_celsius", "temperature", 1},
-                   {"max_power_watts", "power", 1},
-                   {"median_steal", "steal", 0.5},
-                   {"median_run_queue_wait", "run_queue_wait", 0.5}};
-    json_t *row = row_for(of_run);
-    double *values = allocate(json_array_size(samples), sizeof *values);
-    size_t busy = 0;
-    for (size_t i = 0; i < COUNT_OF(figures); i++) {
-        busy = 0;
-        for (size_t j = 0; j < json_array_size(samples); j++) {
-            if (is_busy(json_array_get(samples, j))) {
-                values[busy++] = member_figure(json_array_get(samples, j), figures[i].signal);
-            }
+        int signal;
+        double quantile;
+    } figures[] = {
+        {GPU_PSTATE, 1},      {GPU_CLOCK, 0}, {GPU_CLOCK, 0.5},    {GPU_CLOCK, 1},
+        {GPU_TEMPERATURE, 1}, {GPU_POWER, 1}, {SIGNAL_STEAL, 0.5}, {SIGNAL_RUN_QUEUE_WAIT, 0.5}};
+    index_list busy = {0};
+    FOR_EACH (index, &sampled->members) {
+        if (is_busy(&of->samples.items[*index])) {
+            *LIST_ADD(&busy) = *index;
         }
-        json_object_set_new(row, figures[i].key,
-                            json_figure(percentile(values, busy, figures[i].share)));
     }
-    json_object_update_new(row, json_pack("{ss sI sI}", "device", sampled, "samples",
-                                          (json_int_t)json_array_size(samples), "busy_samples",
-                                          (json_int_t)busy));
+    page_words(out, of->planned->name);
+    page_words(out, sampled->key);
+    add_exact((double)sampled->members.count, out);
+    add_exact((double)busy.count, out);
+    double *values = allocate(busy.count, sizeof *values);
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        for (size_t j = 0; j < busy.count; j++) {
+            values[j] = signal_of(&of->samples.items[busy.items[j]], figures[i].signal);
+        }
+        add_exact(percentile(values, busy.count, figures[i].quantile), out);
+    }
     free(values);
-    return row;
+    free(busy.items);
 }
 
-json_t *summarise_samples(const json_t *design)
+void sample_summary_rows(const void *item, page *out)
 {
-    const json_t *runs = json_object_get(design, "runs");
-    json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        const json_t *samples = json_object_get(json_array_get(runs, i), "samples");
-        json_t *by_device = json_object();
-        for (size_t j = 0; j < json_array_size(samples); j++) {
-            json_t *each = json_array_get(samples, j);
-            json_append_under(by_device, member_text(each, "device"), json_incref(each));
+    static const column columns[] = {{"run", false},
+                                     {"device", false},
+                                     {"samples", true},
+                                     {"busy_samples", true},
+                                     {"worst_pstate", true},
+                                     {"min_clock_mhz", true},
+                                     {"median_clock_mhz", true},
+                                     {"max_clock_mhz", true},
+                                     {"max_temperature_celsius", true},
+                                     {"max_power_watts", true},
+                                     {"median_steal", true},
+                                     {"median_run_queue_wait", true}};
+    page_table(out, columns, COUNT_OF(columns));
+    FOR_EACH (each, (const finished_runs *)item) {
+        index_groups by_device = {0};
+        for (size_t i = 0; i < each->samples.count; i++) {
+            groups_add(&by_device, or_empty(each->samples.items[i].device), i);
         }
-        const char *sampled = NULL;
-        json_t *own = NULL;
-        json_object_foreach (by_device, sampled, own) {
-            json_array_append_new(rows, summarise_device(json_array_get(runs, i), sampled, own));
+        FOR_EACH (sampled, &by_device) {
+            add_device_summary(each, sampled, out);
         }
-        json_decref(by_device);
+        groups_free(&by_device);
     }
-    return rows;
 }

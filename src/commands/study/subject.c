@@ -1,186 +1,207 @@
 #include "commands/study/subject.h"
 
 #include "plan/operands.h"
-#include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { USUAL_RANKS = 2 };
 
-static void add_word(json_t *words, json_t *word)
+/* Whether any word after the first begins with `start`. */
+static bool has_word(const string_list *words, const char *start)
 {
-    json_array_append_new(words, word);
-}
-
-static bool has_word(const json_t *words, const char *start)
-{
-    for (size_t i = 1; i < json_array_size(words); i++) {
-        if (strncasecmp(json_string_value(json_array_get(words, i)), start, strlen(start)) == 0) {
+    for (size_t i = 1; i < words->count; i++) {
+        if (strncasecmp(words->items[i], start, strlen(start)) == 0) {
             return true;
         }
     }
     return false;
 }
 
-/* nccl-tests takes a first size, a last one and a factor. */
-static bool choose_program(study_subject *self, const json_t *study, error *problem)
+/* The list is empty where a quote is left open. */
+static string_list words_of(const char *command)
 {
-    const json_t *sizes = json_object_get(study, "sizes");
-    const json_int_t first = json_integer_value(json_array_get(sizes, 0));
-    const json_int_t factor =
-        json_array_size(sizes) > 1 ? json_integer_value(json_array_get(sizes, 1)) / first : 2;
-    json_int_t last = first;
-    for (size_t i = 1; i < json_array_size(sizes); i++) {
-        const json_int_t size = json_integer_value(json_array_get(sizes, i));
-        if (size % last != 0 || size / last != factor) {
+    string_list words = {0};
+    if (!text_words(command, &words)) {
+        string_list_free(&words);
+    }
+    return words;
+}
+
+/* nccl-tests takes a first size, a last one and a factor. */
+static bool find_size_factor(const index_list *sizes, size_t *factor, error *problem)
+{
+    *factor = sizes->count > 1 ? sizes->items[1] / sizes->items[0] : 2;
+    for (size_t i = 1; i < sizes->count; i++) {
+        const size_t previous = sizes->items[i - 1];
+        if (sizes->items[i] % previous != 0 || sizes->items[i] / previous != *factor) {
             return FAIL(problem, ERROR_INPUT,
                         "nccl-tests needs sizes that grow by one whole factor, such as [1MiB, "
                         "8MiB, 64MiB]");
         }
-        last = size;
     }
-    const char *given = member_text(study, "nccl_tests");
+    return true;
+}
+
+/* `given` is a program's path, which may have spaces in it, or else a command. */
+static bool find_command(const char *given, string_list *words, error *problem)
+{
     char *path = find_program(given);
-    self->words = path ? json_pack("[s]", given) : text_words(given);
-    const char *name = json_string_value(json_array_get(self->words, 0));
-    path = path || !name ? path : find_program(name);
+    if (path) {
+        string_list_add(words, given);
+    } else {
+        *words = words_of(given);
+        path = words->count > 0 ? find_program(words->items[0]) : NULL;
+    }
     if (!path) {
         return FAIL(problem, ERROR_INPUT, "'%.300s' is not a program that can be run", given);
     }
-    json_array_set_new(self->words, 0, json_text(path));
-    json_array_extend(self->inputs, self->words);
-    self->title = format_string("%s", given);
-    /* A launcher in front of the program gives each rank one GPU, and needs a core for each. */
-    const bool launched = strstr(basename(path), "mpi") || strcmp(basename(path), "srun") == 0;
-    self->cpu_count = launched ? self->machine->slot_count : 1;
-    if (!launched && json_array_size(self->cards) > 0 && !has_word(self->words, "-g") &&
-        !has_word(self->words, "--ngpus")) {
-        add_word(self->words, json_string("-g"));
-        add_word(self->words, json_sprintf("%zu", json_array_size(self->cards)));
-    }
-    const json_int_t values[] = {first, last, factor};
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        add_word(self->words, json_sprintf("-%c", "bef"[i]));
-        add_word(self->words, json_sprintf("%lld", values[i]));
-    }
+    replace_string(&words->items[0], path);
     free(path);
     return true;
 }
 
-/* Plans the case as its runs will, so that a mistake shows before the first of them. */
-static bool try_case(study_subject *self, const json_t *operands, error *problem)
+static bool choose_program(study_subject *self, const study_plan *study, error *problem)
 {
-    const size_t count = json_array_size(operands);
-    const char **texts = (const char **)allocate(count, sizeof *texts);
-    for (size_t i = 0; i < count; i++) {
-        texts[i] = json_string_value(json_array_get(operands, i));
+    size_t factor = 0;
+    if (!find_size_factor(&study->sizes, &factor, problem) ||
+        !find_command(study->program, &self->words, problem)) {
+        return false;
     }
+    self->inputs = string_list_copy(&self->words);
+    self->title = copy_string(study->program);
+    /* A launcher in front of the program gives each rank one GPU, and needs a core for each. */
+    const char *name = basename(self->words.items[0]);
+    const bool launched = strstr(name, "mpi") || strcmp(name, "srun") == 0;
+    self->cpu_count = launched ? self->machine->slot_count : 1;
+    if (!launched && self->gpus->count > 0 && !has_word(&self->words, "-g") &&
+        !has_word(&self->words, "--ngpus")) {
+        string_list_add(&self->words, "-g");
+        *LIST_ADD(&self->words) = format_string("%zu", self->gpus->count);
+    }
+    const size_t values[] = {study->sizes.items[0], study->sizes.items[study->sizes.count - 1],
+                             factor};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        *LIST_ADD(&self->words) = format_string("-%c", "bef"[i]);
+        *LIST_ADD(&self->words) = format_string("%zu", values[i]);
+    }
+    return true;
+}
+
+/* Plans the case as its runs will, so that a mistake is reported before the first run. */
+static bool try_case(study_subject *self, const string_list *operands, error *problem)
+{
     plan trial = plan_empty(self->machine);
-    trial.inputs = self->inputs;
+    trial.inputs = &self->inputs;
     trial.on_cpu = !self->on_gpu;
-    trial.cards = self->on_gpu ? self->cards : NULL;
-    const bool ok = plan_operands(texts, count, &trial, problem);
+    trial.gpus = self->on_gpu ? self->gpus : NULL;
+    const bool ok = plan_operands(operands->items, operands->count, &trial, problem);
     for (size_t i = 0; i < trial.count; i++) {
-        self->cpu_count = trial.cases[i].site.threads > self->cpu_count
-                              ? trial.cases[i].site.threads
-                              : self->cpu_count;
+        const size_t threads = trial.cases[i].site.threads;
+        self->cpu_count = threads > self->cpu_count ? threads : self->cpu_count;
     }
     plan_free(&trial);
-    free((void *)texts);
     return ok;
 }
 
-static void add_usual_axes(const study_subject *self, const json_t *study, json_t *operands)
+static void add_usual_axes(const study_subject *self, const study_plan *study,
+                           string_list *operands)
 {
-    const json_t *sizes = json_object_get(study, "sizes");
     if (self->is_collective && !has_word(operands, "size=")) {
-        char *list = NULL;
-        for (size_t i = 0; i < json_array_size(sizes); i++) {
-            append_string(&list, "%s%lld",
-                          i ? "," : "size=", json_integer_value(json_array_get(sizes, i)));
+        text_stream axis_text;
+        FILE *stream = text_stream_open(&axis_text);
+        for (size_t i = 0; i < study->sizes.count; i++) {
+            fprintf(stream, "%s%zu", i ? "," : "size=", study->sizes.items[i]);
         }
-        add_word(operands, json_string(list));
-        free(list);
+        *LIST_ADD(operands) = text_stream_close(&axis_text);
     }
     if (self->is_collective && !has_word(operands, "placement=")) {
         /* NCCL cannot do these two in place. */
         const bool apart =
             has_word(operands, "op=all-to-all") || has_word(operands, "op=send-receive");
-        add_word(operands,
-                 json_string(apart ? "placement=out-of-place" : "placement=out-of-place,in-place"));
+        string_list_add(operands,
+                        apart ? "placement=out-of-place" : "placement=out-of-place,in-place");
     } else if (!self->is_collective && !self->on_gpu && !has_word(operands, "threads=")) {
-        add_word(operands, json_string("threads=1"));
+        string_list_add(operands, "threads=1");
     }
 }
 
-static void add_flags(study_subject *self, const json_t *operands)
+static void set_own_command(study_subject *self, const string_list *operands)
 {
-    char *own = own_path();
-    self->words = json_pack("[os]", json_string_nocheck(own), "run");
-    json_array_extend(self->words, (json_t *)operands);
+    string_list *words = &self->words;
+    *LIST_ADD(words) = own_path();
+    string_list_add(words, "run");
+    for (size_t i = 0; i < operands->count; i++) {
+        string_list_add(words, operands->items[i]);
+    }
     if (self->on_gpu) {
-        add_word(self->words, json_sprintf("--device=%s", self->devices         ? self->devices
-                                                          : self->is_collective ? "cuda"
-                                                                                : "cuda:0"));
+        const char *usual = self->is_collective ? "cuda" : "cuda:0";
+        *LIST_ADD(words) = format_string("--device=%s", self->devices ? self->devices : usual);
     }
     if (self->cuda_folder) {
-        add_word(self->words, json_sprintf("--cuda-libs=%s", self->cuda_folder));
+        *LIST_ADD(words) = format_string("--cuda-libs=%s", self->cuda_folder);
     }
     if (self->uses_ranks) {
-        add_word(self->words, json_sprintf("--ranks=%zu", self->cpu_count));
+        *LIST_ADD(words) = format_string("--ranks=%zu", self->cpu_count);
     }
-    add_word(self->words, json_string("--format=json"));
-    add_word(self->words, json_string("--no-save"));
-    free(own);
+    string_list_add(words, "--format=json");
+    string_list_add(words, "--no-save");
 }
 
-static bool choose_workload(study_subject *self, const json_t *study, error *problem)
+static bool check_subject(const study_subject *self, const workload *work,
+                          const string_list *operands, error *problem)
 {
-    json_t *operands = text_words(member_text(study, "subject"));
-    const char *name = json_string_value(json_array_get(operands, 0));
+    return (!self->on_gpu || self->gpus->count > 0 ||
+            FAIL(problem, ERROR_UNSUPPORTED,
+                 "it needs a GPU under CUDA; `truepeak info` says why there is none")) &&
+           (!self->ranks || (self->uses_ranks && self->ranks > 1) ||
+            FAIL(problem, ERROR_INPUT,
+                 "--ranks is for a collective on the CPU, and takes 2 or more")) &&
+           (work->sharing != SHARING_EXCHANGE || self->is_collective ||
+            FAIL(problem, ERROR_INPUT, "a study runs on one host, and %s needs several",
+                 work->name)) &&
+           (!(has_word(operands, "blocking=") || has_word(operands, "timing=")) ||
+            FAIL(problem, ERROR_INPUT,
+                 "the plan's settings give blocking and per_iteration; leave them out here"));
+}
+
+static bool choose_workload(study_subject *self, const study_plan *study, error *problem)
+{
+    string_list operands = words_of(study->subject);
     const workload *work = NULL;
-    bool ok = (name || FAIL(problem, ERROR_INPUT, "write it as WORKLOAD AXIS=VALUE...")) &&
-              find_workload(name, &work, problem);
+    bool ok =
+        (operands.count > 0 || FAIL(problem, ERROR_INPUT, "write it as WORKLOAD AXIS=VALUE...")) &&
+        find_workload(operands.items[0], &work, problem);
     if (ok) {
-        self->is_collective = work == &collective_workload;
+        self->is_collective = work == workload_named("collective");
         self->on_gpu = self->devices
                            ? strcasecmp(self->devices, "cpu") != 0
-                           : !work->forms[DEVICE_CPU] || (self->is_collective && !self->ranks &&
-                                                          json_array_size(self->cards) > 1);
+                           : !work->forms[DEVICE_CPU] ||
+                                 (self->is_collective && !self->ranks && self->gpus->count > 1);
         self->uses_ranks = self->is_collective && !self->on_gpu;
         self->cpu_count = self->uses_ranks ? (size_t)(self->ranks ? self->ranks : USUAL_RANKS) : 1;
         self->title = format_string(
-            "%s%s", member_text(study, "subject"),
+            "%s%s", study->subject,
             self->is_collective ? self->on_gpu ? ", through NCCL" : ", through MPI" : "");
-        add_usual_axes(self, study, operands);
-        ok = (!self->on_gpu || json_array_size(self->cards) > 0 ||
-              FAIL(problem, ERROR_UNSUPPORTED,
-                   "it needs a GPU under CUDA; `truepeak info` says why there is none")) &&
-             (!self->ranks || (self->uses_ranks && self->ranks > 1) ||
-              FAIL(problem, ERROR_INPUT,
-                   "--ranks is for a collective on the CPU, and takes 2 or more")) &&
-             (work->sharing != SHARING_EXCHANGE || self->is_collective ||
-              FAIL(problem, ERROR_INPUT, "a study runs on one host, and %s needs several",
-                   work->name)) &&
-             (!(has_word(operands, "blocking=") || has_word(operands, "timing=")) ||
-              FAIL(problem, ERROR_INPUT,
-                   "the plan's settings give blocking and per_iteration; leave them out here")) &&
-             try_case(self, operands, problem);
-        add_flags(self, operands);
+        add_usual_axes(self, study, &operands);
+        ok = check_subject(self, work, &operands, problem) && try_case(self, &operands, problem);
+        set_own_command(self, &operands);
     }
-    json_decref(operands);
+    string_list_free(&operands);
     return ok || FAIL_WITHIN(problem, "the subject");
 }
 
+/* The local slot is the first on the subject's NUMA node. The remote one is the first on another
+ * node, or else the last core. */
 static void choose_slots(study_subject *self)
 {
     const cpu_slot *slots = self->machine->slots;
-    const double numa =
-        self->on_gpu ? member_figure(json_array_get(self->cards, 0), "numa") : slots[0].numa;
+    const double numa = !self->on_gpu           ? (double)slots[0].numa
+                        : self->gpus->count > 0 ? self->gpus->items[0].numa
+                                                : NAN;
     for (size_t i = self->machine->slot_count; i-- > 0;) {
         self->local_slot = slots[i].numa == numa ? i : self->local_slot;
     }
@@ -192,21 +213,19 @@ static void choose_slots(study_subject *self)
     }
 }
 
-bool study_subject_choose(study_subject *self, const json_t *study, error *problem)
+bool study_subject_choose(study_subject *self, const study_plan *study, error *problem)
 {
-    self->inputs = json_array();
-    self->is_outside = self->is_collective = self->on_gpu =
-        member_string(study, "nccl_tests") != NULL;
-    const bool ok = self->is_outside ? choose_program(self, study, problem)
-                                     : choose_workload(self, study, problem);
+    self->is_external = self->is_collective = self->on_gpu = study->program != NULL;
+    const bool ok = self->is_external ? choose_program(self, study, problem)
+                                      : choose_workload(self, study, problem);
     choose_slots(self);
     return ok;
 }
 
 void study_subject_free(study_subject *self)
 {
-    json_decref(self->words);
-    json_decref(self->inputs);
+    string_list_free(&self->words);
+    string_list_free(&self->inputs);
     free(self->title);
 }
 
@@ -227,7 +246,7 @@ const char *why_setting_is_idle(const study_subject *self, const char *setting)
                : NULL;
 }
 
-char *describe_stand_in_node(const study_subject *self)
+char *describe_substitute_node(const study_subject *self)
 {
     const cpu_slot *local = &self->machine->slots[self->local_slot];
     const cpu_slot *remote = &self->machine->slots[self->remote_slot];
@@ -239,70 +258,4 @@ char *describe_stand_in_node(const study_subject *self)
                                self->cpu_count >= self->machine->default_threads
                                    ? " The subject runs on that core too."
                                    : "");
-}
-
-/* The first slot, then the others of its node, then any. */
-static json_t *cpus_from(const study_subject *self, size_t first)
-{
-    const cpu_slot *slots = self->machine->slots;
-    json_t *cpus = json_pack("[I]", (json_int_t)slots[first].cpu);
-    for (int near = 1; near >= 0; near--) {
-        for (size_t i = 0; i < self->machine->slot_count && json_array_size(cpus) < self->cpu_count;
-             i++) {
-            if (i != first && (slots[i].numa == slots[first].numa) == near) {
-                json_array_append_new(cpus, json_integer(slots[i].cpu));
-            }
-        }
-    }
-    return cpus;
-}
-
-static json_t *words_for(const study_subject *self, const json_t *study, const json_t *settings)
-{
-    const bool each = json_is_true(json_object_get(settings, "per_iteration"));
-    const struct {
-        const char *theirs, *ours;
-        int64_t value;
-    } flags[] = {
-        {"-w", "--warmup", member_integer(settings, "warmup")},
-        {"-n", "--iterations", member_integer(settings, "iterations")},
-        {"-N", "--rounds", member_integer(study, "cycles")},
-        {"-z", self->is_collective ? "blocking" : NULL, member_integer(settings, "blocking")},
-        {each ? "-I" : NULL, NULL, 1}};
-    json_t *words = json_copy(self->words);
-    for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        if (self->is_outside && flags[i].theirs) {
-            add_word(words, json_string(flags[i].theirs));
-            add_word(words, json_sprintf("%lld", (long long)flags[i].value));
-        } else if (!self->is_outside && flags[i].ours) {
-            add_word(words, json_sprintf("%s=%lld", flags[i].ours, (long long)flags[i].value));
-        }
-    }
-    if (self->is_collective && !self->is_outside) {
-        add_word(words, json_string(each ? "timing=each" : "timing=total"));
-    }
-    return words;
-}
-
-json_t *study_command(const study_subject *self, const json_t *study, const json_t *settings)
-{
-    const bool moved = member_is(settings, "cpu", "remote") && !why_setting_is_idle(self, "cpu");
-    const size_t first = moved ? self->remote_slot : self->local_slot;
-    const size_t other = moved ? self->local_slot : self->remote_slot;
-    const size_t noisy = member_is(settings, "noise", "same-core") ? first : other;
-    json_t *cpus = cpus_from(self, first);
-    json_t *variables = json_object();
-    size_t place = 0;
-    for (size_t i = 1; i < json_array_size(cpus); i++) {
-        place += json_integer_value(json_array_get(cpus, i)) < self->machine->slots[first].cpu;
-    }
-    json_object_update(variables, json_object_get(settings, "env"));
-    if (self->uses_ranks && place > 0) {
-        json_object_set_new(variables, FIRST_SHARE_VARIABLE, json_sprintf("%zu", place));
-    }
-    return json_pack("{so so so so}", "words", words_for(self, study, settings), "cpus", cpus,
-                     "env", variables, "noise_cpu",
-                     member_is(settings, "noise", "idle")
-                         ? json_null()
-                         : json_integer(self->machine->slots[noisy].cpu));
 }

@@ -1,10 +1,11 @@
 #include "commands/study/trial.h"
 
 #include "backends/cpu/sensors.h"
-#include "exec/external.h"
-#include "exec/monitoring.h"
+#include "commands/study/log.h"
+#include "exec/asking.h"
+#include "exec/readings.h"
 #include "util/clock.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <signal.h>
@@ -14,54 +15,66 @@
 static const double sample_seconds = 0.1;
 static const double usual_deadline_seconds = 1800;
 
-/* Like every worker, it dies with this process, however that ends. */
-static child *start_busy_loop(const supervisor *boss, const json_t *cpu, error *problem)
+/* The loop is a worker, so it dies with this process, however this process ends. */
+static child *start_busy_loop(const supervisor_state *supervisor, size_t cpu, error *problem)
 {
-    json_t *request = json_pack("{ss sf}", "task", "spin", "deadline_seconds", 0.0);
-    json_t *cpus = json_pack("[O]", cpu);
     child *loop = NULL;
-    if (supervisor_send(boss, &loop, request, problem)) {
-        cpu_move_process(boss->machine, child_id(loop), cpus);
+    if (supervisor_send(supervisor, &loop, &(worker_request){.kind = TASK_SPIN}, problem)) {
+        cpu_move_process(supervisor->machine, child_id(loop), &(index_list){&cpu, 1});
         child_listen(loop, 0, -1);
     }
-    json_decref(cpus);
-    json_decref(request);
     return loop;
 }
 
-static void add_sample(json_t *samples, json_t *sample, const char *sampled, double began_seconds)
+static study_sample *add_sample(study_sample_list *samples, gpu_sample reading, const char *sampled,
+                                double began_seconds)
 {
-    json_object_update_new(
-        sample, json_pack("{ss sf}", "device", sampled, "at",
-                          round(1000 * (member_figure(sample, "at") - began_seconds)) / 1000));
-    json_array_append_new(samples, sample);
+    study_sample *added = SCHEMA_ADD(study_sample, samples);
+    added->reading = reading;
+    added->reading.at_seconds = round(1000 * (reading.at_seconds - began_seconds)) / 1000;
+    added->device = copy_string(sampled);
+    return added;
 }
 
-static void add_card_samples(json_t *samples, const json_t *reply, double began_seconds)
+static void add_cpu_sample(study_sample_list *samples, cpu_reading read, double began_seconds)
 {
-    const json_t *readings = json_object_get(reply, "readings");
-    for (size_t i = 0; i < json_array_size(readings); i++) {
-        const json_t *reading = json_array_get(readings, i);
-        const json_t *own = json_object_get(reading, "samples");
-        for (size_t j = 0; j < json_array_size(own); j++) {
-            add_sample(samples, json_incref(json_array_get(own, j)), member_text(reading, "device"),
-                       began_seconds);
-        }
-    }
+    gpu_sample reading = SCHEMA_BLANK(gpu_sample);
+    reading.at_seconds = read.at_seconds;
+    reading.signals[GPU_CLOCK] = read.clock_mhz;
+    reading.signals[GPU_TEMPERATURE] = read.temperature_celsius;
+    reading.signals[GPU_UTILISATION] = read.utilisation_percent;
+    study_sample *added = add_sample(samples, reading, "cpu", began_seconds);
+    added->steal = read.steal;
+    added->run_queue_wait = read.run_queue_wait;
+    schema_write_unset(&study_sample_schema, added,
+                       (const char *const[]){"clock", "temperature", "utilisation", "steal",
+                                             "run_queue_wait", NULL});
+}
+
+/* What the monitor has read since it was last asked. The caller frees the list. */
+static gpu_reading_list read_gpus(const supervisor_state *supervisor, child **monitor_worker,
+                                  const gpu_list *gpus, bool keep_sampling)
+{
+    gpu_reading_list readings = {0};
+    error ignored;
+    ask_monitor(supervisor, monitor_worker, gpus, keep_sampling, &readings, &ignored);
+    return readings;
 }
 
 /* Collects the process's lines until it ends, or has to be stopped. */
-static child_outcome follow(const supervisor *boss, child *process, const json_t *cpus,
-                            FILE *output, json_t *samples)
+static child_outcome follow(const supervisor_state *supervisor, child *process,
+                            const index_list *cpus, FILE *output, study_sample_list *samples)
 {
     enum { MOST_OUTPUT_BYTES = 200 << 20 };
     const double began_seconds = clock_seconds();
-    const double end_seconds = began_seconds + outsider_deadline(boss, usual_deadline_seconds);
+    const double end_seconds =
+        began_seconds + supervisor_deadline(supervisor, usual_deadline_seconds);
     cpu_sensors sensors = {0};
-    json_decref(cpu_sensors_read(&sensors, "", cpus));
+    cpu_sensors_read(&sensors, "", cpus);
     for (double next_seconds = began_seconds + sample_seconds;;) {
-        child_outcome heard = child_listen(process, next_seconds - clock_seconds(), boss->signals);
-        fputs(heard.output ? heard.output : "", output);
+        child_outcome heard =
+            child_listen(process, next_seconds - clock_seconds(), supervisor->signals);
+        fputs(or_empty(heard.output), output);
         free(heard.output);
         if (heard.ending != CHILD_ANSWERED && heard.ending != CHILD_TIMED_OUT) {
             return heard;
@@ -71,49 +84,65 @@ static child_outcome follow(const supervisor *boss, child *process, const json_t
                                                                   : CHILD_FLOODED};
         }
         if (clock_seconds() >= next_seconds) {
-            add_sample(samples, cpu_sensors_read(&sensors, "", cpus), "cpu", began_seconds);
+            add_cpu_sample(samples, cpu_sensors_read(&sensors, "", cpus), began_seconds);
             next_seconds =
                 fmax(next_seconds + sample_seconds, clock_seconds() + sample_seconds / 2);
         }
     }
 }
 
-trial_outcome run_trial(const supervisor *boss, const json_t *command, const json_t *cards,
-                        child **watcher)
+/* Returns NULL where the process exited with 0, and otherwise a reply that says why not. */
+static task_reply *run_processes(const supervisor_state *supervisor, const study_command *command,
+                                 FILE *output, study_sample_list *samples)
 {
     enum { SUBJECT, BUSY_LOOP, PROCESSES };
-    const json_t *noisy = json_object_get(command, "noise_cpu");
-    trial_outcome outcome = {.samples = json_array()};
-    size_t output_bytes = 0;
-    FILE *output = open_memstream(&outcome.output, &output_bytes);
+    const bool noisy = command->noise_cpu != NO_INDEX;
     child_request request =
-        program_request(boss, json_object_get(command, "words"), json_object_get(command, "env"),
-                        json_object_get(command, "cpus"));
+        program_request(supervisor, &command->words, &command->variables, &command->cpus);
+    task_reply *failure = NULL;
     error problem;
-    json_decref(ask_watcher(boss, watcher, cards, true));
-    const double began_seconds = clock_seconds();
     child *processes[PROCESSES] = {
-        NULL, json_is_integer(noisy) ? start_busy_loop(boss, noisy, &problem) : NULL};
-    processes[SUBJECT] =
-        processes[BUSY_LOOP] || !json_is_integer(noisy) ? child_start(&request, &problem) : NULL;
+        NULL, noisy ? start_busy_loop(supervisor, command->noise_cpu, &problem) : NULL};
+    processes[SUBJECT] = processes[BUSY_LOOP] || !noisy ? child_start(&request, &problem) : NULL;
     if (processes[SUBJECT]) {
         child_ask(processes[SUBJECT], "", 0);
         const child_outcome ended =
-            follow(boss, processes[SUBJECT], request.cpus, output, outcome.samples);
+            follow(supervisor, processes[SUBJECT], &command->cpus, output, samples);
         if (ended.ending != CHILD_EXITED || ended.code != 0) {
-            outcome.failure =
-                explain_ending(&ended, "it", outsider_deadline(boss, usual_deadline_seconds));
+            failure = explain_ending(&ended, "it",
+                                     supervisor_deadline(supervisor, usual_deadline_seconds));
         }
     } else {
-        outcome.failure = failed_reply("error", problem.message);
+        failure = failed_reply(REPLY_ERROR, problem.message);
     }
     child_signal(processes[SUBJECT], SIGTERM);
     child_signal(processes[BUSY_LOOP], SIGKILL);
-    child_dismiss(processes, PROCESSES);
-    json_t *reply = ask_watcher(boss, watcher, cards, false);
-    add_card_samples(outcome.samples, reply, began_seconds);
-    json_decref(reply);
-    outsider_request_free(&request);
-    fclose(output);
+    child_stop(processes, PROCESSES);
+    program_request_free(&request);
+    return failure;
+}
+
+trial_outcome run_trial(const supervisor_state *supervisor, const study_command *command,
+                        const gpu_list *gpus, child **monitor_worker)
+{
+    trial_outcome outcome = {0};
+    text_stream output;
+    FILE *stream = text_stream_open(&output);
+    gpu_reading_list readings = read_gpus(supervisor, monitor_worker, gpus, true);
+    SCHEMA_FREE_LIST(gpu_reading, &readings);
+    const double began_seconds = clock_seconds();
+    task_reply *failure = run_processes(supervisor, command, stream, &outcome.samples);
+    if (failure) {
+        fprintf(stream, "\n" FAILED_RUN_MARK "%s\n", or_empty(failure->reason));
+    }
+    readings = read_gpus(supervisor, monitor_worker, gpus, false);
+    FOR_EACH (reading, &readings) {
+        FOR_EACH (sample, &reading->samples) {
+            add_sample(&outcome.samples, *sample, reading->device, began_seconds);
+        }
+    }
+    SCHEMA_FREE_LIST(gpu_reading, &readings);
+    reply_free(failure);
+    outcome.output = text_stream_close(&output);
     return outcome;
 }

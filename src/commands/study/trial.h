@@ -1,14 +1,26 @@
 /* One run of a study: a fresh process, perhaps beside a busy loop, sampled ten times a second. */
 #pragma once
 
+#include "commands/study/subject.h"
 #include "exec/supervisor.h"
 
+/* A reading of the CPU or of one GPU. */
 typedef struct {
-    char *output;    /* the caller frees it */
-    json_t *failure; /* a reply, where the process did not end well; else NULL */
-    json_t *samples; /* each with its "device", and "at" in seconds since the start */
+    gpu_sample reading; /* the CPU has three of its signals; the time is since the run began */
+    double steal, run_queue_wait;
+    const char *device;
+    const char *extra;
+} study_sample;
+
+typedef LIST(study_sample) study_sample_list;
+extern const schema study_sample_schema;
+
+/* The caller frees each member. */
+typedef struct {
+    char *output; /* it ends with FAILED_RUN_MARK and the reason if the process failed */
+    study_sample_list samples;
 } trial_outcome;
 
-/* `command` is from study_command(). `cards` are those to watch, and may be NULL. */
-trial_outcome run_trial(const supervisor *boss, const json_t *command, const json_t *cards,
-                        child **watcher);
+/* `gpus` are those to sample, through the worker `*monitor_worker`. */
+trial_outcome run_trial(const supervisor_state *supervisor, const study_command *command,
+                        const gpu_list *gpus, child **monitor_worker);

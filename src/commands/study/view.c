@@ -1,23 +1,30 @@
 #include "commands/study/view.h"
 
+#include "commands/study/analysis.h"
 #include "model/params.h"
 #include "report/figure_cells.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "report/gauge.h"
+#include "report/verdicts.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static void add_list(const json_t *rows, const column *columns, size_t count, page *out)
+static bool is_study(const run *sealed)
 {
-    page_table(out, columns, count);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        add_members(json_array_get(rows, i), out);
-    }
+    return property_has(&sealed->sections, STUDY_SECTION);
 }
 
-void study_rows(const json_t *document, page *out)
+/* It is blank for a run that is no study. The caller frees it. */
+static study_summary summary_of(const run *sealed)
+{
+    study_summary summary;
+    property_decode(&sealed->sections, STUDY_SECTION, &study_summary_schema, &summary);
+    return summary;
+}
+
+static void add_rows(const run *sealed, page *out)
 {
     static const column columns[] = {{"matrix", false},
                                      {"variant", false},
@@ -38,150 +45,96 @@ void study_rows(const json_t *document, page *out)
                                      {"run_queue_wait", true},
                                      {"effect", false},
                                      {"exact", false}};
-    add_list(json_object_get(json_object_get(document, "study"), "groups"), columns,
-             COUNT_OF(columns), out);
+    study_summary summary = summary_of(sealed);
+    page_table(out, columns, COUNT_OF(columns));
+    FOR_EACH (group, &summary.groups) {
+        add_members(&study_group_schema, group, out);
+    }
+    SCHEMA_FREE(study_summary, &summary);
 }
 
-void measurement_rows(const json_t *document, page *out)
+static void add_heading(const char *title, double runs, const string_list *notes, page *out)
 {
-    static const column columns[] = {
-        {"run", false},      {"matrix", false},   {"variant", false},
-        {"replicate", true}, {"cycle", true},     {"size_bytes", false},
-        {"time_us", true},   {"busbw_GBs", true}, {"in_place_time_us", true}};
-    add_list(document, columns, COUNT_OF(columns), out);
-}
-
-void sample_rows(const json_t *document, page *out)
-{
-    static const column columns[] = {{"run", false},
-                                     {"device", false},
-                                     {"at_seconds", true},
-                                     {"busy", false},
-                                     {"utilisation_percent", true},
-                                     {"pstate", true},
-                                     {"clock_mhz", true},
-                                     {"temperature_celsius", true},
-                                     {"power_watts", true},
-                                     {"steal", true},
-                                     {"run_queue_wait", true}};
-    add_list(document, columns, COUNT_OF(columns), out);
-}
-
-void sample_summary_rows(const json_t *document, page *out)
-{
-    static const column columns[] = {{"run", false},
-                                     {"device", false},
-                                     {"samples", true},
-                                     {"busy_samples", true},
-                                     {"worst_pstate", true},
-                                     {"min_clock_mhz", true},
-                                     {"median_clock_mhz", true},
-                                     {"max_clock_mhz", true},
-                                     {"max_temperature_celsius", true},
-                                     {"max_power_watts", true},
-                                     {"median_steal", true},
-                                     {"median_run_queue_wait", true}};
-    add_list(document, columns, COUNT_OF(columns), out);
-}
-
-static void add_notes(const json_t *holder, page *out)
-{
-    const json_t *notes = json_object_get(holder, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        const char *note = json_string_value(json_array_get(notes, i));
-        page_block(out, BLOCK_ITEM);
-        page_cell(out, TONE_PLAIN, "note");
-        page_cell(out, TONE_PLAIN, "%s", note ? note : "");
+    page_text(out, TONE_STRONG, "A study of %s: %lld runs", or_empty(title), whole_number(runs));
+    for (size_t i = 0; i < notes->count; i++) {
+        page_item(out, TONE_PLAIN, "note", "%s", or_empty(notes->items[i]));
     }
 }
 
-void design_view(const json_t *document, page *out)
+void design_view(const void *item, page *out)
 {
     static const column columns[] = {{"run", false}, {"command", false}};
-    const json_t *runs = json_object_get(document, "runs");
-    page_block(out, BLOCK_TEXT);
-    page_cell(out, TONE_STRONG, "A study of %s: %zu runs", member_text(document, "subject"),
-              json_array_size(runs));
-    add_notes(document, out);
+    const study_design *design = item;
+    add_heading(design->subject, (double)design->runs.count, &design->notes, out);
     page_table(out, columns, COUNT_OF(columns));
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        page_cell(out, TONE_PLAIN, "%s", member_text(json_array_get(runs, i), "name"));
-        page_cell(out, TONE_PLAIN, "%s", member_text(json_array_get(runs, i), "line"));
+    FOR_EACH (each, &design->runs) {
+        page_words(out, each->name);
+        page_words(out, each->line);
     }
 }
 
-char *group_size_label(const json_t *group)
+/* "1 MiB", or the case's label. The caller frees it. */
+static char *size_label(const study_group *group)
 {
-    return format_string("%s", member_string(group, "size_bytes")
-                                   ? member_text(group, "size_bytes")
-                                   : bytes_label(member_figure(group, "size_bytes")).text);
+    const char *words = scalar_string(group->size);
+    return copy_string(words ? words : bytes_label(scalar_number(group->size)).text);
 }
 
-const char *effect_words(const json_t *group)
+static const char *effect_words(const study_group *group)
 {
-    if (!member_is(group, "effect", "none")) {
-        return member_text(group, "effect");
+    if (group->effect != EFFECT_NONE) {
+        return or_empty(effect_names[group->effect]);
     }
-    return isnan(member_figure(group, "identical_low_percent")) ? "needs replicates" : "none shown";
+    return isnan(group->identical_low_percent) ? "needs replicates" : "none shown";
 }
 
-static void add_effect(const json_t *group, page *out)
+static void add_effect(const study_group *group, page *out)
 {
-    const bool exact = json_is_true(json_object_get(group, "exact"));
-    if (member_is(group, "effect", "reference") || member_is(group, "effect", "none")) {
-        page_cell(out, TONE_PLAIN, "%s", effect_words(group));
-    } else if (exact) {
-        page_cell(out, TONE_STRONG, "%s: %+.1f%% in time", member_text(group, "effect"),
-                  member_figure(group, "relative_to_reference_percent"));
+    if (group->effect == EFFECT_REFERENCE || group->effect == EFFECT_NONE) {
+        page_words(out, effect_words(group));
+    } else if (group->exact && !isnan(group->change_percent)) {
+        page_cell(out, TONE_STRONG, "%s: %+.1f%% in time", effect_words(group),
+                  group->change_percent);
     } else {
-        page_cell(out, TONE_STRONG, "%s, no exact figure", member_text(group, "effect"));
+        page_cell(out, TONE_STRONG, "%s, no exact figure", effect_words(group));
     }
 }
 
-static void add_group(const json_t *group, page *out)
+static void add_group(const study_group *group, page *out)
 {
-    char *size = group_size_label(group);
-    page_cell(out, TONE_PLAIN, "%s", member_text(group, "variant"));
-    page_cell(out, TONE_PLAIN, "%s", size);
-    add_figure(member_figure(group, "median_time_us"), out);
-    add_figure(member_figure(group, "p95_time_us"), out);
-    page_cell(out, member_figure(group, "cycle_cv_percent") > 5 ? TONE_DOUBTFUL : TONE_PLAIN,
-              "%.1f%%", member_figure(group, "cycle_cv_percent"));
-    const double penalty = member_figure(group, "first_cycle_penalty_percent");
-    const double low = member_figure(group, "identical_low_percent");
+    char *size = size_label(group);
+    page_words(out, group->variant);
+    page_words(out, size);
+    add_figure(group->median_time_us, out);
+    add_figure(group->p95_time_us, out);
+    add_known(out, group->cycle_cv_percent,
+              group->cycle_cv_percent > 5 ? TONE_DOUBTFUL : TONE_PLAIN, "%.1f%%",
+              group->cycle_cv_percent);
+    const double penalty = group->first_cycle_penalty_percent;
+    const double low = group->identical_low_percent;
     add_known(out, penalty, TONE_PLAIN, "%+.1f%%", penalty);
-    add_known(out, low, TONE_PLAIN, "%+.1f to %+.1f%%", low,
-              member_figure(group, "identical_high_percent"));
+    add_known(out, low, TONE_PLAIN, "%+.1f to %+.1f%%", low, group->identical_high_percent);
     add_effect(group, out);
     free(size);
 }
 
-static void add_recommendations(const json_t *recommendations, page *out)
+static void add_recommendations(const recommendation_list *recommendations, page *out)
 {
-    page_block(out, BLOCK_TEXT);
-    page_cell(out, TONE_STRONG, "Recommended settings");
-    for (size_t i = 0; i < json_array_size(recommendations); i++) {
-        const json_t *each = json_array_get(recommendations, i);
-        char *settings = params_label(json_object_get(each, "settings"));
-        page_block(out, BLOCK_ITEM);
-        page_cell(out, TONE_PLAIN, "%s", member_text(each, "factor"));
-        page_cell(out, TONE_PLAIN, "%s%s%s%s. %s", member_text(each, "variant"),
-                  *settings ? " (" : "", settings, *settings ? ")" : "", member_text(each, "why"));
+    page_text(out, TONE_STRONG, "Recommended settings");
+    FOR_EACH (each, recommendations) {
+        char *settings = params_label(&each->settings);
+        page_item(out, TONE_PLAIN, or_empty(each->factor), "%s%s%s%s. %s", or_empty(each->variant),
+                  *settings ? " (" : "", settings, *settings ? ")" : "", or_empty(each->why));
         free(settings);
     }
 }
 
-void add_study(const json_t *record, page *out)
+static void add_body(const run *sealed, page *out)
 {
-    const json_t *study = json_object_get(record, "study");
-    const json_t *groups = json_object_get(study, "groups");
-    page_block(out, BLOCK_TEXT);
-    page_cell(out, TONE_STRONG, "A study of %s: %lld runs", member_text(study, "subject"),
-              (long long)member_integer(study, "runs"));
-    add_notes(study, out);
-    for (size_t i = 0; i < json_array_size(groups); i++) {
-        const json_t *each = json_array_get(groups, i);
-        const column columns[] = {{member_text(each, "matrix"), false},
+    study_summary summary = summary_of(sealed);
+    add_heading(summary.subject, summary.runs, &summary.notes, out);
+    FOR_EACH (group, &summary.groups) {
+        const column columns[] = {{or_empty(group->factor), false},
                                   {"Size", false},
                                   {"Median us", true},
                                   {"p95 us", true},
@@ -189,16 +142,78 @@ void add_study(const json_t *record, page *out)
                                   {"First", true},
                                   {"Identical", true},
                                   {"Effect", false}};
-        if (i == 0 || !member_is(json_array_get(groups, i - 1), "matrix", columns[0].title)) {
+        if (group == summary.groups.items || !text_is(group[-1].factor, group->factor)) {
             page_table(out, columns, COUNT_OF(columns));
         }
-        add_group(each, out);
+        add_group(group, out);
     }
-    page_block(out, BLOCK_TEXT);
-    page_cell(
-        out, TONE_PLAIN,
-        "Identical is where runs with the reference's very command lay, and no effect within that "
-        "is claimed. Where a CV is over 5%%, "
-        "no exact figure is. First is the first cycle's time against that of the later ones.");
-    add_recommendations(json_object_get(study, "recommendations"), out);
+    page_text(out, TONE_PLAIN,
+              "Identical is where runs with the reference's very command lay, and no effect within "
+              "that is claimed. Where a CV is over 5%%, no exact figure is. First is the first "
+              "cycle's time against that of the later ones.");
+    add_recommendations(&summary.recommendations, out);
+    SCHEMA_FREE(study_summary, &summary);
 }
+
+static chart chart_of_size(const study_group *groups, const index_group *size)
+{
+    char *title = format_string("Effects at %s", size->key);
+    chart made = dots_chart(title,
+                            "The bar is where identical runs lay. A dot has to be well clear of it "
+                            "to show an effect.",
+                            "time, over that of the factor's reference", 1);
+    made.log_x = true;
+    FOR_EACH (index, &size->members) {
+        const study_group *group = &groups[*index];
+        if (group->effect != EFFECT_REFERENCE) {
+            char *name = format_string("%s: %s", or_empty(group->factor), or_empty(group->variant));
+            const estimate ratio = {1 + group->change_percent / 100,
+                                    1 + group->identical_low_percent / 100,
+                                    1 + group->identical_high_percent / 100};
+            chart_add_row(&made, name, ratio, tone_of_difference(effect_names[group->effect]), "%s",
+                          effect_words(group));
+            free(name);
+        }
+    }
+    free(title);
+    return made;
+}
+
+static void add_charts(const run *sealed, chart_list *charts)
+{
+    study_summary summary = summary_of(sealed);
+    index_groups by_size = {0};
+    for (size_t i = 0; i < summary.groups.count; i++) {
+        char *size = size_label(&summary.groups.items[i]);
+        groups_add(&by_size, size, i);
+        free(size);
+    }
+    FOR_EACH (size, &by_size) {
+        keep_chart(charts, chart_of_size(summary.groups.items, size));
+    }
+    groups_free(&by_size);
+    SCHEMA_FREE(study_summary, &summary);
+}
+
+static void print_gauges(const run *sealed, FILE *stream)
+{
+    study_summary summary = summary_of(sealed);
+    gauge median = {"study_median_seconds", "A variant's median time."};
+    FOR_EACH (group, &summary.groups) {
+        char *labels =
+            GAUGE_LABELS({"matrix", scalar_text(group->factor)},
+                         {"variant", scalar_text(group->variant)}, {"size_bytes", group->size});
+        gauge_set(&median, labels, 1e-6 * group->median_time_us);
+        free(labels);
+    }
+    gauge_print(&median, stream);
+    SCHEMA_FREE(study_summary, &summary);
+}
+
+const command_view study_view = {
+    .owns = is_study,
+    .body = add_body,
+    .rows = add_rows,
+    .late_charts = add_charts,
+    .print_gauges = print_gauges,
+};

@@ -1,21 +1,13 @@
-/* A study for people, and its flat tables. */
+/* Shows a study's summary, its design, and its cycles and samples. */
 #pragma once
 
 #include "report/report.h"
 
-/* It ends with the recommended settings. */
-void add_study(const json_t *record, page *out);
+extern const command_view study_view;
 
-view study_rows; /* of a record: summary.csv */
-
-/* Of the lists in judge/study_series.h. */
-view measurement_rows;
-view sample_rows;
-view sample_summary_rows;
-
-/* Of a design whose runs have their "line": the command as text. */
+/* The item is a study_design from design_to_show(). */
 view design_view;
 
-/* "1 MiB", or the case's own words. The caller frees it. */
-char *group_size_label(const json_t *group);
-const char *effect_words(const json_t *group);
+/* Flat tables of a `finished_runs`. The last has a row for each run and device, over the samples in
+ * which that device was busy. */
+view measurement_rows, sample_rows, sample_summary_rows;

@@ -1,6 +1,6 @@
-#include "commands/versus/answers.h"
+#include "commands/versus/adapter.h"
 
-#include "util/json.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -8,14 +8,14 @@
 
 enum { CHUNK_ELEMENTS = 8192 };
 
-/* Of the relative L2 error. In fp32 it is under what TF32 or the other GELU would cause. */
+/* The most relative L2 error allowed. In fp32, TF32 or the other GELU would exceed it. */
 static double tolerance_of(const planned_case *which)
 {
     static const double tolerances[] = {
         [DTYPE_FP64] = 1e-12, [DTYPE_FP32] = 2e-5, [DTYPE_BF16] = 1e-2,
         [DTYPE_FP16] = 2e-3,  [DTYPE_INT8] = 0,    [DTYPE_TF32] = 2e-3};
-    const bool deep = which->workload->inference && which->workload != &mlp_workload;
-    return (deep ? 5 : 1) * tolerances[param_choice(which->params, "dtype", dtype_names)];
+    const bool deep = which->workload->inference && !text_is(which->workload->name, "mlp");
+    return (deep ? 5 : 1) * tolerances[param_dtype(&which->params)];
 }
 
 static bool read_chunk(int file, size_t offset, dtype storage, size_t count, double *values)
@@ -35,35 +35,45 @@ static size_t size_of(int file)
     return fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
 }
 
-bool check_answer(const planned_case *which, const json_t *sheet, int data_file, int output_file,
-                  double *relative_error, error *problem)
+static exported_tensor find_answer(const tensor_index *index)
 {
-    const json_t *answer = json_object_get(json_object_get(sheet, "tensors"), RACE_ANSWER);
-    const json_t *shape = json_object_get(answer, "shape");
-    const dtype storage = member_is(sheet, "storage", "float64") ? DTYPE_FP64 : DTYPE_FP32;
+    FOR_EACH (each, &index->tensors) {
+        if (text_is(each->name, ANSWER_TENSOR)) {
+            return *each;
+        }
+    }
+    return (exported_tensor){0};
+}
+
+bool check_answer(const adapter *self, double *relative_error, error *problem)
+{
+    const planned_case *which = self->which;
+    const tensor_index *index = self->tensors;
+    const exported_tensor answer = find_answer(index);
+    const dtype storage = text_is(index->storage, "float64") ? DTYPE_FP64 : DTYPE_FP32;
     const size_t width = dtype_bytes(storage);
     size_t count = 1;
-    for (size_t i = 0; i < json_array_size(shape); i++) {
-        count *= (size_t)json_integer_value(json_array_get(shape, i));
+    FOR_EACH (extent, &answer.shape) {
+        count *= *extent;
     }
     double distance = 0;
     double size = 0;
-    bool whole = size_of(output_file) == count * width;
+    bool whole = size_of(self->output_file) == count * width;
     for (size_t done = 0; whole && done < count; done += CHUNK_ELEMENTS) {
         double ours[CHUNK_ELEMENTS];
         double theirs[CHUNK_ELEMENTS];
-        const size_t part = count - done < CHUNK_ELEMENTS ? count - done : CHUNK_ELEMENTS;
-        whole = read_chunk(data_file, (size_t)member_integer(answer, "offset") + done * width,
-                           storage, part, ours) &&
-                read_chunk(output_file, done * width, storage, part, theirs);
-        for (size_t i = 0; whole && i < part; i++) {
+        const size_t chunk = count - done < CHUNK_ELEMENTS ? count - done : CHUNK_ELEMENTS;
+        whole = read_chunk(self->supervisor->operand_file, answer.offset + done * width, storage,
+                           chunk, ours) &&
+                read_chunk(self->output_file, done * width, storage, chunk, theirs);
+        for (size_t i = 0; whole && i < chunk; i++) {
             distance += (theirs[i] - ours[i]) * (theirs[i] - ours[i]);
             size += ours[i] * ours[i];
         }
     }
     if (!whole) {
         return FAIL(problem, ERROR_WRONG, "its output has %zu bytes, where %zu of %s were due",
-                    size_of(output_file), count * width, member_text(sheet, "storage"));
+                    size_of(self->output_file), count * width, index->storage);
     }
     *relative_error = distance == 0 ? 0 : sqrt(distance / size);
     if (isnan(distance)) {
@@ -72,5 +82,5 @@ bool check_answer(const planned_case *which, const json_t *sheet, int data_file,
     return *relative_error <= tolerance_of(which) ||
            FAIL(problem, ERROR_WRONG,
                 "its output differs from truepeak's by %.2g (relative L2), and %s allows %g",
-                *relative_error, member_text(which->params, "dtype"), tolerance_of(which));
+                *relative_error, property_text(&which->params, "dtype"), tolerance_of(which));
 }

@@ -1,143 +1,136 @@
-#include "commands/versus/checks.h"
+#include "commands/versus/versus.h"
 
-#include "checks/findings.h"
-#include "stats/stats.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/groups.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-static const json_t *params_of(const result *each)
+static bool in_matchup(const result *each)
 {
-    return json_object_get(each->description, "params");
+    return each->description && each->description->matchup != NO_INDEX;
 }
 
-static bool is_entry(const result *each)
+static bool is_external_result(const result *each)
 {
-    return json_object_get(each->description, "heat") != NULL;
+    return in_matchup(each) && !text_is(contender_name(each), "truepeak") &&
+           strncmp(contender_name(each), "truepeak#", strlen("truepeak#")) != 0;
 }
 
-bool run_is_race(const run *whole)
-{
-    return whole->result_count > 0 && is_entry(&whole->results[0]);
-}
-
-bool result_is_rival(const result *each)
-{
-    const char *name = member_text(params_of(each), "contender");
-    return is_entry(each) && strcmp(name, "truepeak") != 0 && strncmp(name, "truepeak#", 9) != 0;
-}
-
+/* Of the measured results of the same matchup and device: the favoured one, or else the first. */
 static const result *baseline_for(const run *whole, const result *each)
 {
-    const result *first = NULL;
-    for (const result *other = whole->results; other < whole->results + whole->result_count;
-         other++) {
-        if (is_entry(other) && result_measured(other) &&
-            member_integer(other->description, "heat") ==
-                member_integer(each->description, "heat") &&
-            strcmp(result_device(other), result_device(each)) == 0) {
-            first = !first || result_flag(other, "favoured") ? other : first;
+    const result *chosen = NULL;
+    FOR_EACH (other, &whole->results) {
+        if (in_matchup(other) && result_measured(other) &&
+            other->description->matchup == each->description->matchup &&
+            text_is(other->device, each->device) && (!chosen || other->description->favoured)) {
+            chosen = other;
         }
     }
-    return first;
+    return chosen ? chosen : each;
 }
 
+/* The median of the ratios between rounds of the same pass. */
 static estimate paired_ratio(const result *each, const result *baseline)
 {
-    double *ratios = allocate(each->round_count, sizeof *ratios);
-    size_t count = 0;
-    for (size_t i = 0, j = 0; i < each->round_count; i++) {
-        while (j + 1 < baseline->round_count && baseline->rounds[j].pass < each->rounds[i].pass) {
-            j++;
+    number_list ratios = {0};
+    const round_record *other = baseline->rounds.items;
+    const round_record *last = other + baseline->rounds.count - 1;
+    FOR_EACH (own, &each->rounds) {
+        while (other < last && other->pass < own->pass) {
+            other++;
         }
-        if (baseline->rounds[j].pass == each->rounds[i].pass) {
-            ratios[count++] = each->rounds[i].value / baseline->rounds[j].value;
+        if (other->pass == own->pass) {
+            *LIST_ADD(&ratios) = own->value / other->value;
         }
     }
-    const estimate found = estimate_median(ratios, count, REPORTED_CONFIDENCE);
-    free(ratios);
-    return found;
+    return take_median(ratios, REPORTED_CONFIDENCE);
 }
 
-static void add_most(result *each, const char *key)
-{
-    double most = NAN;
-    for (size_t i = 0; i < each->round_count; i++) {
-        most = fmax(most, member_figure(each->rounds[i].event, key));
-    }
-    json_object_set_new(each->metrics, key, json_count(most));
-}
-
-/* Two that are close, and cannot be told apart, are the same for whoever has to choose. */
-static const char *name_standing(estimate ratio)
+/* A ratio that is near 1, and whose interval includes 1, is "same" however wide the interval is. */
+static const char *name_ratio(estimate ratio)
 {
     const bool close =
         ratio.low <= 1 && ratio.high >= 1 && fabs(ratio.value - 1) <= USUAL_LEAST_CHANGE;
     return close ? "same" : name_difference(ratio, USUAL_LEAST_CHANGE);
 }
 
-static void compare_with_baseline(const run *whole, result *each)
+static void mark_speed(const run *whole, const result *each, check_output *out)
 {
     const result *baseline = baseline_for(whole, each);
     const estimate ratio = paired_ratio(each, baseline);
-    json_object_update_new(
-        each->metrics,
-        json_pack("{so so so so ss}", "baseline",
-                  json_sprintf("%s:%s", member_text(params_of(baseline), "contender"),
-                               member_text(params_of(baseline), "mode")),
-                  "speed_ratio", json_figure(ratio.value), "speed_ratio_low",
-                  json_figure(ratio.low), "speed_ratio_high", json_figure(ratio.high), "difference",
-                  each == baseline ? "baseline" : name_standing(ratio)));
-    add_most(each, "gpu_memory_bytes");
-    add_most(each, "reported_memory_bytes");
+    char *label = format_string("%s:%s", contender_name(baseline), contender_mode(baseline));
+    mark_metric(out, each, "baseline", scalar_text(label));
+    mark_metric(out, each, "speed_ratio", scalar_real(ratio.value));
+    mark_metric(out, each, "speed_ratio_low", scalar_real(ratio.low));
+    mark_metric(out, each, "speed_ratio_high", scalar_real(ratio.high));
+    mark_metric(out, each, "difference",
+                scalar_text(each == baseline ? "baseline" : name_ratio(ratio)));
+    free(label);
 }
 
-/* One finding speaks for all of a contender's modes and sizes that ended in the same way. */
-static void report_rival(run *whole, const result *each, json_t *told)
+static void mark_memory(const result *each, check_output *out)
+{
+    double gpu_bytes = NAN;
+    double reported_bytes = NAN;
+    FOR_EACH (own, &each->rounds) {
+        gpu_bytes = fmax(gpu_bytes, own->measured->gpu_memory_bytes);
+        reported_bytes = fmax(reported_bytes, own->measured->reported_memory_bytes);
+    }
+    mark_metric(out, each, "gpu_memory_bytes", scalar_count(gpu_bytes));
+    mark_metric(out, each, "reported_memory_bytes", scalar_count(reported_bytes));
+}
+
+/* One finding covers all of a contender's modes and sizes with the same device and status. */
+static void report_failed_contender(const result *each, name_set *reported, check_output *out)
 {
     static const struct {
-        const char *code, *what, *advice;
+        finding_id type;
+        const char *what, *advice;
     } by_status[] = {
-        [STATUS_WRONG] = {"wrong-answer", "gave a wrong answer",
+        [STATUS_WRONG] = {FINDING_WRONG_ANSWER, "gave a wrong answer",
                           " It is not ranked. Look for a lower precision, another GELU or a "
                           "fall-back to the CPU."},
-        [STATUS_ERROR] = {"crashed", "did not finish", ""},
-        [STATUS_TIMEOUT] = {"timed-out", "timed out",
+        [STATUS_ERROR] = {FINDING_CRASHED, "did not finish", ""},
+        [STATUS_TIMEOUT] = {FINDING_TIMED_OUT, "timed out",
                             " If it is slow and not hung, raise --timeout."},
-        [STATUS_SKIPPED] = {"could-not-run", "could not run", ""},
+        [STATUS_SKIPPED] = {FINDING_COULD_NOT_RUN, "could not run", ""},
     };
-    const char *name = member_text(params_of(each), "contender");
-    char *story = format_string("%s %s %d", result_device(each), name, (int)each->status);
-    if (!json_object_get(told, story)) {
-        add_finding(whole, result_device(each), by_status[each->status].code,
-                    each->status == STATUS_SKIPPED ? EFFECT_NO_VERDICT : EFFECT_FAIL,
-                    "%s %s on %s: %s.%s", name, by_status[each->status].what, result_device(each),
-                    each->reason, by_status[each->status].advice);
+    char *key = format_string("%s %s %d", each->device, contender_name(each), (int)each->status);
+    if (!name_set_has(reported, key)) {
+        name_set_add(reported, key);
+        add_finding(out, by_status[each->status].type, on_device(each->device),
+                    "%s %s on %s: %s.%s", contender_name(each), by_status[each->status].what,
+                    each->device, or_empty(each->reason), by_status[each->status].advice);
     }
-    json_object_set_new(told, story, json_null());
-    free(story);
+    free(key);
 }
 
-void judge_race(run *whole)
+static void judge_matchups(const evidence *known, check_output *out)
 {
-    json_t *told = json_object();
-    size_t finishers = 0;
-    for (size_t i = 0; i < whole->result_count; i++) {
-        result *each = &whole->results[i];
-        if (is_entry(each) && result_measured(each)) {
-            compare_with_baseline(whole, each);
-            finishers += member_integer(each->description, "heat") != (int64_t)i;
-        } else if (result_is_rival(each) && each->verdict != VERDICT_NONE) {
-            report_rival(whole, each, told);
+    const run *whole = known->whole;
+    name_set reported = {0};
+    bool has_opponent = false;
+    FOR_EACH (each, &whole->results) {
+        if (in_matchup(each) && result_measured(each)) {
+            mark_speed(whole, each, out);
+            mark_memory(each, out);
+            has_opponent = has_opponent || each->description->matchup != result_index(whole, each);
+        } else if (is_external_result(each) &&
+                   evidence_on(known, each)->by_status != VERDICT_NONE) {
+            report_failed_contender(each, &reported, out);
         }
     }
-    if (run_is_race(whole) && finishers == 0 && whole->verdict < VERDICT_INCONCLUSIVE) {
-        add_finding(whole, "cpu", "no-rival", EFFECT_NO_VERDICT,
+    if (known->has_matchups && !has_opponent && out->verdict < VERDICT_INCONCLUSIVE) {
+        add_finding(out, FINDING_NO_CONTENDER, on_device("cpu"),
                     "Only truepeak ran, so there was no race. Install a framework, or name its "
                     "interpreter with --python.");
     }
-    json_decref(told);
+    name_set_free(&reported);
 }
+
+const check versus_check = {.of_run = judge_matchups,
+                            .reports_failure_of = is_external_result,
+                            .needs = NEEDS_ROUNDS,
+                            .place = PLACE_LAST};

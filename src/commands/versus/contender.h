@@ -1,24 +1,30 @@
-/* A contender that speaks truepeak's own protocol (docs/versus.md), so that the supervisor times it
- * and checks its output. Between its turns, all its processes are stopped. */
+/* A framework or a program, in one mode, that `versus` compares with the others. */
 #pragma once
 
-#include "exec/supervisor.h"
+#include "util/schema.h"
 
-/* It starts zeroed. */
+typedef enum {
+    PROTOCOL_OWN,     /* truepeak's own workers */
+    PROTOCOL_ADAPTER, /* see adapter.h */
+    PROTOCOL_HODU,    /* see hodu.h */
+} contender_protocol;
+
 typedef struct {
-    const supervisor *boss;
-    const planned_case *which;
-    const json_t *sheet; /* the reply to "export" */
-    child *process;
-    int output_file;
-    double call_seconds;
+    const char *name;
+    const char *mode;
+    string_list command; /* its first word is a path */
+    const char *missing; /* why it cannot run, or NULL */
+
+    /* For a built-in adapter: its modules in loading order, and the packages for pip. */
+    const char *modules, *packages;
+
+    /* For one of hodu's crates: the folder that holds the crates, and the binary's name. */
+    const char *crates, *bin;
+
+    contender_protocol protocol;
+    bool required; /* it may not be skipped */
+    bool favoured; /* it is the baseline of each matchup that it finishes */
 } contender;
 
-/* Both give a reply like a worker's, to tuning and to a round. After one that is not "ok", the
- * contender is gone. */
-json_t *contender_start(contender *self, const supervisor *boss, const planned_case *which,
-                        const json_t *sheet);
-json_t *contender_round(contender *self, double seconds);
-
-/* Those that were never started are left alone. */
-void contenders_dismiss(contender *all, size_t count);
+typedef LIST(contender) contender_list;
+extern const schema contender_schema;

@@ -1,24 +1,27 @@
 #include "commands/versus/contender_list.h"
 
 #include "commands/versus/programs.h"
-#include "util/alloc.h"
-#include "util/file.h"
-#include "util/json.h"
 #include "util/names.h"
 #include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* For copying and freeing; a contender is never stored. */
+SCHEMA(contender, FIELD(contender, name, NULL, 0), FIELD(contender, mode, NULL, 0),
+       FIELD(contender, command, NULL, 0), FIELD(contender, missing, NULL, 0),
+       FIELD(contender, modules, NULL, 0), FIELD(contender, packages, NULL, 0),
+       FIELD(contender, crates, NULL, 0), FIELD(contender, bin, NULL, 0));
+
 static const char *const mode_names[] = {
     "dynamic", "static", "static-xla", "static-autotune", "dynamic-wgpu", "dynamic-tch", NULL};
 
-/* A bit for each of those. */
+/* One bit for each of mode_names. */
 enum { DYNAMIC = 1, STATIC = 2, XLA = 4, AUTOTUNE = 8, WGPU = 16, TCH = 32 };
 
 typedef struct {
     const char *name, *alias;
-    const char *modules;  /* of its adapter, in the order of loading; NULL for a crate of hodu's */
+    const char *modules;  /* of its adapter; NULL for truepeak and for hodu's crates */
     const char *packages; /* for pip */
     unsigned usual_modes, further_modes;
     bool runs_networks;
@@ -37,13 +40,14 @@ static const framework frameworks[] = {
 };
 
 typedef struct {
-    const race_flags *flags;
+    const versus_flags *flags;
+    contender_list *contenders;
+    char *pythons[COUNT_OF(frameworks)]; /* from --python NAME=PATH */
+    char *python;                        /* for the other frameworks, or NULL */
+    index_groups copies;                 /* by name: a member for each time that it was added */
+    unsigned modes;                      /* 0 for the usual ones */
     bool for_network;
-    unsigned modes;  /* 0 for the usual ones */
-    json_t *pythons; /* by framework, and under "" for all */
-    json_t *copies;  /* how often each name has been entered */
-    json_t *entrants;
-} entry_list;
+} selection;
 
 static bool find_framework(const char *name, const framework **found, error *problem)
 {
@@ -62,7 +66,7 @@ static bool find_framework(const char *name, const framework **found, error *pro
 
 static bool read_modes(const char *list, unsigned *modes, error *problem)
 {
-    char *copy = format_string("%s", list);
+    char *copy = copy_string(list);
     bool ok = true;
     for (char *rest = copy; ok && rest;) {
         const char *name = text_trim(strsep(&rest, ","));
@@ -78,7 +82,7 @@ static bool read_modes(const char *list, unsigned *modes, error *problem)
     return ok || FAIL_WITHIN(problem, "--modes");
 }
 
-static bool read_python(const char *given, json_t *pythons, error *problem)
+static bool read_python(const char *given, selection *self, error *problem)
 {
     const size_t length = strcspn(given, "=/");
     const bool for_one = given[length] == '=';
@@ -88,47 +92,47 @@ static bool read_python(const char *given, json_t *pythons, error *problem)
     const bool ok = (!for_one || find_framework(name, &which, problem)) &&
                     find_python(for_one ? given + length + 1 : given, &path, problem);
     if (ok) {
-        json_object_set_new(pythons, which ? which->name : "", json_string_nocheck(path));
+        char **place = which ? &self->pythons[which - frameworks] : &self->python;
+        free(*place);
+        *place = path;
     }
-    free(path);
     free(name);
     return ok || FAIL_WITHIN(problem, "--python");
 }
 
-/* Enters `entrant`, which it takes, once for each mode. A second copy of NAME is NAME#2. */
-static void enter(entry_list *self, const char *name, unsigned modes, json_t *entrant)
+/* Adds a copy of `model` for each mode, and frees it. The second NAME is called NAME#2. */
+static void add_modes(selection *self, unsigned modes, contender *model)
 {
-    const json_int_t copy = member_integer(self->copies, name) + 1;
-    json_object_set_new(self->copies, name, json_integer(copy));
-    json_object_set_new(entrant, "name",
-                        copy > 1 ? json_sprintf("%s#%lld", name, copy) : json_string(name));
+    groups_add(&self->copies, model->name, 0);
+    const size_t copy = groups_find(&self->copies, model->name)->members.count;
+    char *name = copy > 1 ? format_string("%s#%zu", model->name, copy) : copy_string(model->name);
+    replace_string(&model->name, name);
     for (size_t i = 0; mode_names[i]; i++) {
         if (modes & 1U << i) {
-            json_object_set_new(entrant, "mode", json_string(mode_names[i]));
-            json_array_append_new(self->entrants, json_copy(entrant));
+            replace_string(&model->mode, mode_names[i]);
+            schema_copy(&contender_schema, LIST_ADD(self->contenders), model);
         }
     }
-    json_decref(entrant);
+    free(name);
+    SCHEMA_FREE(contender, model);
 }
 
-static json_t *describe_adapter(const entry_list *self, const framework *which)
+static void describe_adapter(const selection *self, const framework *which, contender *into)
 {
-    json_t *entrant = json_pack("{ss ss ss}", "protocol", "adapter", "modules", which->modules,
-                                "packages", which->packages);
-    json_t *python = json_object_get(self->pythons, which->name);
-    python = python ? python : json_object_get(self->pythons, "");
-    if (python) {
-        json_object_set_new(entrant, "command", json_pack("[O]", python));
+    const char *named = self->pythons[which - frameworks];
+    into->protocol = PROTOCOL_ADAPTER;
+    into->modules = copy_string(which->modules);
+    into->packages = copy_string(which->packages);
+    if (named || self->python) {
+        string_list_add(&into->command, named ? named : self->python);
     } else {
-        json_object_set_new(entrant, "missing",
-                            json_sprintf("there is no python3 on PATH; install it, and then run "
-                                         "`python3 -m pip install %s`",
-                                         which->packages));
+        into->missing = format_string("there is no python3 on PATH; install it, and then run "
+                                      "`python3 -m pip install %s`",
+                                      which->packages);
     }
-    return entrant;
 }
 
-static bool enter_framework(entry_list *self, const framework *which, bool named, error *problem)
+static bool add_framework(selection *self, const framework *which, bool named, error *problem)
 {
     const bool is_own = which == frameworks;
     const unsigned offered = which->usual_modes | which->further_modes;
@@ -146,97 +150,95 @@ static bool enter_framework(entry_list *self, const framework *which, bool named
         return FAIL(problem, ERROR_INPUT, "%s has none of the modes that --modes names",
                     which->name);
     }
-    json_t *entrant = which->modules ? describe_adapter(self, which)
-                      : is_own       ? json_pack("{ss}", "protocol", "own")
-                                     : describe_crate(self->flags->hodu, which->name);
-    json_object_set_new(entrant, "required", json_boolean(named || !which->modules));
-    if (unable) {
-        json_object_set_new(entrant, "missing", json_string("it runs only matmul and mlp here"));
+    contender model = {.name = copy_string(which->name), .required = named || !which->modules};
+    if (which->modules) {
+        describe_adapter(self, which, &model);
+    } else if (!is_own) {
+        describe_crate(self->flags->hodu, which->name, &model);
     }
-    enter(self, which->name, modes, entrant);
+    if (unable) {
+        replace_string(&model.missing, "it runs only matmul and mlp here");
+    }
+    add_modes(self, modes, &model);
     return true;
 }
 
-static bool enter_frameworks(entry_list *self, error *problem)
+static bool add_frameworks(selection *self, error *problem)
 {
-    const race_flags *flags = self->flags;
-    bool ok = enter_framework(self, frameworks, true, problem);
+    const versus_flags *flags = self->flags;
+    bool ok = add_framework(self, frameworks, true, problem);
     for (size_t i = 1; ok && !flags->frameworks && i < COUNT_OF(frameworks); i++) {
-        ok = enter_framework(self, &frameworks[i], false, problem);
+        ok = add_framework(self, &frameworks[i], false, problem);
     }
-    char *copy = flags->frameworks ? format_string("%s", flags->frameworks) : NULL;
+    char *copy = copy_string(flags->frameworks);
     bool own_named = false;
     for (char *rest = copy; ok && rest;) {
         const char *name = text_trim(strsep(&rest, ","));
         const framework *which = frameworks;
         ok = strcmp(name, "none") == 0 || find_framework(name, &which, problem);
         ok = ok &&
-             ((which == frameworks && !own_named) || enter_framework(self, which, true, problem));
+             ((which == frameworks && !own_named) || add_framework(self, which, true, problem));
         own_named = own_named || which == frameworks;
     }
     free(copy);
     return ok || FAIL_WITHIN(problem, "--frameworks");
 }
 
-static bool enter_programs(entry_list *self, const json_t *given, const char *protocol,
-                           const char *flag, error *problem)
+static bool add_programs(selection *self, const string_list *given, contender_protocol protocol,
+                         const char *flag, error *problem)
 {
-    for (size_t i = 0; i < json_array_size(given); i++) {
-        json_t *entrant = json_pack("{ss sb}", "protocol", protocol, "required", true);
-        char *name = NULL;
-        if (!read_named_command(json_string_value(json_array_get(given, i)), &name, entrant,
-                                problem)) {
-            json_decref(entrant);
+    FOR_EACH (text, given) {
+        contender model = {.protocol = protocol, .required = true};
+        if (!read_named_command(*text, &model, problem)) {
+            SCHEMA_FREE(contender, &model);
             return FAIL_WITHIN(problem, "%s", flag);
         }
-        if (self->for_network && strcmp(protocol, "hodu") == 0) {
-            json_object_set_new(entrant, "missing",
-                                json_string("hodu's protocol has only matmul and mlp"));
+        if (self->for_network && protocol == PROTOCOL_HODU) {
+            model.missing = copy_string("hodu's protocol has only matmul and mlp");
         }
-        enter(self, name, self->modes ? self->modes : DYNAMIC, entrant);
-        free(name);
+        add_modes(self, self->modes ? self->modes : DYNAMIC, &model);
     }
     return true;
 }
 
-/* `wanted` is NAME or NAME:MODE. */
-static bool favour(json_t *entrants, const char *wanted, error *problem)
+/* Marks the first contender that matches `wanted`, which is NAME or NAME:MODE. */
+static bool choose_baseline(contender_list *contenders, const char *wanted, error *problem)
 {
-    char *choices = NULL;
+    string_list labels = {0};
     bool found = false;
-    for (size_t i = 0; !found && i < json_array_size(entrants); i++) {
-        json_t *each = json_array_get(entrants, i);
-        char *full = format_string("%s:%s", member_text(each, "name"), member_text(each, "mode"));
-        found = strcasecmp(wanted, full) == 0 || strcasecmp(wanted, member_text(each, "name")) == 0;
-        json_object_set_new(each, "favoured", json_boolean(found));
-        append_item(&choices, ", ", full);
-        free(full);
+    for (size_t i = 0; !found && i < contenders->count; i++) {
+        contender *each = &contenders->items[i];
+        char *label = format_string("%s:%s", each->name, each->mode);
+        found = strcasecmp(wanted, label) == 0 || strcasecmp(wanted, each->name) == 0;
+        each->favoured = found;
+        *LIST_ADD(&labels) = label;
     }
+    char *choices = string_list_join(&labels, ", ");
     const bool ok =
         found || FAIL(problem, ERROR_INPUT,
                       "--relative-to: '%.60s' is not in the race; it has %.800s", wanted, choices);
     free(choices);
+    string_list_free(&labels);
     return ok;
 }
 
-bool list_entrants(const race_flags *flags, bool for_network, json_t *entrants, error *problem)
+bool list_contenders(const versus_flags *flags, bool for_network, contender_list *contenders,
+                     error *problem)
 {
-    entry_list self = {flags, for_network, 0, json_object(), json_object(), entrants};
-    char *usual = usual_python();
-    json_object_set_new(self.pythons, "", usual ? json_string_nocheck(usual) : NULL);
-    free(usual);
+    selection self = {flags, contenders, .python = usual_python(), .for_network = for_network};
     bool ok = (!flags->modes || read_modes(flags->modes, &self.modes, problem)) &&
               (!flags->hodu || check_checkout(flags->hodu, problem));
-    for (size_t i = 0; ok && i < json_array_size(flags->pythons); i++) {
-        ok = read_python(json_string_value(json_array_get(flags->pythons, i)), self.pythons,
-                         problem);
+    FOR_EACH (given, &flags->pythons) {
+        ok = ok && read_python(*given, &self, problem);
     }
-    ok = ok && enter_frameworks(&self, problem) &&
-         enter_programs(&self, flags->adapters, "adapter", "--adapter", problem) &&
-         enter_programs(&self, flags->contenders, "hodu", "--contender", problem);
-    json_decref(self.copies);
-    json_decref(self.pythons);
-    return ok && (favour(entrants, flags->relative_to ? flags->relative_to : "pytorch:dynamic",
-                         problem) ||
-                  !flags->relative_to);
+    ok = ok && add_frameworks(&self, problem) &&
+         add_programs(&self, &flags->adapters, PROTOCOL_ADAPTER, "--adapter", problem) &&
+         add_programs(&self, &flags->contenders, PROTOCOL_HODU, "--contender", problem);
+    groups_free(&self.copies);
+    free(self.python);
+    for (size_t i = 0; i < COUNT_OF(self.pythons); i++) {
+        free(self.pythons[i]);
+    }
+    const char *baseline = flags->relative_to ? flags->relative_to : "pytorch:dynamic";
+    return ok && (choose_baseline(contenders, baseline, problem) || !flags->relative_to);
 }

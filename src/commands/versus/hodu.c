@@ -1,171 +1,180 @@
 #include "commands/versus/hodu.h"
 
-#include "commands/versus/hodu_output.h"
-#include "exec/external.h"
+#include "commands/versus/matchups.h"
+#include "commands/versus/process.h"
 #include "model/params.h"
-#include "util/alloc.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const double building_deadline_seconds = 3600;
 static const double running_deadline_seconds = 120;
 
 enum { USUAL_WARM_UPS = 5, USUAL_ITERATIONS = 20 };
 
-static bool has_own_device(const planned_case *which)
+/* The modes wgpu and tch imply their device. */
+static char *mode_argument(const planned_case *which)
 {
-    return member_is(which->params, "mode", "dynamic-wgpu") ||
-           member_is(which->params, "mode", "dynamic-tch");
+    const char *mode = contender_of(which)->mode;
+    return text_is(mode, "dynamic-wgpu") || text_is(mode, "dynamic-tch")
+               ? copy_string(mode)
+               : format_string("%s-%s", mode, contender_device(which));
 }
 
-static json_t *mode_argument(const planned_case *which)
+static char *features_argument(const planned_case *which)
 {
-    const char *mode = member_text(which->params, "mode");
-    return has_own_device(which) ? json_string(mode)
-                                 : json_sprintf("%s-%s", mode, outsider_device(which));
+    const contender *who = contender_of(which);
+    const bool wgpu = text_is(who->mode, "dynamic-wgpu");
+    return format_string("--features=%s%s%s%s-bench", wgpu ? "wgpu," : "",
+                         which->site.gpu && !wgpu ? "cuda," : "",
+                         text_is(who->mode, "static-xla") ? "xla," : "", who->bin);
 }
 
-static json_t *features_argument(const planned_case *which)
-{
-    const bool wgpu = member_is(which->params, "mode", "dynamic-wgpu");
-    return json_sprintf("--features=%s%s%s%s-bench", wgpu ? "wgpu," : "",
-                        which->site.card && !wgpu ? "cuda," : "",
-                        member_is(which->params, "mode", "static-xla") ? "xla," : "",
-                        member_text(which->entrant, "bin"));
-}
-
-/* NULL for a contender that is no crate. */
+/* NULL for a contender that is not a crate. The caller frees it. */
 static char *crate_folder(const planned_case *which)
 {
-    const char *crates = member_string(which->entrant, "crates");
-    return crates ? format_string("%s/%s", crates,
-                                  which->workload == &gemm_workload ? "matmul" : "mlp")
-                  : NULL;
+    const char *crates = contender_of(which)->crates;
+    const char *crate = text_is(which->workload->name, "gemm") ? "matmul" : "mlp";
+    return crates ? format_string("%s/%s", crates, crate) : NULL;
 }
 
-static json_t *command_for(const planned_case *which, const char *action)
+/* `action` is cargo's, and is only for a crate. */
+static string_list command_for(const planned_case *which, const char *action)
 {
-    json_t *command = json_copy(json_object_get(which->entrant, "command"));
-    if (member_string(which->entrant, "crates")) {
-        json_t *rest = json_pack("[ssoss]", action, "--release", features_argument(which), "--bin",
-                                 member_text(which->entrant, "bin"));
-        json_array_extend(command, rest);
-        json_decref(rest);
+    const contender *who = contender_of(which);
+    string_list command = string_list_copy(&who->command);
+    if (who->crates) {
+        string_list_add(&command, action);
+        string_list_add(&command, "--release");
+        *LIST_ADD(&command) = features_argument(which);
+        string_list_add(&command, "--bin");
+        string_list_add(&command, who->bin);
     }
     return command;
 }
 
-/* Takes the command. The outcome's output is to be freed either way. */
-static bool run_command(const supervisor *boss, const planned_case *which, json_t *command,
-                        double deadline_seconds, child_outcome *outcome, error *problem)
+/* Frees the command. */
+static task_reply *run_command(const planned_case *which, string_list command,
+                               const reply_terms *terms)
 {
-    child_request request = outsider_request(boss, which, command);
+    child_request request = contender_request(terms->supervisor, which, &command);
     char *folder = crate_folder(which);
     request.folder = folder;
-    request.deadline_seconds = deadline_seconds;
-    const bool started = child_run(&request, outcome, problem);
-    outsider_request_free(&request);
+    task_reply *reply = run_child(request, terms);
+    program_request_free(&request);
     free(folder);
-    json_decref(command);
-    return started;
+    string_list_free(&command);
+    return reply;
 }
 
-/* The runs of this contender so far, after its build. They serve all sizes. */
-static json_t *history_of(const planned_case *which, json_t *runs)
+static hodu_history *history_of(hodu_cache *cache, const planned_case *which)
 {
-    json_t *params = json_copy(which->params);
-    json_object_del(params, "size");
-    char *key = case_label(case_device(which), which->workload->name, params);
-    if (!json_object_get(runs, key)) {
-        json_object_set_new(runs, key, json_array());
-    }
-    json_t *history = json_object_get(runs, key);
-    free(key);
-    json_decref(params);
-    return history;
+    properties params = properties_copy(&which->params);
+    property_remove(&params, "size");
+    char *label = case_label(case_device(which), which->workload->name, &params);
+    const size_t at = name_set_add(&cache->labels, label);
+    free(label);
+    properties_free(&params);
+    return at < cache->histories.count ? &cache->histories.items[at] : LIST_ADD(&cache->histories);
 }
 
-static json_t *build(const supervisor *boss, const planned_case *which, const char *folder)
+static task_reply *self_timed_reply(void)
+{
+    task_reply *reply = ok_reply();
+    property_set(&reply->metrics, metric_name(METRIC_SELF_TIMED), scalar_flag(true));
+    return reply;
+}
+
+static task_reply *read_build(void *context, child_outcome *outcome)
+{
+    (void)context;
+    return outcome->ending == CHILD_EXITED && outcome->code == 0 ? self_timed_reply() : NULL;
+}
+
+static task_reply *build(const supervisor_state *supervisor, const planned_case *which,
+                         const char *folder)
 {
     if (!exists_in(folder, "Cargo.toml")) {
-        return json_pack("{ss so}", "status", "skipped", "reason",
-                         json_sprintf("the checkout has no %s/Cargo.toml", basename(folder)));
+        char *reason = format_string("the checkout has no %s/Cargo.toml", basename(folder));
+        task_reply *skipped = failed_reply(REPLY_SKIPPED, reason);
+        free(reason);
+        return skipped;
     }
     const double began_seconds = clock_seconds();
-    child_outcome outcome;
-    error problem;
-    json_t *reply = NULL;
-    if (!run_command(boss, which, command_for(which, "build"), building_deadline_seconds, &outcome,
-                     &problem)) {
-        reply = failed_reply("error", problem.message);
-    } else if (outcome.ending != CHILD_EXITED || outcome.code != 0) {
-        reply = explain_ending(&outcome, "cargo build", building_deadline_seconds);
-    } else {
-        reply = json_pack("{ss s{sb sf}}", "status", "ok", "metrics", "self_timed", true,
-                          "compile_seconds", clock_seconds() - began_seconds);
+    task_reply *reply = run_command(
+        which, command_for(which, "build"),
+        &(reply_terms){supervisor, "cargo build", building_deadline_seconds, read_build});
+    if (reply_ok(reply)) {
+        property_set(&reply->metrics, "compile_seconds",
+                     scalar_real(clock_seconds() - began_seconds));
     }
-    free(outcome.output);
     return reply;
 }
 
-json_t *hodu_prepare(const supervisor *boss, const planned_case *which, json_t *runs)
+task_reply *hodu_prepare(hodu_cache *cache, const supervisor_state *supervisor,
+                         const planned_case *which)
 {
-    json_t *history = history_of(which, runs);
-    if (json_array_size(history) == 0) {
+    hodu_history *history = history_of(cache, which);
+    if (!history->built) {
         char *folder = crate_folder(which);
-        json_array_append_new(history, folder ? build(boss, which, folder)
-                                              : json_pack("{ss s{sb}}", "status", "ok", "metrics",
-                                                          "self_timed", true));
+        history->built = folder ? build(supervisor, which, folder) : self_timed_reply();
         free(folder);
     }
-    return json_incref(json_array_get(history, 0));
+    return reply_copy(history->built);
 }
 
-static int64_t iterations_of(const supervisor *boss)
+static size_t given_or(int64_t given, size_t usual)
 {
-    return boss->settings.iterations == AUTOMATIC ? USUAL_ITERATIONS : boss->settings.iterations;
+    return given == AUTOMATIC ? usual : (size_t)given;
 }
 
-static json_t *run_once(const supervisor *boss, const planned_case *which)
+static void run_once(const supervisor_state *supervisor, const planned_case *which,
+                     size_t iterations, hodu_output *output)
 {
-    const int64_t warm_ups =
-        boss->settings.warmup == AUTOMATIC ? USUAL_WARM_UPS : boss->settings.warmup;
-    const double deadline_seconds = outsider_deadline(boss, running_deadline_seconds);
-    json_t *command = command_for(which, "run");
-    if (member_string(which->entrant, "crates")) {
-        json_array_append_new(command, json_string("--"));
+    string_list command = command_for(which, "run");
+    if (contender_of(which)->crates) {
+        string_list_add(&command, "--");
     }
-    json_array_append_new(command, mode_argument(which));
-    json_array_append_new(command, json_sprintf("%lld", (long long)warm_ups));
-    json_array_append_new(command, json_sprintf("%lld", (long long)iterations_of(boss)));
-    child_outcome outcome;
-    error problem;
-    json_t *sizes = run_command(boss, which, command, deadline_seconds, &outcome, &problem)
-                        ? read_hodu_output(&outcome, deadline_seconds)
-                        : json_pack("{so}", OTHER_SIZES, failed_reply("error", problem.message));
-    free(outcome.output);
-    return sizes;
+    *LIST_ADD(&command) = mode_argument(which);
+    *LIST_ADD(&command) =
+        format_string("%zu", given_or(supervisor->settings.warmup, USUAL_WARM_UPS));
+    *LIST_ADD(&command) = format_string("%zu", iterations);
+    const reply_terms terms = {supervisor, "it",
+                               supervisor_deadline(supervisor, running_deadline_seconds),
+                               read_hodu_output, output};
+    output->other_sizes = run_command(which, command, &terms);
 }
 
-json_t *hodu_round(const supervisor *boss, const planned_case *which, json_t *runs, size_t round)
+task_reply *hodu_round(hodu_cache *cache, const supervisor_state *supervisor,
+                       const planned_case *which, size_t round)
 {
-    json_t *history = history_of(which, runs);
-    while (json_array_size(history) <= round + 1) {
-        json_array_append_new(history, run_once(boss, which));
+    const size_t iterations = given_or(supervisor->settings.iterations, USUAL_ITERATIONS);
+    hodu_history *history = history_of(cache, which);
+    while (history->runs.count <= round) {
+        run_once(supervisor, which, iterations, LIST_ADD(&history->runs));
     }
-    const json_t *sizes = json_array_get(history, round + 1);
-    json_t *found = json_object_get(sizes, member_text(which->params, "size"));
-    json_t *reply = json_copy(found ? found : json_object_get(sizes, OTHER_SIZES));
-    if (member_is(reply, "status", "ok")) {
-        const double seconds = member_figure(reply, "seconds");
-        json_object_del(reply, "seconds");
-        json_object_update_new(
-            reply, json_pack("{sf sI s[f]}", "value", which->cost.work / seconds / 1e9, "calls",
-                             (json_int_t)iterations_of(boss), "samples", seconds));
+    const task_reply *printed =
+        hodu_output_for(&history->runs.items[round], property_text(&which->params, "size"));
+    if (!reply_ok(printed)) {
+        return reply_copy(printed);
     }
+    task_reply *reply = timed_reply(which, iterations, printed->progress.seconds);
+    reply->measured.peak_memory_bytes = printed->measured.peak_memory_bytes;
+    reply->measured.reported_memory_bytes = printed->measured.reported_memory_bytes;
     return reply;
+}
+
+void hodu_cache_free(hodu_cache *cache)
+{
+    FOR_EACH_MUTABLE (history, &cache->histories) {
+        FOR_EACH_MUTABLE (output, &history->runs) {
+            hodu_output_free(output);
+        }
+        free(history->runs.items);
+        reply_free(history->built);
+    }
+    free(cache->histories.items);
+    name_set_free(&cache->labels);
 }

@@ -1,11 +1,25 @@
-/* Contenders that speak hodu's protocol: they time themselves, on all their sizes in one run. */
+/* Contenders that speak hodu's protocol. They time themselves, on all their sizes in one run. */
 #pragma once
 
+#include "commands/versus/hodu_output.h"
 #include "exec/supervisor.h"
 
-/* `runs` is an object that keeps their builds and output, for the heats of the other sizes. */
+typedef struct {
+    task_reply *built;
+    LIST(hodu_output) runs; /* one for each round */
+} hodu_history;
 
-/* Builds the contender if it is a crate. The reply is like one to tuning. */
-json_t *hodu_prepare(const supervisor *boss, const planned_case *which, json_t *runs);
+/* Builds and runs, kept for the matchups of the other sizes. It starts zeroed. */
+typedef struct {
+    name_set labels;              /* of cases, without their size */
+    LIST(hodu_history) histories; /* one for each label */
+} hodu_cache;
 
-json_t *hodu_round(const supervisor *boss, const planned_case *which, json_t *runs, size_t round);
+/* These reply as a worker does to tuning and to a round. The first builds the contender if it is a
+ * crate. */
+task_reply *hodu_prepare(hodu_cache *cache, const supervisor_state *supervisor,
+                         const planned_case *which);
+task_reply *hodu_round(hodu_cache *cache, const supervisor_state *supervisor,
+                       const planned_case *which, size_t round);
+
+void hodu_cache_free(hodu_cache *cache);

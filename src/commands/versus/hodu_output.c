@@ -1,8 +1,6 @@
 #include "commands/versus/hodu_output.h"
 
-#include "exec/external.h"
-#include "util/alloc.h"
-#include "util/json.h"
+#include "exec/asking.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -30,11 +28,11 @@ static double field_of(const char *fields, const char *key, const char *unit)
     return ok ? number : NAN;
 }
 
-static json_t *read_size(const char *line, const char *fields, const child_outcome *outcome)
+static task_reply *read_size(const char *line, const char *fields, const child_outcome *outcome)
 {
     const bool timed_out = strcmp(fields, "TIMEOUT") == 0;
     if (timed_out || strncmp(fields, "ERROR", 5) == 0) {
-        return failure_with_last_words(timed_out ? "timeout" : "error",
+        return failure_with_last_words(timed_out ? REPLY_TIMEOUT : REPLY_ERROR,
                                        format_string("it reported %.200s", fields), outcome);
     }
     const double seconds = 1e-3 * field_of(fields, "time_ms=", "ms");
@@ -43,25 +41,30 @@ static json_t *read_size(const char *line, const char *fields, const child_outco
     }
     const double reported_bytes = fmax(0x1p10 * field_of(fields, "mem_kb=", "kb"),
                                        0x1p20 * field_of(fields, "mem_mb=", "mb"));
-    return json_pack("{ss sf so so}", "status", "ok", "seconds", seconds, "peak_memory_bytes",
-                     json_count(outcome->peak_memory_bytes), "reported_memory_bytes",
-                     json_count(reported_bytes < 0x1p53 ? reported_bytes : NAN));
+    task_reply *reply = ok_reply();
+    reply->progress.seconds = seconds;
+    reply->measured.peak_memory_bytes =
+        outcome->peak_memory_bytes > 0 ? outcome->peak_memory_bytes : NAN;
+    reply->measured.reported_memory_bytes = reported_bytes < 0x1p53 ? reported_bytes : NAN;
+    return reply;
 }
 
-static json_t *explain_the_rest(const json_t *sizes, const char *stray,
-                                const child_outcome *outcome, double deadline_seconds)
+/* If a size is printed twice, its last line counts. */
+static void add_size(hodu_output *self, const char *line, size_t length, const char *fields,
+                     const child_outcome *outcome)
 {
-    if (outcome->ending != CHILD_EXITED || outcome->code != 0) {
-        return explain_ending(outcome, "it", deadline_seconds);
+    char *size = format_string("%.*s", (int)length, line);
+    const size_t at = name_set_add(&self->sizes, size);
+    if (at == self->replies.count) {
+        SCHEMA_ADD(task_reply, &self->replies);
     }
-    return json_object_size(sizes) > 0
-               ? failed_reply("skipped", "it has sizes of its own, and this is none of them")
-               : reply_to_nonsense(stray, "a line such as 256x256x256,time_ms=0.41", outcome);
+    reply_move(&self->replies.items[at], read_size(line, fields, outcome));
+    free(size);
 }
 
-json_t *read_hodu_output(child_outcome *outcome, double deadline_seconds)
+task_reply *read_hodu_output(void *output, child_outcome *outcome)
 {
-    json_t *sizes = json_object();
+    hodu_output *self = output;
     const char *stray = "";
     for (char *rest = outcome->ending == CHILD_FLOODED ? NULL : outcome->output; rest;) {
         char *line = strsep(&rest, "\n");
@@ -69,16 +72,29 @@ json_t *read_hodu_output(child_outcome *outcome, double deadline_seconds)
         const bool whole = rest || outcome->ending == CHILD_EXITED;
         line = text_trim(line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
         const size_t length = strspn(line, "0123456789x");
-        if (whole && length > 0 && line[length] == ',' && json_object_size(sizes) < MOST_SIZES) {
-            char *size = format_string("%.*s", (int)length, line);
-            json_object_set_new(sizes, size,
-                                read_size(line, text_trim(line + length + 1), outcome));
-            free(size);
+        if (whole && length > 0 && line[length] == ',' && self->replies.count < MOST_SIZES) {
+            add_size(self, line, length, text_trim(line + length + 1), outcome);
         } else if (*line) {
             stray = line;
         }
     }
-    json_object_set_new(sizes, OTHER_SIZES,
-                        explain_the_rest(sizes, stray, outcome, deadline_seconds));
-    return sizes;
+    if (outcome->ending != CHILD_EXITED || outcome->code != 0) {
+        return NULL;
+    }
+    return self->replies.count > 0
+               ? failed_reply(REPLY_SKIPPED, "it has sizes of its own, and this is none of them")
+               : reply_to_nonsense(stray, "a line such as 256x256x256,time_ms=0.41", outcome);
+}
+
+const task_reply *hodu_output_for(const hodu_output *output, const char *size)
+{
+    const size_t at = name_set_find(&output->sizes, size);
+    return at == NO_INDEX ? output->other_sizes : &output->replies.items[at];
+}
+
+void hodu_output_free(hodu_output *output)
+{
+    name_set_free(&output->sizes);
+    SCHEMA_FREE_LIST(task_reply, &output->replies);
+    reply_free(output->other_sizes);
 }

@@ -1,10 +1,19 @@
-/* Reading what a contender prints in hodu's protocol. */
+/* Reads what a contender prints in hodu's protocol. */
 #pragma once
 
-#include "util/child.h"
+#include "exec/reply.h"
+#include "util/groups.h"
 
-#define OTHER_SIZES ""
+/* One run of the program. It starts zeroed. */
+typedef struct {
+    name_set sizes;     /* those that it printed a line for */
+    reply_list replies; /* one for each size; if it is ok, `progress.seconds` is one call's time */
+    task_reply *other_sizes;
+} hodu_output;
 
-/* A reply for each size that it names, and under OTHER_SIZES one for all that it does not. An "ok"
- * one has "seconds" and "peak_memory_bytes", and may have "reported_memory_bytes". */
-json_t *read_hodu_output(child_outcome *outcome, double deadline_seconds);
+/* The `read` of reply_terms. It fills the sizes of `output`, a hodu_output, and returns the reply
+ * for all other sizes. */
+task_reply *read_hodu_output(void *output, child_outcome *outcome);
+
+const task_reply *hodu_output_for(const hodu_output *output, const char *size);
+void hodu_output_free(hodu_output *output);

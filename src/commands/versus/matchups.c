@@ -1,108 +1,111 @@
 #include "commands/versus/matchups.h"
 
-#include "util/alloc.h"
-#include "util/json.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 
-bool is_outside(const planned_case *each)
+bool is_external(const planned_case *each)
 {
-    return each->entrant && !member_is(each->entrant, "protocol", "own");
+    return contender_of(each) && contender_of(each)->protocol != PROTOCOL_OWN;
 }
 
-static const char *why_not(const planned_case *each)
+/* NULL where the contender can run the case. */
+static const char *reason_to_skip(const planned_case *each)
 {
-    const json_t *params = each->params;
-    if (!is_outside(each)) {
+    const contender *who = contender_of(each);
+    const properties *params = &each->params;
+    if (!is_external(each)) {
         return NULL;
     }
-    if (member_string(each->entrant, "missing")) {
-        return member_text(each->entrant, "missing");
+    if (who->missing) {
+        return who->missing;
     }
-    if (member_is(each->entrant, "protocol", "hodu") && !member_is(params, "dtype", "fp32")) {
+    if (who->protocol == PROTOCOL_HODU && !property_is(params, "dtype", "fp32")) {
         return "hodu's protocol has only fp32";
     }
-    if (member_is(params, "dtype", "fp8") || member_is(params, "size", "best")) {
+    if (property_is(params, "dtype", "fp8") || property_is(params, "size", "best")) {
         return "only truepeak runs fp8 and size=best";
     }
     if (each->other_device) {
         return NULL;
     }
-    if (each->site.card && !member_is(each->site.card, "back_end", "cuda")) {
+    if (each->site.gpu && !text_is(each->site.gpu->back_end, "cuda")) {
         return "frameworks race on the CPU and under CUDA, not under OpenCL";
     }
-    return member_is(params, "mode", "dynamic-tch") && !each->site.card
+    return text_is(who->mode, "dynamic-tch") && !each->site.gpu
                ? "the tch mode needs a GPU; add --device cuda"
                : NULL;
 }
 
-static planned_case *add_entry(plan *self, const planned_case *basis, const json_t *entrant,
-                               size_t heat, const char *other_device)
+static planned_case *add_case(plan *self, const planned_case *basis, const contender *who,
+                              size_t matchup, const char *other_device)
 {
     planned_case added = *basis;
-    added.entrant = entrant;
-    added.heat = heat;
+    added.command_data = who;
+    added.matchup = matchup;
+    added.favoured = who->favoured;
     added.other_device = other_device;
-    added.params = json_copy(basis->params);
-    added.rules.required = json_is_true(json_object_get(entrant, "required"));
-    json_object_set(added.params, "contender", json_object_get(entrant, "name"));
-    json_object_set(added.params, "mode", json_object_get(entrant, "mode"));
-    const char *reason = basis->skipped ? basis->skipped : why_not(&added);
-    added.skipped = reason ? format_string("%s", reason) : NULL;
-    self->cases = grow(self->cases, self->count, sizeof added);
-    self->cases[self->count] = added;
-    return &self->cases[self->count++];
+    added.rules.required = who->required;
+    added.params = properties_copy(&basis->params);
+    property_set(&added.params, "contender", scalar_text(who->name));
+    property_set(&added.params, "mode", scalar_text(who->mode));
+    added.skipped = copy_string(basis->skipped ? basis->skipped : reason_to_skip(&added));
+    return plan_append_case(self, added);
 }
 
-static void add_heat(plan *self, const planned_case *basis, const json_t *entrants, bool first)
+static void add_matchup(plan *self, const planned_case *basis, const contender_list *contenders)
 {
-    const size_t heat = self->count;
-    const bool has_cuda = member_is(json_array_get(self->cards, 0), "back_end", "cuda");
-    for (size_t i = 0; i < json_array_size(entrants); i++) {
-        const json_t *entrant = json_array_get(entrants, i);
-        /* wgpu picks a GPU by itself, which may be one that no back end of ours sees. */
-        if (member_is(entrant, "mode", "dynamic-wgpu")) {
-            if (first) {
-                add_entry(self, basis, entrant, heat, "wgpu");
+    const size_t matchup = self->count;
+    const gpu_info *first_gpu = self->gpus && self->gpus->count > 0 ? self->gpus->items : NULL;
+    const bool on_first_device = basis->site.gpu == (self->on_cpu ? NULL : first_gpu);
+    const bool has_cuda = first_gpu && text_is(first_gpu->back_end, "cuda");
+    FOR_EACH (who, contenders) {
+        /* wgpu runs only once, because it chooses its own GPU, which our back ends may not see. */
+        if (text_is(who->mode, "dynamic-wgpu")) {
+            if (on_first_device) {
+                add_case(self, basis, who, matchup, "wgpu");
             }
-        } else if (basis->site.card || !has_cuda || !member_is(entrant, "mode", "dynamic-tch")) {
-            add_entry(self, basis, entrant, heat, NULL);
+        } else if (basis->site.gpu || !has_cuda || !text_is(who->mode, "dynamic-tch")) {
+            add_case(self, basis, who, matchup, NULL);
         }
     }
 }
 
-static void add_metal(plan *self, const planned_case *basis, const json_t *own)
+static void add_skipped_metal(plan *self, const planned_case *basis, const contender *own)
 {
-    planned_case *added = add_entry(self, basis, own, self->count, "metal");
+    planned_case *added = add_case(self, basis, own, self->count, "metal");
     free(added->skipped);
-    added->skipped = format_string(NO_METAL);
-    added->site.card = NULL;
+    added->skipped = copy_string(NO_METAL);
     added->rules.required = true;
-    json_object_del(added->params, "threads");
+    property_remove(&added->params, "threads");
 }
 
-void plan_race(plan *self, json_t *entrants)
+static void free_contenders(void *data)
 {
-    planned_case *bases = self->cases;
-    const size_t count = self->count;
-    self->cases = NULL;
-    self->count = 0;
-    self->races = true;
-    json_object_clear(self->by_identity);
-    json_array_append_new(self->kept, entrants);
+    contender_list *contenders = data;
+    SCHEMA_FREE_LIST(contender, contenders);
+    free(contenders);
+}
+
+void plan_matchups(plan *self, contender_list contenders)
+{
+    contender_list *kept = allocate(1, sizeof *kept);
+    *kept = contenders;
+    self->command_data = kept;
+    self->free_command_data = free_contenders;
+
+    size_t count = 0;
+    planned_case *bases = plan_take_cases(self, &count);
     for (size_t i = 0; i < count; i++) {
-        if (self->on_cpu || bases[i].site.card) {
-            add_heat(self, &bases[i], entrants,
-                     self->on_cpu ? !bases[i].site.card
-                                  : bases[i].site.card == json_array_get(self->cards, 0));
+        if (self->on_cpu || bases[i].site.gpu) {
+            add_matchup(self, &bases[i], kept);
         }
     }
     for (size_t i = 0; i < count; i++) {
-        if (self->on_metal && !bases[i].site.card) {
-            add_metal(self, &bases[i], json_array_get(entrants, 0));
+        if (self->on_metal && !bases[i].site.gpu) {
+            add_skipped_metal(self, &bases[i], &kept->items[0]);
         }
-        json_decref(bases[i].params);
-        free(bases[i].skipped);
+        planned_case_free(&bases[i]);
     }
     free(bases);
 }

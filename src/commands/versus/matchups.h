@@ -1,10 +1,21 @@
-/* A race: each case of a plan becomes a heat, with a case for each entrant. */
+/* Turns each case of a plan into a matchup, whose cases are adjacent and start with truepeak's. */
 #pragma once
 
-#include "plan/plan.h"
+#include "commands/versus/contender.h"
+#include "runner/runner.h"
 
-/* Takes `entrants`, from list_entrants(). */
-void plan_race(plan *self, json_t *entrants);
+/* The plan takes over the contenders. */
+void plan_matchups(plan *self, contender_list contenders);
 
-/* Whether another program than truepeak runs the case. */
-bool is_outside(const planned_case *each);
+/* Runs a stage for each matchup in turn, so that only one matchup's contenders are in memory. No
+ * case stops early for being precise, because ratios are taken round by round. */
+pacing pace_matchups;
+
+/* NULL for a case that is only a ceiling. */
+static inline const contender *contender_of(const planned_case *each)
+{
+    return each->command_data;
+}
+
+/* Whether an external program runs the case. */
+bool is_external(const planned_case *each);

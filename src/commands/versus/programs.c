@@ -1,8 +1,6 @@
 #include "commands/versus/programs.h"
 
-#include "util/alloc.h"
 #include "util/file.h"
-#include "util/json.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -10,7 +8,7 @@
 
 enum { LONGEST_NAME_BYTES = 60 };
 
-/* A shell leaves a ~ alone when it follows an equals sign. */
+/* Expands a leading ~/, which a shell leaves alone after an equals sign. */
 static char *find_with_home(const char *name, const char *ending)
 {
     const char *home = strncmp(name, "~/", 2) == 0 ? getenv("HOME") : NULL;
@@ -35,7 +33,7 @@ char *usual_python(void)
     return made ? made : find_program("python3");
 }
 
-bool read_named_command(const char *given, char **name, json_t *entrant, error *problem)
+bool read_named_command(const char *given, contender *into, error *problem)
 {
     const size_t length = strcspn(given, "=");
     if (length == 0 || length > LONGEST_NAME_BYTES || !given[length]) {
@@ -43,13 +41,12 @@ bool read_named_command(const char *given, char **name, json_t *entrant, error *
                     "write it as NAME=COMMAND, with a name of 1 to %d bytes, not '%.200s'",
                     LONGEST_NAME_BYTES, given);
     }
-    json_t *command = text_words(given + length + 1);
-    json_object_set_new(entrant, "command", command);
-    const char *first = json_string_value(json_array_get(command, 0));
-    if (!first) {
+    const bool closed = text_words(given + length + 1, &into->command);
+    if (!closed || into->command.count == 0) {
         return FAIL(problem, ERROR_INPUT, "the command in '%.200s' %s", given,
-                    command ? "is empty" : "leaves a quote open");
+                    closed ? "is empty" : "leaves a quote open");
     }
+    const char *first = into->command.items[0];
     char *path = find_with_home(first, "");
     if (!path) {
         return FAIL(problem, ERROR_INPUT,
@@ -57,10 +54,10 @@ bool read_named_command(const char *given, char **name, json_t *entrant, error *
                     "one, write sh -c '...' sh",
                     first);
     }
-    json_array_set_new(command, 0, json_string_nocheck(path));
+    replace_string(&into->command.items[0], path);
     free(path);
     char *raw = format_string("%.*s", (int)length, given);
-    *name = text_valid(raw);
+    into->name = text_valid(raw);
     free(raw);
     return true;
 }
@@ -82,22 +79,19 @@ bool check_checkout(const char *folder, error *problem)
                 folder);
 }
 
-json_t *describe_crate(const char *folder, const char *bin)
+void describe_crate(const char *folder, const char *bin, contender *into)
 {
-    char *crates = crates_in(folder);
     char *cargo = find_program("cargo");
     cargo = cargo ? cargo : find_with_home("~/.cargo/bin/cargo", "");
-    /* It is started in another folder. Its links stay, since rustup goes by the name it is given.
-     */
+    /* The path must be absolute, because cargo runs in another folder. Symbolic links are kept,
+     * because rustup chooses its tool by the name that it was started under. */
     char *here = cargo && *cargo != '/' ? realpath(".", NULL) : NULL;
-    char *whole = format_string("%s%s%s", here ? here : "", here ? "/" : "", cargo ? cargo : "");
-    json_t *entrant =
-        json_pack("{ss so ss s[o] ss*}", "protocol", "hodu", "crates", json_string_nocheck(crates),
-                  "bin", bin, "command", json_string_nocheck(whole), "missing",
-                  cargo ? NULL : "cargo is not on PATH; install Rust, with rustup");
-    free(whole);
+    *LIST_ADD(&into->command) =
+        format_string("%s%s%s", or_empty(here), here ? "/" : "", or_empty(cargo));
+    into->protocol = PROTOCOL_HODU;
+    into->crates = crates_in(folder);
+    into->bin = copy_string(bin);
+    into->missing = cargo ? NULL : copy_string("cargo is not on PATH; install Rust, with rustup");
     free(here);
     free(cargo);
-    free(crates);
-    return entrant;
 }

@@ -1,21 +1,23 @@
 /* truepeak versus: the same work in several frameworks, side by side. */
+#include "cli/job.h"
 #include "commands/table.h"
+#include "commands/versus/contender_list.h"
 #include "commands/versus/matchups.h"
 #include "plan/operands.h"
-#include "util/alloc.h"
 #include "util/names.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Enough pairs to call two contenders level. A network's rounds are longer, and steadier. */
+/* Enough rounds to show that two contenders are equally fast. A network needs fewer, because its
+ * rounds are longer and steadier. */
 enum { USUAL_ROUNDS = 24, NETWORK_ROUNDS = 12 };
 
 enum { MATMUL, GEMM, MLP, FIRST_NETWORK };
 
-static const char *const raced[] = {"matmul", "gemm", "mlp", "resnet50", "bert", NULL};
+static const char *const workload_names[] = {"matmul", "gemm", "mlp", "resnet50", "bert", NULL};
 
-/* Copies the operands, with the workload's own name and hodu's sizes where none is given. */
+/* Copies the operands. "matmul" becomes "gemm", which gets hodu's sizes if none is given. */
 static bool read_operands(const options *given, const char **operands, size_t *count, int *which,
                           error *problem)
 {
@@ -25,10 +27,10 @@ static bool read_operands(const options *given, const char **operands, size_t *c
         const char *operand = operands[*count] = given->operands[*count];
         sized = sized || strncasecmp(operand, "size=", 5) == 0;
         if (!strchr(operand, '=')) {
-            if (!find_name("race", raced, operand, which, problem)) {
+            if (!find_name("race", workload_names, operand, which, problem)) {
                 return false;
             }
-            operands[*count] = raced[*which == MATMUL ? GEMM : *which];
+            operands[*count] = workload_names[*which == MATMUL ? GEMM : *which];
             workloads_named++;
         }
     }
@@ -44,26 +46,28 @@ static bool plan_versus(const options *given, plan *cases, profile_settings *def
                         error *problem)
 {
     const char **operands = (const char **)allocate(given->operand_count + 1, sizeof(char *));
-    json_t *entrants = json_array();
+    contender_list contenders = {0};
     size_t count = 0;
     int which = 0;
     const bool ok = (cases->mode == PLAN_ALONE ||
                      FAIL(problem, ERROR_INPUT, "a race runs in one process; leave out mpirun")) &&
                     read_operands(given, operands, &count, &which, problem) &&
-                    list_entrants(&given->race, which >= FIRST_NETWORK, entrants, problem) &&
+                    list_contenders(&given->versus, which >= FIRST_NETWORK, &contenders, problem) &&
                     plan_operands(operands, count, cases, problem);
     if (ok) {
-        plan_race(cases, json_incref(entrants));
+        plan_matchups(cases, contenders);
+    } else {
+        SCHEMA_FREE_LIST(contender, &contenders);
     }
     if (given->budget_seconds == 0) {
         defaults->rounds = which >= FIRST_NETWORK ? NETWORK_ROUNDS : USUAL_ROUNDS;
     }
-    json_decref(entrants);
     free((void *)operands);
     return ok;
 }
 
 exit_code command_versus(const options *given)
 {
-    return measure_and_present(given, plan_versus, false);
+    return measure_and_present(
+        given, &(job_kind){.make_plan = plan_versus, .pace = pace_matchups, .takes_metal = true});
 }

@@ -1,211 +1,262 @@
-#include "commands/versus/view.h"
+/* The report of `versus`: a section for each device, with a table and a chart for each matchup. */
+#include "commands/versus/versus.h"
 
 #include "model/params.h"
 #include "report/figure_cells.h"
 #include "report/verdicts.h"
-#include "util/alloc.h"
-#include "util/json.h"
-#include "util/units.h"
+#include "util/text.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-static const char *param_of(const json_t *result, const char *key)
+typedef struct {
+    const char *device; /* borrowed from the run */
+    char *title;
+    LIST(const result *) rows; /* the fastest first, and those that failed last */
+} matchup;
+
+typedef LIST(matchup) matchup_list;
+
+static bool has_contender(const result *each)
 {
-    return member_text(json_object_get(result, "params"), key);
+    return *contender_name(each) != '\0';
 }
 
-bool is_race_entry(const json_t *result)
+static bool is_ranked(const result *each)
 {
-    return *param_of(result, "contender") != '\0';
+    return each->status == STATUS_OK && each->figure.value > 0;
 }
 
-static bool is_ranked(const json_t *result)
+/* The time of one call, with its interval. */
+static estimate milliseconds_of(const result *each)
 {
-    return member_is(result, "status", "ok") && member_figure(result, "value") > 0;
+    const double milliseconds = 1000 * each->seconds;
+    const double work = milliseconds * each->figure.value;
+    return (estimate){milliseconds, work / each->figure.high, work / each->figure.low};
 }
 
-static char *title_of(const json_t *result)
+static char *title_of(const result *each)
 {
-    json_t *shared = params_of_heat(json_object_get(result, "params"));
-    char *brief = params_brief(shared);
-    char *title = format_string("%s %s", member_text(result, "workload"), brief);
-    const long long threads = member_integer(shared, "threads");
-    if (threads > 0) {
-        append_string(&title, ", %lld thread%s", threads, threads == 1 ? "" : "s");
-    }
+    properties shared = params_of_matchup(&each->params);
+    char *brief = params_brief(&shared);
+    const long long threads = property_integer(&shared, "threads");
+    const char *name = or_empty(each->workload);
+    char *title = threads > 0 ? format_string("%s %s, %lld thread%s", name, brief, threads,
+                                              threads == 1 ? "" : "s")
+                              : format_string("%s %s", name, brief);
     free(brief);
-    json_decref(shared);
+    properties_free(&shared);
     return title;
 }
 
-json_t *gather_heats(const json_t *results)
+static void insert_by_speed(matchup *into, const result *each)
 {
-    json_t *sections = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        json_t *each = json_array_get(results, i);
-        if (!is_race_entry(each)) {
-            continue;
-        }
-        const char *device = member_text(each, "device");
-        if (!json_object_get(sections, device)) {
-            json_object_set_new(sections, device, json_object());
-        }
-        char *title = title_of(each);
-        json_append_under(json_object_get(sections, device), title, json_incref(each));
-        json_t *rows = json_object_get(json_object_get(sections, device), title);
-        size_t place = 0;
-        while (place + 1 < json_array_size(rows) &&
-               !(is_ranked(each) && !(member_figure(json_array_get(rows, place), "value") >=
-                                      member_figure(each, "value")))) {
-            place++;
-        }
-        json_array_insert(rows, place, each);
-        json_array_remove(rows, json_array_size(rows) - 1);
-        free(title);
+    size_t place = 0;
+    while (place < into->rows.count &&
+           (!is_ranked(each) || into->rows.items[place]->figure.value >= each->figure.value)) {
+        place++;
     }
-    return sections;
+    (void)LIST_ADD(&into->rows);
+    for (size_t i = into->rows.count - 1; i > place; i--) {
+        into->rows.items[i] = into->rows.items[i - 1];
+    }
+    into->rows.items[place] = each;
 }
 
-static void add_speed(const json_t *metrics, page *out)
+/* Those of one device are adjacent. */
+static matchup_list gather_matchups(const run *sealed)
 {
-    const bool faster = member_is(metrics, "difference", "faster");
-    const bool real = faster || member_is(metrics, "difference", "slower");
-    const tone shade = faster ? TONE_GOOD : TONE_BAD;
-    const double ratio = member_figure(metrics, "speed_ratio");
-    add_known(out, ratio, real ? shade : TONE_PLAIN, "%.2fx", ratio);
-    page_cell(out, real ? shade : TONE_PLAIN, "%s",
-              member_is(metrics, "difference", "inconclusive")
-                  ? "unclear"
-                  : member_text(metrics, "difference"));
+    index_groups devices = {0};
+    for (size_t i = 0; i < sealed->results.count; i++) {
+        if (has_contender(&sealed->results.items[i])) {
+            groups_add(&devices, sealed->results.items[i].device, i);
+        }
+    }
+    matchup_list all = {0};
+    FOR_EACH (device, &devices) {
+        const size_t first = all.count;
+        name_set titles = {0};
+        FOR_EACH (index, &device->members) {
+            const result *each = &sealed->results.items[*index];
+            char *title = title_of(each);
+            const size_t at = first + name_set_add(&titles, title);
+            if (at >= all.count) {
+                *LIST_ADD(&all) = (matchup){each->device, copy_string(title)};
+            }
+            insert_by_speed(&all.items[at], each);
+            free(title);
+        }
+        name_set_free(&titles);
+    }
+    groups_free(&devices);
+    return all;
 }
 
-static void add_memory(const json_t *metrics, page *out)
+static void free_matchups(matchup_list *all)
 {
-    const double host_bytes = member_figure(metrics, "peak_memory_bytes");
-    const double card_bytes = member_figure(metrics, "gpu_memory_bytes");
-    add_known(out, host_bytes, TONE_PLAIN, isnan(card_bytes) ? "%.0f" : "%.0f+%.0f",
-              host_bytes / 0x1p20, card_bytes / 0x1p20);
+    FOR_EACH (each, all) {
+        free(each->title);
+        free((void *)each->rows.items);
+    }
+    free(all->items);
 }
 
-static void add_row(const json_t *result, page *out)
+static void add_row(const result *each, page *out)
 {
-    const json_t *metrics = json_object_get(result, "metrics");
-    const double milliseconds = 1000 * member_figure(result, "seconds");
-    const double work = milliseconds * member_figure(result, "value");
-    const double compile_seconds = member_figure(
-        metrics, json_object_get(metrics, "compile_seconds") ? "compile_seconds" : "setup_seconds");
-    page_cell(out, TONE_PLAIN, "%s %s%s", param_of(result, "contender"), param_of(result, "mode"),
-              json_object_get(metrics, "self_timed") ? " (self-timed, unverified)" : "");
-    add_figure(milliseconds, out);
-    add_interval(work / member_figure(result, "high"), work / member_figure(result, "low"), out);
-    add_speed(metrics, out);
-    add_percentage(member_figure(json_object_get(result, "peak"), "share"), out);
-    add_memory(metrics, out);
+    const properties *metrics = &each->metrics;
+    const estimate milliseconds = milliseconds_of(each);
+    page_cell(out, TONE_PLAIN, "%s %s%s", contender_name(each), contender_mode(each),
+              has_metric(each, METRIC_SELF_TIMED) ? " (self-timed, unverified)" : "");
+    add_figure(milliseconds.value, out);
+    add_interval(milliseconds.low, milliseconds.high, out);
+
+    const char *difference = property_text(metrics, "difference");
+    const tone shade = tone_of_difference(difference);
+    const double ratio = property_number(metrics, "speed_ratio");
+    add_known(out, ratio, shade, "%.2fx", ratio);
+    page_cell(out, shade, "%s", text_is(difference, "inconclusive") ? "unclear" : difference);
+    add_percentage(each->peak.share.value, out);
+
+    const double host_bytes = property_number(metrics, "peak_memory_bytes");
+    const double gpu_bytes = property_number(metrics, "gpu_memory_bytes");
+    add_known(out, host_bytes, TONE_PLAIN, isnan(gpu_bytes) ? "%.0f" : "%.0f+%.0f",
+              host_bytes / 0x1p20, gpu_bytes / 0x1p20);
+
+    const double compile_seconds = property_number(
+        metrics, property_has(metrics, "compile_seconds") ? "compile_seconds" : "setup_seconds");
     add_known(out, compile_seconds, TONE_PLAIN, "%.2f", compile_seconds);
 }
 
-static void add_absence(const json_t *result, const char *who, page *out)
+/* `alike` are rows of one contender that have the same reason. */
+static void add_unranked(const matchup *of, const index_list *alike, page *out)
 {
-    char *status = format_string("%s", member_text(result, "status"));
+    const result *first = of->rows.items[alike->items[0]];
+    string_list modes = {0};
+    FOR_EACH (index, alike) {
+        string_list_add(&modes, contender_mode(of->rows.items[*index]));
+    }
+    char *listed = string_list_join(&modes, ", ");
+    char *status = copy_string(status_names[first->status]);
     const tone shade = tone_of(status);
-    for (char *letter = status; shade == TONE_BAD && *letter; letter++) {
-        *letter = (char)toupper((unsigned char)*letter);
+    for (char *at = status; shade == TONE_BAD && *at; at++) {
+        *at = (char)toupper((unsigned char)*at);
     }
     page_block(out, BLOCK_ITEM);
-    page_cell(out, shade, "%s", who);
+    page_cell(out, shade, "%s %s", contender_name(first), listed);
     page_cell(out, shade == TONE_BAD ? shade : TONE_PLAIN, "%s: %s", status,
-              member_text(result, "reason"));
+              or_empty(first->reason));
     free(status);
+    free(listed);
+    string_list_free(&modes);
 }
 
-/* The modes of a contender that ended alike share a row. */
-static void add_absences(const json_t *rows, page *out)
+static void add_matchup(const matchup *of, page *out)
 {
-    json_t *alike = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *each = json_array_get(rows, i);
-        char *story =
-            format_string("%s %s", param_of(each, "contender"), member_text(each, "reason"));
-        if (!is_ranked(each)) {
-            json_append_under(alike, story, json_incref(each));
-        }
-        free(story);
-    }
-    const char *story = NULL;
-    json_t *group = NULL;
-    json_object_foreach (alike, story, group) {
-        char *who = format_string("%s", param_of(json_array_get(group, 0), "contender"));
-        for (size_t i = 0; i < json_array_size(group); i++) {
-            append_string(&who, "%s %s", i ? "," : "", param_of(json_array_get(group, i), "mode"));
-        }
-        add_absence(json_array_get(group, 0), who, out);
-        free(who);
-    }
-    json_decref(alike);
-}
-
-static void add_heat(const char *title, const json_t *rows, page *out)
-{
-    const column columns[] = {{title, false},  {"ms", true},       {"Interval", true},
-                              {"Speed", true}, {"Is", false},      {"Of peak", true},
-                              {"MiB", true},   {"Compile s", true}};
-    if (is_ranked(json_array_get(rows, 0))) {
+    const column columns[] = {{of->title, false}, {"ms", true},       {"Interval", true},
+                              {"Speed", true},    {"Is", false},      {"Of peak", true},
+                              {"MiB", true},      {"Compile s", true}};
+    if (is_ranked(of->rows.items[0])) {
         page_table(out, columns, COUNT_OF(columns));
     } else {
-        page_block(out, BLOCK_TEXT);
-        page_cell(out, TONE_PLAIN, "%s", title);
+        page_text(out, TONE_PLAIN, "%s", of->title);
     }
-    for (size_t i = 0; i < json_array_size(rows) && is_ranked(json_array_get(rows, i)); i++) {
-        add_row(json_array_get(rows, i), out);
+    for (size_t i = 0; i < of->rows.count && is_ranked(of->rows.items[i]); i++) {
+        add_row(of->rows.items[i], out);
     }
-    add_absences(rows, out);
-}
-
-static void add_legend(const json_t *results, page *out)
-{
-    json_t *seen = json_object();
-    char *versions = NULL;
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *each = json_array_get(results, i);
-        const char *version = member_text(json_object_get(each, "metrics"), "version");
-        if (*version && !json_object_get(seen, param_of(each, "contender"))) {
-            json_object_set_new(seen, param_of(each, "contender"), json_null());
-            append_string(&versions, "%s %s %s",
-                          versions ? "," : " Versions:", param_of(each, "contender"), version);
+    index_groups unranked = {0};
+    for (size_t i = 0; i < of->rows.count; i++) {
+        const result *each = of->rows.items[i];
+        if (!is_ranked(each)) {
+            char *key = format_string("%s %s", contender_name(each), or_empty(each->reason));
+            groups_add(&unranked, key, i);
+            free(key);
         }
     }
-    page_block(out, BLOCK_TEXT);
-    page_cell(
-        out, TONE_PLAIN,
-        "Speed is the baseline's time over the row's, round by round. A row is faster or slower "
-        "only where the 95%% interval of that lies beyond 5%%. MiB is peak memory on the host, "
-        "plus "
-        "the GPU's where known.%s%s",
-        versions ? versions : "", versions ? "." : "");
+    FOR_EACH (alike, &unranked) {
+        add_unranked(of, &alike->members, out);
+    }
+    groups_free(&unranked);
+}
+
+static void add_legend(const run *sealed, page *out)
+{
+    name_set named = {0};
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    FOR_EACH (each, &sealed->results) {
+        const char *version = property_text(&each->metrics, "version");
+        if (*version && !name_set_has(&named, contender_name(each))) {
+            fprintf(stream, "%s %s %s",
+                    named.names.count ? "," : " Versions:", contender_name(each), version);
+            name_set_add(&named, contender_name(each));
+        }
+    }
+    char *versions = text_stream_close(&text);
+    page_text(out, TONE_PLAIN,
+              "Speed is the baseline's time over the row's, round by round. A row is faster or "
+              "slower only where the 95%% interval of that lies beyond 5%%. MiB is peak memory on "
+              "the host, plus the GPU's where known.%s%s",
+              versions, *versions ? "." : "");
     free(versions);
-    json_decref(seen);
+    name_set_free(&named);
 }
 
-void add_race(const json_t *record, page *out)
+static void add_section(const run *sealed, page *out)
 {
-    json_t *sections = gather_heats(json_object_get(record, "results"));
-    const char *device = NULL;
-    json_t *heats = NULL;
-    json_object_foreach (sections, device, heats) {
-        const bool on_cpu = strcmp(device, "cpu") == 0;
-        page_block(out, BLOCK_TEXT);
-        page_cell(out, TONE_STRONG, "%s%s", on_cpu ? "CPU" : "GPU: ", on_cpu ? "" : device);
-        const char *title = NULL;
-        json_t *rows = NULL;
-        json_object_foreach (heats, title, rows) {
-            add_heat(title, rows, out);
+    matchup_list all = gather_matchups(sealed);
+    FOR_EACH (each, &all) {
+        if (each == all.items || !text_is(each->device, each[-1].device)) {
+            const bool on_cpu = text_is(each->device, "cpu");
+            page_text(out, TONE_STRONG, "%s%s",
+                      on_cpu ? "CPU" : "GPU: ", on_cpu ? "" : each->device);
         }
+        add_matchup(each, out);
     }
-    if (json_object_size(sections) > 0) {
-        add_legend(json_object_get(record, "results"), out);
+    if (all.count > 0) {
+        add_legend(sealed, out);
     }
-    json_decref(sections);
+    free_matchups(&all);
 }
+
+static void add_chart_row(const result *each, chart *into)
+{
+    const estimate milliseconds = milliseconds_of(each);
+    const char *difference = property_text(&each->metrics, "difference");
+    const tone shade = tone_of_difference(difference);
+    const double ratio = property_number(&each->metrics, "speed_ratio");
+    char *name = format_string("%s %s%s", contender_name(each), contender_mode(each),
+                               has_metric(each, METRIC_SELF_TIMED) ? " (self-timed)" : "");
+    if (isnan(milliseconds.value)) {
+        chart_add_row(into, name, milliseconds, shade, "%s", status_names[each->status]);
+    } else if (text_is(difference, "baseline")) {
+        chart_add_row(into, name, milliseconds, shade, "baseline");
+    } else if (isnan(ratio)) {
+        chart_add_row(into, name, milliseconds, shade, "%s", "");
+    } else {
+        chart_add_row(into, name, milliseconds, shade, "%.2fx its speed", ratio);
+    }
+    free(name);
+}
+
+static void add_charts(const run *sealed, chart_list *charts)
+{
+    matchup_list all = gather_matchups(sealed);
+    FOR_EACH (each, &all) {
+        char *title = format_string("Frameworks on %s: %s", each->device, each->title);
+        chart made = dots_chart(
+            title,
+            "Less is better. Green is faster than the baseline beyond doubt, and red slower.",
+            "ms a call", NAN);
+        made.least = 0;
+        FOR_EACH (row, &each->rows) {
+            add_chart_row(*row, &made);
+        }
+        keep_chart(charts, made);
+        free(title);
+    }
+    free_matchups(&all);
+}
+
+const command_view versus_view = {
+    .section = add_section, .shows = has_contender, .early_charts = add_charts};

@@ -1,4 +1,4 @@
-/* What lets the kernels be both CUDA C++ and OpenCL C. It is put before each of the other files.
+/* Macros that make the kernels valid CUDA C++ and OpenCL C. This file precedes each of the others.
  *
  * Every argument of a kernel is a buffer or a u64, and the threads are in one dimension. No kernel
  * has a barrier, so any size of block will do. */

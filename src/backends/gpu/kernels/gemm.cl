@@ -6,7 +6,7 @@ typedef double wide;
 typedef float wide;
 #endif
 
-/* SplitMix64, as in base/random.h. */
+/* SplitMix64, as in util/random.h. */
 FUNCTION u64 random_bits(u64 seed, u64 index)
 {
     u64 bits = seed + (index + 1) * 0x9e3779b97f4a7c15UL;
@@ -81,7 +81,7 @@ KERNEL fill_integers(GLOBAL u8 *matrix, u64 type, u64 count, u64 seed, u64 densi
 KERNEL weigh(GLOBAL const u8 *matrix, u64 type, u64 lines, u64 length, u64 across, u64 slices,
              u64 whole, GLOBAL const wide *weights, GLOBAL wide *sums)
 {
-    /* Neighbours read neighbouring elements either way. */
+    /* Adjacent threads read adjacent elements either way. */
     const u64 line = across ? THREAD % lines : THREAD / slices;
     const u64 slice = across ? THREAD / lines : THREAD % slices;
     if (THREAD >= lines * slices) {

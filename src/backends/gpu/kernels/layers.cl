@@ -5,7 +5,7 @@
 
 enum { SLICES = 16 };
 
-/* As activation in models/network.h. */
+/* As activation in nets/network.h. */
 enum { NO_ACTIVATION, RELU, GELU, GELU_TANH, TANH };
 
 FUNCTION float get(GLOBAL const u8 *tensor, u64 type, u64 index)

@@ -1,7 +1,7 @@
 /* Filling, moving and checking memory, in items of 16 bytes. Each thread takes every THREADS-th
- * item, so that neighbours make one wide access together. */
+ * item, so that adjacent threads make one wide access together. */
 
-/* As gpu_content in devices/gpu/patterns.h. */
+/* As gpu_content in backends/gpu/patterns.h. */
 enum { CONTENT_BITS, CONTENT_FLOATS, CONTENT_TRIAD, CONTENT_POISON };
 
 /* Cheap enough to keep up with memory, and different for every item under 64 GiB. */
@@ -91,7 +91,7 @@ KERNEL stream_write(GLOBAL uint4 *to, u64 items, u64 seed)
     }
 }
 
-/* This and the next two ask for several items before they use one: a card needs many loads in
+/* This and the next two ask for several items before they use one: a GPU needs many loads in
  * flight to reach its bandwidth. */
 KERNEL stream_read(GLOBAL const uint4 *RESTRICT from, u64 items, GLOBAL u32 *RESTRICT sums)
 {

@@ -1,7 +1,7 @@
-/* The narrow number formats, as bits, so that any card can read and write them. It is put before
+/* The narrow number formats, as bits, so that any GPU can read and write them. It is put before
  * each of the other files, after the dialect. */
 
-/* As dtype in base/dtype.h. */
+/* As dtype in util/dtype.h. */
 enum { FP64, FP32, BF16, FP16, INT8, TF32, FP8, INT32 };
 
 FUNCTION float not_a_number(void)

@@ -1,6 +1,6 @@
 /* SHA-256 (FIPS 180-4), a message a thread.
  *
- * Messages are interleaved in items of 16 bytes, so that neighbours load together: item j of
+ * Messages are interleaved in items of 16 bytes, so that adjacent threads load together: item j of
  * message i is at j * count + i. Each has room for whole blocks, and what lies past its end is
  * ignored. The host defines SHA256_CONSTANTS, from kernels/sha256.c. */
 

@@ -1,0 +1,51 @@
+#include "checks/check_table.h"
+
+extern const check status_check, floor_check, cpu_sibling_check, gpu_sibling_check,
+    speed_scope_check, shared_core_check, library_limit_check, clock_check, link_check,
+    lost_rank_check, shared_cores_check, port_error_check, slow_gpu_check, nvml_scope_check,
+    lost_gpu_check, xid_check, gpu_memory_check, throttling_check, pcie_check, nvlink_check,
+    shared_gpu_check, nvml_silence_check, contention_check, inventory_check, ending_check,
+    fleet_check, version_drift_check, port_drift_check, host_count_check, imported_answers_check,
+    imported_sources_check, imported_links_check, comparison_check;
+
+const check *const speed_checks[] = {
+    &status_check,        &floor_check,
+    &cpu_sibling_check,   &gpu_sibling_check,
+    &speed_scope_check,   &shared_core_check,
+    &library_limit_check, &clock_check,
+    &link_check,          NULL,
+};
+
+const check *const later_checks[] = {
+    /* A launch on several hosts. */
+    &lost_rank_check,
+    &shared_cores_check,
+    &port_error_check,
+    /* Why GPUs are slow. */
+    &slow_gpu_check,
+    /* Each GPU's health. */
+    &nvml_scope_check,
+    &lost_gpu_check,
+    &xid_check,
+    &gpu_memory_check,
+    &throttling_check,
+    &pcie_check,
+    &nvlink_check,
+    &shared_gpu_check,
+    /* What the verdict covers. */
+    &nvml_silence_check,
+    &contention_check,
+    &inventory_check,
+    &ending_check,
+    /* Hosts against each other. */
+    &fleet_check,
+    &version_drift_check,
+    &port_drift_check,
+    &host_count_check,
+    /* Logs of other tools, and comparisons. */
+    &imported_answers_check,
+    &imported_sources_check,
+    &imported_links_check,
+    &comparison_check,
+    NULL,
+};

@@ -1,0 +1,264 @@
+#include "checks/finding_table.h"
+
+const finding_type finding_types[FINDING_TYPES] = {
+    [FINDING_WRONG_ANSWER] = {"wrong-answer", SEVERITY_FAIL, "The timed code gave a wrong result.",
+                              "If only one library is wrong, replace it. Otherwise suspect the CPU "
+                              "or memory, and read the kernel's log."},
+    [FINDING_CRASHED] =
+        {"crashed", SEVERITY_FAIL,
+         "A worker or a contender died or sent an invalid reply, or a library returned an error.",
+         "Run the case alone, and look for out-of-memory kills."},
+    [FINDING_TIMED_OUT] = {"timed-out", SEVERITY_FAIL,
+                           "A worker or a contender passed its deadline.",
+                           "If it is slow and not hung, raise `--timeout`."},
+    [FINDING_BELOW_FLOOR] =
+        {"below-floor", SEVERITY_FAIL,
+         "A case's whole interval is under its floor. It only warns for an advisory case.",
+         "For GEMM, check memory speed, power limits and cooling. For memory, check the modules. "
+         "For a GPU, the message gives the likely cause."},
+    [FINDING_SLOW_CLOCK] = {"slow-clock", SEVERITY_FAIL,
+                            "The CPU's measured clock is far under its nominal clock.",
+                            "Check the frequency governor, the firmware's power profile, the power "
+                            "supplies and the cooling."},
+    [FINDING_SLOWER] = {"slower", SEVERITY_FAIL, "A case is slower than its baseline beyond doubt.",
+                        "Look at the differences between the manifests, which the output lists."},
+    [FINDING_SAG] =
+        {"sag", SEVERITY_FAIL,
+         "A device lost speed for a sustained period of a soak. There is no verdict if the period "
+         "is under 10 s or has steal time.",
+         "Check the device's clock, temperature and power at that time, and the cooling."},
+    [FINDING_CUT_OFF] =
+        {"cut-off", SEVERITY_FAIL, "An imported log ends before its run did.",
+         "Find out whether the job hung or was killed, or only part of the log was copied."},
+    [FINDING_BAD_RUN] = {"bad-run", SEVERITY_FAIL,
+                         "One of a study's runs failed, lacks a row or gave a wrong answer.",
+                         "Read the log that the message names, and resume the study."},
+    [FINDING_SLOW_CORE] =
+        {"slow-core", SEVERITY_FAIL, "A core is slower than its siblings.",
+         "Check its clock, temperature and interrupts. On a virtual machine, ask what shares it."},
+    [FINDING_SLOW_NUMA_NODE] = {"slow-numa-node", SEVERITY_FAIL,
+                                "A NUMA node's memory is slower than that of its siblings.",
+                                "Look for a missing, failed or slower memory module."},
+    [FINDING_SLOW_GPU] =
+        {"slow-gpu", SEVERITY_FAIL, "A GPU is slower than its siblings.",
+         "Check the cooling, the power limit and locked clocks. Then suspect the GPU itself."},
+    [FINDING_SLOW_LINK] = {"slow-link", SEVERITY_FAIL,
+                           "A GPU's link to the host, or its links to other GPUs, are slower than "
+                           "those of its siblings.",
+                           "Check its seating, riser, bridge or baseboard."},
+    [FINDING_THERMAL_THROTTLE] =
+        {"thermal-throttle", SEVERITY_FAIL,
+         "The hardware slowed a GPU because it was too hot. If only the driver slowed it, this "
+         "warns, unless it lasted in a soak. A CPU that stays throttled in a soak also fails.",
+         "Check the fans, the airflow and the heat sink."},
+    [FINDING_HARDWARE_SLOWDOWN] = {"hardware-slowdown", SEVERITY_FAIL,
+                                   "The hardware or the power brake slowed a GPU.",
+                                   "Check the power supplies and cables."},
+    [FINDING_PCIE_DEGRADED] =
+        {"pcie-degraded", SEVERITY_FAIL,
+         "Under load, a GPU's PCIe link is narrower or of an older generation than it should be. "
+         "It only warns if transfers still reach their floor.",
+         "Reseat the GPU. If the slot is meant to be older, set `pcie` for the product."},
+    [FINDING_NVLINK_DOWN] =
+        {"nvlink-down", SEVERITY_FAIL,
+         "A GPU has fewer NVLinks up than its siblings, or than before the run. It only warns if "
+         "all GPUs are equally short of the product's number.",
+         "Run `nvidia-smi nvlink -s`, and reset the GPU."},
+    [FINDING_ECC_ERROR] = {"ecc-error", SEVERITY_FAIL,
+                           "A GPU had uncorrectable ECC errors during the run.",
+                           "Reset the GPU, and replace it if the errors return."},
+    [FINDING_REMAP_FAILED] = {"remap-failed", SEVERITY_FAIL,
+                              "A GPU could not remap a bad row of memory.", "Replace the GPU."},
+    [FINDING_XID] = {"xid", SEVERITY_FAIL,
+                     "The driver reported an Xid error. Xids 13, 31, 43 and 45 come from programs, "
+                     "and only warn.",
+                     "Read the kernel's log."},
+    [FINDING_GPU_LOST] = {"gpu-lost", SEVERITY_FAIL, "A GPU fell off the bus during the run.",
+                          "Check its power and seating, and restart the server."},
+    [FINDING_SLOW_NODE] = {"slow-node", SEVERITY_FAIL,
+                           "A host is slower than the hosts with the same hardware.",
+                           "Compare its firmware settings, memory and cooling with theirs."},
+    [FINDING_SLOW_NODE_LINK] = {"slow-node-link", SEVERITY_FAIL,
+                                "A host sends or receives slowly with every partner.",
+                                "Check its cable, its switch port and its adapter's slot."},
+    [FINDING_SLOW_PATH] =
+        {"slow-path", SEVERITY_FAIL,
+         "The link between two hosts is slow, though both are fast with other hosts.",
+         "Check the switches and cables between them."},
+    [FINDING_SLOW_FABRIC] =
+        {"slow-fabric", SEVERITY_FAIL,
+         "Links are under their floor, and no single host is to blame. It only warns for TCP on a "
+         "port over 10 Gb/s.",
+         "Check the switches, the MTU, the adapters' slots and GPUDirect RDMA."},
+    [FINDING_SOCKET_FALLBACK] = {"socket-fallback", SEVERITY_FAIL,
+                                 "MPI or NCCL used TCP, though InfiniBand is up.",
+                                 "Install rdma-core and UCX, give a container `/dev/infiniband`, "
+                                 "and look for `NCCL_IB_DISABLE`."},
+    [FINDING_SLOW_PORT] = {"slow-port", SEVERITY_FAIL,
+                           "A port's rate is lower than that of the same port on most hosts.",
+                           "Check its cable and switch port."},
+    [FINDING_PORT_DOWN] = {"port-down", SEVERITY_FAIL,
+                           "A port is down, though it is up on most hosts.",
+                           "Check its cable and switch port."},
+    [FINDING_PORT_FLAPPED] = {"port-flapped", SEVERITY_FAIL, "A port went down during the run.",
+                              "Reseat or replace its cable."},
+    [FINDING_RANK_LOST] = {"rank-lost", SEVERITY_FAIL,
+                           "A rank died, was stopped or stopped answering.",
+                           "Read that host's kernel log, and check whether it ran out of memory."},
+    [FINDING_HOST_MISSING] =
+        {"host-missing", SEVERITY_FAIL, "A host that was named had no rank, or no run.",
+         "Check that it is up, that ssh works, and that truepeak has the same path there."},
+    [FINDING_TOO_FEW_DEVICES] = {"too-few-devices", SEVERITY_FAIL,
+                                 "There are fewer GPUs or nodes than `--expect` asks for.",
+                                 "For GPUs, compare `lspci` with `nvidia-smi -L`."},
+    [FINDING_CONTENTION] = {"contention", SEVERITY_NO_VERDICT,
+                            "Another process ran on the cores being measured, or on their second "
+                            "hardware threads. The message names the busiest processes.",
+                            "Stop that process, or avoid its cores with `taskset`."},
+    [FINDING_STEAL_TIME] = {"steal-time", SEVERITY_NO_VERDICT,
+                            "The hypervisor gave the machine's CPUs to other guests.",
+                            "Run again later, or get dedicated cores."},
+    [FINDING_CPU_THROTTLED] = {"cpu-throttled", SEVERITY_NO_VERDICT,
+                               "The cgroup's CPU quota throttled the threads.",
+                               "Allow a whole core for each thread."},
+    [FINDING_GPU_SHARED] = {"gpu-shared", SEVERITY_NO_VERDICT, "Another process was using a GPU.",
+                            "Stop that process."},
+    [FINDING_TOO_CLOSE] =
+        {"too-close", SEVERITY_NO_VERDICT,
+         "A case's rounds, or their clocks, fall on both sides of the floor, even after a retest.",
+         "Use a quieter machine, or more `--rounds`."},
+    [FINDING_TOO_FEW_ROUNDS] =
+        {"too-few-rounds", SEVERITY_NO_VERDICT,
+         "A case with a floor has fewer than 6 rounds, or a soak has fewer than 10.",
+         "Raise `--rounds`, `--budget` or `--duration`."},
+    [FINDING_NO_CEILING] =
+        {"no-ceiling", SEVERITY_NO_VERDICT,
+         "A floor depends on a ceiling that was not measured, or on a GPU's peak that is unknown.",
+         "See the finding about `peak`. For a GPU, name its product with `--as`."},
+    [FINDING_COULD_NOT_RUN] = {"could-not-run", SEVERITY_NO_VERDICT,
+                               "A case that was asked for, or is required, was skipped.",
+                               "The message says what is missing."},
+    [FINDING_DEVICE_UNTESTED] =
+        {"device-untested", SEVERITY_NO_VERDICT,
+         "A GPU or a host is present or was asked for, and all or part of it was not measured.",
+         "The message says what to install. For a verdict on the CPU alone, give `--device cpu`."},
+    [FINDING_HEALTH_UNKNOWN] = {"health-unknown", SEVERITY_NO_VERDICT,
+                                "NVML stopped answering during the run.",
+                                "See whether `nvidia-smi` works."},
+    [FINDING_MAYBE_SLOWER] = {"maybe-slower", SEVERITY_NO_VERDICT,
+                              "A case seems slower than its baseline, but not beyond doubt.",
+                              "Use more `--rounds`, or several runs on each side."},
+    [FINDING_NOT_COMPARED] =
+        {"not-compared", SEVERITY_NO_VERDICT,
+         "Some cases failed or have too few rounds, or the two sides have no case in common.",
+         "Use one profile for both sides. For nccl-tests, give `-N 10`."},
+    [FINDING_NO_CONTENDER] = {"no-rival", SEVERITY_NO_VERDICT,
+                              "In `versus`, no contender but truepeak ran.",
+                              "Run `make frameworks`, or give `--python`."},
+    [FINDING_NOTHING_JUDGED] = {"nothing-judged", SEVERITY_NO_VERDICT,
+                                "No case that ran has a floor.", "Add a `gemm` case or a floor."},
+    [FINDING_OUTPUT_UNSAVED] = {"output-unsaved", SEVERITY_NO_VERDICT,
+                                "The file of `--save-output` could not be written.",
+                                "Give another path."},
+    [FINDING_OUT_OF_TIME] =
+        {"out-of-time", SEVERITY_NO_VERDICT,
+         "The budget ended before some cases had a round, or before a slow link was retested.",
+         "Raise `--budget`."},
+    [FINDING_UNREADABLE_RUN] = {"unreadable-run", SEVERITY_NO_VERDICT,
+                                "One of several runs given to `report`, or a host's run under "
+                                "`nodes/`, could not be read. The rest are judged.",
+                                "Copy that run again, or repeat it."},
+    [FINDING_INCOMPLETE] = {"incomplete", SEVERITY_NO_VERDICT, "The run was interrupted or killed.",
+                            "Run it again."},
+    [FINDING_SLOW_BLAS] = {"slow-blas", SEVERITY_WARN,
+                           "The system's BLAS is under the floor. The hardware may be fine, but "
+                           "programs that use this BLAS will be slow.",
+                           "Install a recent OpenBLAS."},
+    [FINDING_SHARED_CORE] = {"shared-core", SEVERITY_WARN,
+                             "A virtual machine's CPUs do under 75% of what their cores can do in "
+                             "a cycle, so they probably share those cores.",
+                             "Get dedicated cores."},
+    [FINDING_UNIT_UNUSED] =
+        {"unit-unused", SEVERITY_WARN,
+         "oneDNN leaves the CPU's AMX unused, so a narrow type's figure is too low and is not "
+         "judged.",
+         "Install [a recent oneDNN](installing.md#onednn), and unset `ONEDNN_MAX_CPU_ISA`."},
+    [FINDING_LIBRARY_THREADS] = {"library-threads", SEVERITY_INFO,
+                                 "OpenBLAS was built for fewer threads than the case has, so it is "
+                                 "judged against the peak of that many.",
+                                 "Nothing."},
+    [FINDING_UNEVEN_PAIR] = {"uneven-pair", SEVERITY_WARN,
+                             "One of two cores, NUMA nodes, GPUs or links is over 20% slower than "
+                             "the other, beyond doubt. Finding an outlier needs three or more.",
+                             "Compare it with another machine."},
+    [FINDING_OVER_PEAK] =
+        {"over-peak", SEVERITY_INFO,
+         "GEMM is well over the ceiling, so its library used instructions that `peak` did not.",
+         "Ignore that share of the peak."},
+    [FINDING_SKIPPED] = {"skipped", SEVERITY_INFO,
+                         "A case that is not required could not run, for example because the "
+                         "device lacks its type.",
+                         "The message says what is missing."},
+    [FINDING_CONTENTION_UNKNOWN] =
+        {"contention-unknown", SEVERITY_INFO,
+         "The kernel does not report how long threads wait, so other work would have gone unseen.",
+         "Make sure that the machine is idle."},
+    [FINDING_NO_GPU] = {"no-gpu", SEVERITY_INFO, "No GPU was found, so only the CPU was tested.",
+                        "If there is one, run `truepeak info`."},
+    [FINDING_CORES_UNTESTED] =
+        {"cores-untested", SEVERITY_WARN,
+         "The launcher's binding kept the check from half or more of a host's cores.",
+         "Give the launcher the flag in the message."},
+    [FINDING_SHARED_CORES] =
+        {"shared-cores", SEVERITY_WARN,
+         "Ranks share cores, so their figures are lower than on separate machines.",
+         "Use fewer ranks on each host."},
+    [FINDING_VERSION_DRIFT] =
+        {"version-drift", SEVERITY_WARN,
+         "Some hosts have a different kernel, GPU driver or library from the rest.",
+         "Bring those hosts to the same version."},
+    [FINDING_PORT_ERRORS] = {"port-errors", SEVERITY_WARN,
+                             "A port's error counters rose during the run.",
+                             "Reseat or replace its cable."},
+    [FINDING_GPUS_HIDDEN] =
+        {"gpus-hidden", SEVERITY_WARN,
+         "`CUDA_VISIBLE_DEVICES` or a container hides some of the machine's GPUs from the run.",
+         "Unset it to test them all."},
+    [FINDING_TOO_MANY_DEVICES] = {"too-many-devices", SEVERITY_WARN,
+                                  "There are more GPUs or nodes than `--expect` asks for.",
+                                  "Correct `--expect`."},
+    [FINDING_PEAK_UNKNOWN] =
+        {"peak-unknown", SEVERITY_INFO,
+         "A GPU is not a known product, or is a MIG slice. It is still compared with its siblings.",
+         "Give `--as`, or add the product to a profile."},
+    [FINDING_POWER_LIMITED] = {"power-limited", SEVERITY_WARN,
+                               "A GPU's power limit is under its default.",
+                               "Raise it with `nvidia-smi -pl`, unless it is intended."},
+    [FINDING_ECC_CORRECTED] = {"ecc-corrected", SEVERITY_WARN,
+                               "A GPU corrected ECC errors during the run.",
+                               "Replace the GPU if the count keeps rising."},
+    [FINDING_ECC_HISTORY] = {"ecc-history", SEVERITY_WARN,
+                             "A GPU had uncorrectable ECC errors before the run.",
+                             "Reset the GPU, and then run a soak."},
+    [FINDING_REMAP_PENDING] = {"remap-pending", SEVERITY_WARN,
+                               "A bad row of a GPU's memory will be remapped at the next reset.",
+                               "Run `nvidia-smi -r`."},
+    [FINDING_ENGINE_FALLBACK] =
+        {"engine-fallback", SEVERITY_WARN,
+         "nvbandwidth was missing, hung or gave no figure, so the built-in engine ran.",
+         "Install or fix nvbandwidth."},
+    [FINDING_WIDE_INTERVAL] = {"wide-interval", SEVERITY_INFO,
+                               "A compared case varies enough to hide a slowdown.",
+                               "Use more `--rounds`, or a quieter machine."},
+    [FINDING_UNCHECKED] = {"unchecked", SEVERITY_INFO,
+                           "An imported log shows no check of some answers.",
+                           "For nccl-tests, give `-c 1`."},
+    [FINDING_OP_INFERRED] = {"op-inferred", SEVERITY_INFO,
+                             "An imported log does not name its collective. It warns if the "
+                             "collective cannot be inferred.",
+                             "Give `--op`."},
+    [FINDING_RANKS_UNKNOWN] =
+        {"ranks-unknown", SEVERITY_INFO,
+         "An OSU log does not say how many ranks ran, so its figures are times.",
+         "Give `--ranks`."},
+};

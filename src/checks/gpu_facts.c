@@ -1,0 +1,117 @@
+#include "checks/gpu_facts.h"
+
+#include "util/text.h"
+
+#include <math.h>
+
+/* A GPU raises a hardware slowdown for a moment whenever it changes its clocks. */
+enum { LEAST_THROTTLED_SAMPLES = 3 };
+enum { FIRST_IDLE_STATE = 3 };
+
+static const gpu_health unknown_health = {.ecc_corrected = NAN,
+                                          .ecc_uncorrected = NAN,
+                                          .rows_corrected = NAN,
+                                          .rows_uncorrected = NAN,
+                                          .remap_pending = NAN,
+                                          .remap_failed = NAN,
+                                          .pcie_replays = NAN,
+                                          .processes = NAN};
+
+const gpu_health *health_before(const gpu_history *history)
+{
+    return history && history->before ? history->before : &unknown_health;
+}
+
+const gpu_health *health_after(const gpu_history *history)
+{
+    return history && history->after ? history->after : &unknown_health;
+}
+
+static const gpu_sample_list *samples_of(const gpu_history *history)
+{
+    static const gpu_sample_list none = {0};
+    return history ? &history->samples : &none;
+}
+
+double throttled_share(const gpu_history *history, unsigned reasons)
+{
+    size_t count = 0;
+    FOR_EACH (sample, samples_of(history)) {
+        const double bits = sample->signals[GPU_THROTTLE_REASONS];
+        count += bits >= 0 && bits < 0x1p63 && ((uint64_t)bits & reasons) != 0;
+    }
+    return count >= LEAST_THROTTLED_SAMPLES ? (double)count / (double)samples_of(history)->count
+                                            : 0;
+}
+
+double highest_sample(const gpu_history *history, gpu_signal signal)
+{
+    double highest = NAN;
+    FOR_EACH (sample, samples_of(history)) {
+        if (!(sample->signals[GPU_PSTATE] >= FIRST_IDLE_STATE)) {
+            highest = fmax(highest, sample->signals[signal]);
+        }
+    }
+    return highest;
+}
+
+double sample_during(const gpu_history *history, const result *each, gpu_signal signal)
+{
+    const gpu_sample_list *samples = samples_of(history);
+    number_list values = {0};
+    for (size_t i = 0, round = 0; i < samples->count && round < each->rounds.count;) {
+        const number_list *window = &each->rounds.items[round].measured->window;
+        const gpu_sample *sample = &samples->items[i];
+        if (window->count < 2 || sample->at_seconds > window->items[1]) {
+            round++;
+            continue;
+        }
+        if (sample->at_seconds >= window->items[0]) {
+            *LIST_ADD(&values) = sample->signals[signal];
+        }
+        i++;
+    }
+    return take_median(values, REPORTED_CONFIDENCE).value;
+}
+
+bool gpu_power_is_limited(const gpu_info *gpu)
+{
+    return gpu->power_limit_watts < 0.99 * gpu->default_power_limit_watts;
+}
+
+size_t direct_links_up(const string_list *links)
+{
+    size_t count = 0;
+    FOR_EACH (far_end, links) {
+        count += *far_end != NULL;
+    }
+    return count;
+}
+
+size_t direct_links_of_siblings(const gpu_list *gpus, const gpu_info *gpu)
+{
+    size_t most = 0;
+    FOR_EACH (other, gpus) {
+        const size_t up = direct_links_up(&other->direct_links);
+        most = text_is(other->name, or_empty(gpu->name)) && up > most ? up : most;
+    }
+    return most;
+}
+
+char *describe_degraded_pcie(const gpu_info *gpu, const gpu_history *history)
+{
+    const pcie_link *expected = gpu->expected_pcie;
+    const double generation = highest_sample(history, GPU_PCIE_GENERATION);
+    const double lanes = highest_sample(history, GPU_PCIE_WIDTH);
+    if (!expected || !(generation < expected->generation || lanes < expected->lanes)) {
+        return NULL;
+    }
+    return format_string("PCIe %.0f.0 x%.0f under load, and should be %.0f.0 x%.0f", generation,
+                         lanes, expected->generation, expected->lanes);
+}
+
+char *device_label(const run *whole, const char *device)
+{
+    const gpu_info *gpu = run_gpu(whole, device);
+    return gpu ? gpu_label(gpu) : copy_string(device);
+}

@@ -1,0 +1,45 @@
+/* What a GPU's facts and readings say of it. `history` may be NULL: nothing is then wrong, and
+ * every figure is unknown. */
+#pragma once
+
+#include "model/run.h"
+
+/* Bits of GPU_THROTTLE_REASONS. A power cap is normal under load, and has no name here. */
+enum {
+    THROTTLE_HARDWARE_SLOWDOWN = 0x8,
+    THROTTLE_SOFTWARE_THERMAL = 0x20,
+    THROTTLE_HARDWARE_THERMAL = 0x40,
+    THROTTLE_POWER_BRAKE = 0x80,
+    THROTTLE_THERMAL = THROTTLE_SOFTWARE_THERMAL | THROTTLE_HARDWARE_THERMAL,
+};
+
+/* Thermal throttling of a GPU or a CPU in this share of a soak fails it. */
+#define LASTING_THROTTLE_SHARE 0.1
+
+/* The GPU's counters before and after the run. Never NULL: each is NAN where it was not read. */
+const gpu_health *health_before(const gpu_history *history);
+const gpu_health *health_after(const gpu_history *history);
+
+/* The share of the samples that have any of those reasons; 0 where only one or two do. */
+double throttled_share(const gpu_history *history, unsigned reasons);
+
+/* The highest sample of a signal, or NAN. Idle samples are left out, since idle links slow down. */
+double highest_sample(const gpu_history *history, gpu_signal signal);
+
+/* The median of a signal while the result's rounds were timed, or NAN. */
+double sample_during(const gpu_history *history, const result *each, gpu_signal signal);
+
+bool gpu_power_is_limited(const gpu_info *gpu);
+
+/* How many of a GPU's `direct_links` are up. */
+size_t direct_links_up(const string_list *links);
+
+/* The most direct links that are up on any of `gpus` with the same name. */
+size_t direct_links_of_siblings(const gpu_list *gpus, const gpu_info *gpu);
+
+/* "PCIe 4.0 x4 under load, and should be 5.0 x16". NULL where the link is as it should be, or is
+ * unknown. The caller frees it. */
+char *describe_degraded_pcie(const gpu_info *gpu, const gpu_history *history);
+
+/* gpu_label() of a device, or its bare name where the run has no such GPU. The caller frees it. */
+char *device_label(const run *whole, const char *device);

@@ -1,0 +1,172 @@
+#include "cli/job_state.h"
+
+#include "cli/outputs.h"
+#include "cluster/mpirun.h"
+#include "exec/discovery.h"
+#include "runner/loading.h"
+
+#include <math.h>
+
+enum { DEFAULT_ROUNDS = 10 };
+
+static runner_settings choose_limits(const options *given, profile_settings defaults, bool on_gpu)
+{
+    if (on_gpu && defaults.gpu_budget_seconds > 0) {
+        defaults.budget_seconds = defaults.gpu_budget_seconds;
+    }
+    const bool budget_given = given->budget_seconds > 0;
+    /* With a budget and no --rounds, the rounds go on until the budget is used. */
+    const int64_t usual_rounds = budget_given ? MOST_ROUNDS : DEFAULT_ROUNDS;
+    const int64_t profile_rounds = defaults.rounds ? defaults.rounds : usual_rounds;
+    const double profile_budget =
+        defaults.budget_seconds > 0 && !given->rounds ? defaults.budget_seconds : INFINITY;
+    return (runner_settings){.rounds = (size_t)(given->rounds ? given->rounds : profile_rounds),
+                             .until_precise = !given->rounds,
+                             .budget_seconds =
+                                 budget_given ? given->budget_seconds : profile_budget,
+                             .strict_budget = budget_given};
+}
+
+static void complete_settings(const job *self, plan_mode mode, runner_settings *settings)
+{
+    const options *given = self->given;
+    settings->arguments = given->arguments;
+    settings->judging = &given->additions->judging;
+    settings->quiet = given->quiet;
+    settings->judges_speed = self->kind->judges_speed;
+    settings->against = (baseline){given->baseline ? &self->baselines : NULL, given->least_change};
+    settings->is_node = mode == PLAN_NODE;
+    settings->untested = &self->chosen.untested;
+    settings->inventory = self->chosen.inventory;
+    settings->inventory.expected = self->expected;
+    if (settings->judges_speed && self->request.cpu && !given->has_front) {
+        settings->inventory.launcher = (launcher_hint){self->from.name, self->from.unbinding};
+    }
+}
+
+bool job_plan(job *self, plan_mode mode, const participant_table *participants, plan *cases,
+              runner_settings *settings, error *problem)
+{
+    const options *given = self->given;
+    profile_settings defaults = {0};
+    string_list inputs = {0};
+    *cases = plan_empty(&self->machine);
+    cases->cap = given->measure.cap;
+    cases->on_cpu = self->request.cpu;
+    cases->on_metal = self->request.metal;
+    cases->gpus = &self->chosen.gpus;
+    cases->mode = mode;
+    cases->quick = given->quick;
+    cases->participants = participants;
+    cases->seed = (uint64_t)given->measure.seed;
+    cases->inputs = &inputs;
+    const bool ok = self->kind->make_plan(given, cases, &defaults, problem) &&
+                    check_outputs_against(&inputs, given, problem) &&
+                    (self->kind->takes_metal || !cases->on_metal ||
+                     FAIL(problem, ERROR_INPUT, "--device: " NO_METAL)) &&
+                    plan_add_ceilings(cases, problem) &&
+                    products_identify(&cases->catalogue, given->as, &self->chosen.gpus, problem);
+    string_list_free(&inputs);
+    cases->inputs = NULL;
+    *settings = choose_limits(
+        given, defaults, self->chosen.gpus.count > 0 || (participants && participants->gpus.count));
+    complete_settings(self, mode, settings);
+    return ok;
+}
+
+bool job_read(job *self, error *problem)
+{
+    const options *given = self->given;
+    const bool judges_speed = self->kind->judges_speed;
+    const char *devices = judges_speed ? "all" : "cpu";
+    const plan_mode mode = self->from.size > 1 && !judges_speed ? PLAN_POOL : PLAN_ALONE;
+    plan trial = {0};
+    runner_settings ignored;
+    self->expected = SCHEMA_BLANK(expected_counts);
+    const bool ok =
+        (!given->beside || find_quoted(given->beside, &self->quoted, problem)) &&
+        read_device_request(given->devices ? given->devices : devices, &self->request, problem) &&
+        (!given->expect || read_expected_counts(given->expect, &self->expected, problem)) &&
+        (!given->baseline ||
+         load_side(given->baseline, &given->additions->judging, &self->baselines, problem) ||
+         FAIL_WITHIN(problem, "--baseline")) &&
+        cpu_machine_discover(&self->machine, problem) &&
+        job_plan(self, mode, NULL, &trial, &ignored, problem);
+    /* A workload that runs only on GPUs implies --device gpu. */
+    if (ok && trial.wants_gpu && !given->devices && !judges_speed) {
+        read_device_request(trial.wants_cpu ? "all" : "gpu", &self->request, problem);
+    }
+    plan_free(&trial);
+    return ok;
+}
+
+void job_free(job *self)
+{
+    device_choice_free(&self->chosen);
+    gpu_inventory_free(&self->inventory);
+    SCHEMA_FREE(quoted_hardware, &self->quoted);
+    SCHEMA_FREE_LIST(run, &self->baselines);
+    cpu_machine_free(&self->machine);
+}
+
+void job_choose_gpus(job *self, const supervisor_state *supervisor)
+{
+    bool wanted[BACK_ENDS];
+    for (size_t i = 0; i < BACK_ENDS; i++) {
+        wanted[i] = !isnan(self->expected.gpus) || self->request.needed[i];
+    }
+    self->inventory = take_inventory(supervisor, wanted, self->given->library_folder);
+    self->chosen = choose_devices(&self->request, &self->inventory);
+}
+
+void job_add_gaps(job *self, const plan *cases)
+{
+    if (self->kind->judges_speed && !self->kind->allows_gaps) {
+        add_gaps(&self->chosen, cases);
+    }
+}
+
+/* A rank that reports to a front exits with 0, so that its launcher prints nothing. */
+exit_code job_refuse(const options *given, const error *problem)
+{
+    if (!given->has_front) {
+        return complain(problem);
+    }
+    mpirun_report(&(launch_report){.problem = problem->message, .problem_kind = problem->kind});
+    return EXIT_PASS;
+}
+
+run job_run(const job *self, const supervisor_state *supervisor, const plan *cases,
+            const runner_settings *settings, store *saved)
+{
+    runner *measuring = runner_open(supervisor, cases, settings, saved);
+    pacing *pace = self->kind->pace ? self->kind->pace : pace_with_retests;
+    pace(measuring);
+    return runner_close(measuring);
+}
+
+exit_code job_measure(const job *self, const supervisor_state *supervisor, const plan *cases,
+                      const runner_settings *settings)
+{
+    const options *given = self->given;
+    store saved = store_none();
+    error problem;
+    if (!given->no_save && !store_open(&saved, given->out, &problem)) {
+        store_close(&saved);
+        return job_refuse(given, &problem);
+    }
+    if (saved.failed && !given->quiet) {
+        tell("%s; measuring all the same", saved.failure.message);
+    }
+    run sealed = job_run(self, supervisor, cases, settings, &saved);
+    exit_code code = EXIT_PASS;
+    if (given->has_front) {
+        mpirun_report(&(launch_report){.finished = &sealed});
+    } else {
+        code = present_saved_run(&sealed, given->beside ? &self->quoted : NULL, given, saved.folder,
+                                 saved.failed ? saved.failure.message : NULL);
+    }
+    run_free(&sealed);
+    store_close(&saved);
+    return code;
+}

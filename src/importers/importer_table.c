@@ -1,0 +1,8 @@
+/* Every format that `import` reads. Each line of a log goes to all of them, in this order. */
+#include "importers/log.h"
+
+extern const log_format nccl_format, nvbandwidth_format, osu_format;
+
+const log_format *const log_formats[] = {&nccl_format, &nvbandwidth_format, &osu_format, NULL};
+
+const char example_log_name[] = "nccl.log";

@@ -1,0 +1,28 @@
+/* Something that a check found. checks/finding_table.h lists every type of finding. */
+#pragma once
+
+#include "util/schema.h"
+
+typedef enum {
+    SEVERITY_UNKNOWN, /* a saved run has a name that this version does not know */
+    SEVERITY_INFO,
+    SEVERITY_WARN,
+    SEVERITY_NO_VERDICT, /* it is saved as "warn", and keeps the run from passing */
+    SEVERITY_FAIL,
+} finding_severity;
+
+/* The name of SEVERITY_UNKNOWN is NULL. */
+extern const char *const severity_names[];
+
+/* `host` and `device` name the part. No text is NULL; what a saved run lacks is "". */
+typedef struct {
+    const char *code;
+    const char *host;
+    const char *device;
+    const char *message;
+    const char *extra;
+    finding_severity severity;
+} finding;
+
+typedef LIST(finding) finding_list;
+extern const schema finding_schema;

@@ -1,0 +1,78 @@
+/* The facts about a host: its CPU, memory, GPUs, ports and software. */
+#pragma once
+
+#include "model/gpu.h"
+
+enum { CACHE_LEVELS = 3 };
+
+typedef struct {
+    const char *model;
+    double sockets, numa_nodes, cores, hardware_threads;
+    const char *allowed_cpus;
+    double quota_cores;
+    double threads; /* that a case uses by default */
+    double performance_threads;
+    double cache_bytes[CACHE_LEVELS];
+    string_list instruction_sets;
+    double nominal_mhz;
+    const char *extra;
+    bool is_virtual;
+} cpu_info;
+
+/* A GPU or other accelerator on the PCI bus, whether or not a driver shows it. */
+typedef struct {
+    const char *vendor;
+    double vendor_id;
+    const char *address;
+    const char *driver;
+    const char *extra;
+} pci_accelerator;
+
+typedef LIST(pci_accelerator) pci_accelerator_list;
+
+typedef enum { PORT_UNKNOWN, PORT_INFINIBAND, PORT_ROCE, PORT_ETHERNET } port_kind;
+extern const char *const port_kind_names[];
+
+typedef struct {
+    const char *name;
+    double gbit;
+    properties errors; /* counters, by the kernel's names for them */
+    const char *extra;
+    port_kind kind;
+    bool up;
+} port_info;
+
+typedef LIST(port_info) port_list;
+
+typedef struct {
+    const char *name;
+    const char *system;
+    const char *kernel;
+    const char *architecture;
+    cpu_info *cpu; /* NULL for a host that is known only from a log */
+    double memory_bytes;
+    double free_memory_bytes;
+    const char *huge_pages;
+    const char *governor;
+    pci_accelerator_list accelerators;
+    gpu_list gpus;
+    properties libraries; /* versions */
+    port_list ports;
+    const char *extra;
+} host_info;
+
+typedef LIST(host_info) host_info_list;
+
+/* A host's ports at the end of a run. */
+typedef struct {
+    const char *host;
+    port_list ports;
+} host_ports;
+
+typedef LIST(host_ports) host_ports_list;
+
+extern const schema cpu_info_schema, pci_accelerator_schema, port_info_schema, host_info_schema,
+    host_ports_schema;
+
+/* Adds to `host` all that `other` knows of it. */
+void host_update(host_info *host, const host_info *other);

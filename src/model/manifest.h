@@ -1,0 +1,66 @@
+/* What a rerun needs to know: the command, the program, the hosts and the environment. */
+#pragma once
+
+#include "model/host.h"
+
+typedef struct {
+    const char *host;
+    index_list cpus;
+    const char *extra;
+    bool shares_cores; /* with another rank */
+} rank_placement;
+
+typedef struct {
+    double ranks, hosts, cores, gpus, memory_bytes;
+    LIST(rank_placement) placement; /* by rank */
+    const char *extra;
+} cluster_info;
+
+/* The `op` of a log that does not show which collective ran. */
+#define UNKNOWN_OP "unknown"
+
+/* One section of another tool's log that was imported. */
+typedef struct {
+    const char *file;
+    const char *host;
+    const char *tool;
+    const char *version;
+    const char *test;
+    double ranks;
+    const char *gpu;
+    const char *failure;
+    double wrong_total;
+    size_t rows;
+    const char *op;
+    const char *extra;
+    bool cut_off;
+    bool op_inferred;
+    bool lacks_ranks;
+} log_source;
+
+/* The names of the two sides of `compare`. */
+typedef struct {
+    const char *before, *after;
+    const char *extra;
+} compared_sides;
+
+typedef struct {
+    const char *command;
+    const char *started;
+    const char *version;
+    host_info_list hosts;
+    double seed;
+    const char *isa;
+    const char *compiler;
+    properties environment;
+    properties sections; /* a command's own keys, and unknown ones; see property_decode() */
+    double soak_seconds;
+    cluster_info *cluster; /* NULL for one rank */
+    const char *baseline;  /* when the run of --baseline started */
+    LIST(log_source) sources;
+    compared_sides *compared;
+    const char *extra;
+} run_manifest;
+
+extern const schema rank_placement_schema, cluster_info_schema, log_source_schema,
+    compared_sides_schema, run_manifest_schema;

@@ -1,0 +1,42 @@
+/* A result's metrics are figures for display, under names that each workload chooses. Those that
+ * checks also read or write are listed here, so that the compiler checks their names. */
+#pragma once
+
+#include "util/schema.h"
+
+typedef enum {
+    METRIC_LIBRARY,
+    METRIC_LIBRARY_PATH, /* only a BLAS has one */
+    METRIC_LIBRARY_VERSION,
+    METRIC_LIBRARIES,      /* how each fared in tuning: a keyed list of library_trial */
+    METRIC_UNIT_UNUSED,    /* why the library left the CPU's matrix unit idle */
+    METRIC_SELF_TIMED,     /* another program timed it, and nobody checked the answer */
+    METRIC_FALLBACK,       /* why its external program was given up */
+    METRIC_OUTPUT_UNSAVED, /* why --save-output failed */
+    METRIC_WRONG_ELEMENTS,
+    METRIC_TRANSPORT, /* MPI's */
+    METRIC_NETWORK,   /* that of the GPUs' collective library */
+    METRIC_LINK,      /* a name from link_wiring_names */
+    METRIC_SCALING,   /* it is a pool */
+    METRIC_FIRST_SHARE,
+    METRIC_GPU, /* the product that an imported log names */
+    METRIC_CONTENDED,
+    METRIC_SIBLINGS_MEDIAN,
+    METRIC_ROUNDS_BEFORE_RETEST,
+    METRIC_RETEST, /* an estimate, from measuring a suspect host again */
+} metric_id;
+
+/* The key, for the functions of util/properties.h. */
+const char *metric_name(metric_id id);
+
+/* How one library fared when a case was tuned. */
+typedef struct {
+    const char *name;
+    const char *status; /* one of status_names */
+    const char *reason;
+    properties figures;
+    const char *extra;
+} library_trial;
+
+typedef LIST(library_trial) library_trial_list;
+extern const schema library_trial_schema;

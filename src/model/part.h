@@ -1,0 +1,44 @@
+/* The parts of the machines in a run: what a result measures and what a finding blames. Parts are
+ * derived from a run and are not stored. They point into the run, which must outlive them. */
+#pragma once
+
+#include "model/run.h"
+#include "util/groups.h"
+
+typedef struct part part;
+
+struct part {
+    /* A host's name, a device such as "cpu", "cpu 3" for a core, a port's name, or "FROM>TO". */
+    const char *name;
+    const char *key;        /* unique among the run's parts */
+    const char *peer_group; /* the same for like hardware; NULL where that is unknown */
+    const part *parent;     /* NULL for a host */
+    const part *host;       /* the host that it is in; for a host, itself */
+    const part *ends[2];    /* of a link: where data comes from and goes to */
+
+    /* Each fact is NULL where it is unknown or is for another kind of part. */
+    const host_info *host_facts;
+    const gpu_info *gpu;
+    const gpu_history *history; /* a GPU's health before, during and after the run */
+    const port_info *port_before, *port_after;
+
+    part_kind kind;
+    bool ports_read_after; /* of a host: a port with no `port_after` has then disappeared */
+};
+
+typedef struct {
+    /* Hosts in the manifest's order, then each host's devices and ports, then the parts that only
+     * results name. A host that the manifest lists twice has the facts of its last entry. */
+    LIST(part *) all;
+    LIST(const part *) of_results; /* what each of the run's results measures */
+    name_set keys;
+    size_t host_count; /* in the manifest: they are the first of `all` */
+} part_tree;
+
+/* Takes time in proportion to the size of the run. */
+part_tree parts_of_run(const run *whole);
+void parts_free(part_tree *parts);
+
+/* A host where `device` is NULL or "all", and otherwise a device or core of that host.
+ * Returns NULL where there is no such part. */
+const part *find_part(const part_tree *parts, const char *host, const char *device);

@@ -1,0 +1,131 @@
+#include "model/run_json.h"
+
+#include "model/format_json.h"
+#include "model/redaction_json.h"
+#include "util/schema_json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALWAYS_TEXT = FIELD_ALWAYS | FIELD_OR_EMPTY };
+
+const char *const severity_names[] = {NULL, "info", "warn", "warn", "fail", NULL};
+
+SCHEMA(finding, FIELD(finding, code, "code", ALWAYS_TEXT),
+       ENUM_FIELD(finding, severity, "severity", 0, severity_names),
+       FIELD(finding, host, "host", ALWAYS_TEXT), FIELD(finding, device, "device", ALWAYS_TEXT),
+       FIELD(finding, message, "message", ALWAYS_TEXT), EXTRA_FIELD(finding));
+
+SCHEMA(fleet_spread, FIELD(fleet_spread, workload, "workload", 0),
+       FIELD(fleet_spread, device, "device", 0), FIELD(fleet_spread, hardware, "hardware", 0),
+       FIELD(fleet_spread, params, "params", FIELD_ALWAYS), FIELD(fleet_spread, unit, "unit", 0),
+       FIELD(fleet_spread, count, "count", FIELD_ALWAYS),
+       FIELD(fleet_spread, lowest, "lowest", FIELD_ALWAYS),
+       FIELD(fleet_spread, median, "median", FIELD_ALWAYS),
+       FIELD(fleet_spread, highest, "highest", FIELD_ALWAYS),
+       FIELD(fleet_spread, slowest, "slowest", 0), FIELD(fleet_spread, peak, "peak", FIELD_ALWAYS),
+       EXTRA_FIELD(fleet_spread));
+
+SCHEMA(telemetry_series, FIELD(telemetry_series, host, "host", 0),
+       FIELD(telemetry_series, device, "device", 0), FIELD(telemetry_series, name, "name", 0),
+       FIELD(telemetry_series, unit, "unit", 0),
+       FIELD(telemetry_series, at_seconds, "at", FIELD_ALWAYS),
+       FIELD(telemetry_series, values, "values", FIELD_ALWAYS), EXTRA_FIELD(telemetry_series));
+
+SCHEMA(run, FIELD(run, format, "format", FIELD_ALWAYS),
+       FIELD(run, incomplete, "complete", FIELD_ALWAYS | FIELD_NEGATED),
+       ENUM_FIELD(run, verdict, "verdict", FIELD_ALWAYS, verdict_names),
+       FIELD(run, seconds, "seconds", FIELD_ALWAYS), FIELD(run, judged, "judged", FIELD_ALWAYS),
+       FIELD(run, measured_only, "measured_only", FIELD_ALWAYS),
+       STRUCT_FIELD(run, manifest, "manifest", 0, run_manifest),
+       LIST_FIELD(run, findings, "findings", FIELD_ALWAYS, finding),
+       LIST_FIELD(run, results, "results", FIELD_ALWAYS, result),
+       LIST_FIELD(run, telemetry, "telemetry", FIELD_ALWAYS, telemetry_series),
+       LIST_FIELD(run, health, "health", FIELD_ALWAYS, gpu_history),
+       LIST_FIELD(run, ports, "ports", FIELD_KEYED, host_ports),
+       STRUCT_FIELD(run, compression, "compression", 0, compression_summary),
+       FIELD(run, sections, NULL, FIELD_INLINE), LIST_FIELD(run, fleet, "fleet", 0, fleet_spread),
+       FIELD(run, exclude, "exclude", 0),
+       STRUCT_FIELD(run, comparison, "comparison", 0, run_comparison),
+       STRUCT_FIELD(run, beside, "beside", 0, quoted_comparison),
+       STRUCT_FIELD(run, session, NULL, 0, run_session), EXTRA_FIELD(run));
+
+static void fill_in(const char **text)
+{
+    *text = *text ? *text : copy_string("");
+}
+
+void run_resolve(run *self, traits_lookup *find_traits)
+{
+    self->find_traits = find_traits;
+    FOR_EACH_MUTABLE (each, &self->results) {
+        fill_in(&each->workload);
+        fill_in(&each->host);
+        fill_in(&each->device);
+        fill_in(&each->unit);
+        each->traits = find_traits ? find_traits(each->workload) : (workload_traits){0};
+    }
+    FOR_EACH_MUTABLE (each, &self->findings) {
+        fill_in(&each->code);
+        fill_in(&each->host);
+        fill_in(&each->device);
+        fill_in(&each->message);
+    }
+}
+
+static void decode_briefly(json_t *record, run *self)
+{
+    const json_t *results = json_object_get(record, "results");
+    size_t *counts = allocate(json_array_size(results), sizeof *counts);
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        json_t *rounds = json_object_get(json_array_get(results, i), "rounds");
+        counts[i] = json_array_size(rounds);
+        json_array_clear(rounds);
+    }
+    json_array_clear(json_object_get(record, "telemetry"));
+    schema_decode(&run_schema, record, self);
+    for (size_t i = 0; i < self->results.count; i++) {
+        self->results.items[i].dropped_rounds += counts[i];
+    }
+    free(counts);
+}
+
+bool run_read(const char *text, run_reading how, run *self, error *problem)
+{
+    json_t *record = NULL;
+    const bool ok =
+        json_parse(text, strlen(text), &record, problem) && check_record(record, problem);
+    *self = run_empty(how.find_traits);
+    if (ok) {
+        redact_document(record);
+        if (how.briefly) {
+            decode_briefly(record, self);
+        } else {
+            schema_decode(&run_schema, record, self);
+        }
+        run_resolve(self, how.find_traits);
+    }
+    json_decref(record);
+    return ok;
+}
+
+char *run_write(const run *self)
+{
+    return SCHEMA_WRITE(run, self, INDENTED);
+}
+
+void redact_struct(const schema *of, void *item)
+{
+    json_t *document = schema_encode(of, item);
+    redact_document(document);
+    schema_free(of, item);
+    schema_decode(of, document, item);
+    json_decref(document);
+}
+
+void run_redact(run *self)
+{
+    traits_lookup *find_traits = self->find_traits;
+    redact_struct(&run_schema, self);
+    run_resolve(self, find_traits);
+}

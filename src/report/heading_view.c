@@ -1,0 +1,124 @@
+/* What a run's page says of its manifest: the heading, the GPUs, and the versions and variables. */
+#include "model/params.h"
+#include "report/figure_cells.h"
+#include "report/sections.h"
+#include "util/text.h"
+#include "util/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void add_source(const log_source *source, page *out)
+{
+    page_item(out, TONE_STRONG, basename(or_empty(source->file)), "%s%s%s%s%s%s%s, %zu rows",
+              or_empty(source->tool), source->version ? " " : "", or_empty(source->version),
+              source->test ? ", " : "", or_empty(source->test), source->gpu ? ", " : "",
+              or_empty(source->gpu), source->rows);
+}
+
+static label counted(double count, const char *noun)
+{
+    label words;
+    snprintf(words.text, sizeof words.text, "%lld %s%s", whole_number(count), noun,
+             whole_number(count) == 1 ? "" : "s");
+    return words;
+}
+
+/* ", 16 GiB", or nothing where the size is unknown. */
+static label memory_clause(double bytes)
+{
+    label words = {""};
+    if (!isnan(bytes)) {
+        snprintf(words.text, sizeof words.text, ", %.30s", bytes_label(bytes).text);
+    }
+    return words;
+}
+
+static void add_cluster(const run_manifest *manifest, page *out)
+{
+    const cluster_info *cluster = manifest->cluster;
+    const properties *libraries =
+        manifest->hosts.count > 0 ? &manifest->hosts.items[0].libraries : NULL;
+    page_text(out, TONE_STRONG, "%s on %s: %s, %s%s, %s, %s", counted(cluster->ranks, "rank").text,
+              counted(cluster->hosts, "host").text, counted(cluster->cores, "core").text,
+              counted(cluster->gpus, "GPU").text, memory_clause(cluster->memory_bytes).text,
+              property_text(libraries, "mpi"), or_empty(manifest->started));
+}
+
+static void add_host(const host_info *host, const char *started, page *out)
+{
+    const cpu_info *cpu = host->cpu;
+    const char *model = or_empty(cpu && cpu->model ? cpu->model : host->architecture);
+    if (cpu && whole_number(cpu->cores) > 0) {
+        page_text(out, TONE_STRONG, "%s: %s, %lld cores (threads=%lld)%s, %s", or_empty(host->name),
+                  model, whole_number(cpu->cores), whole_number(cpu->threads),
+                  memory_clause(host->memory_bytes).text, started);
+    } else {
+        page_text(out, TONE_STRONG, "%s: %s, %s", or_empty(host->name), model, started);
+    }
+}
+
+void add_heading(const run *sealed, page *out)
+{
+    const run_manifest *manifest = &sealed->manifest;
+    if (manifest->compared) {
+        page_text(out, TONE_STRONG, "%s against %s", or_empty(manifest->compared->after),
+                  or_empty(manifest->compared->before));
+    } else if (manifest->sources.count > 0) {
+        FOR_EACH (source, &manifest->sources) {
+            add_source(source, out);
+        }
+    } else if (manifest->cluster) {
+        add_cluster(manifest, out);
+    } else if (manifest->hosts.count > 1) {
+        page_text(out, TONE_STRONG, "%zu runs", manifest->hosts.count);
+    } else if (manifest->hosts.count == 1) {
+        add_host(&manifest->hosts.items[0], or_empty(manifest->started), out);
+    }
+}
+
+/* Only a run of one host lists its GPUs. */
+void add_gpus(const run *sealed, page *out)
+{
+    if (sealed->manifest.hosts.count != 1) {
+        return;
+    }
+    FOR_EACH (gpu, run_gpus(sealed)) {
+        const char *product = gpu->product ? gpu->product->name : NULL;
+        const bool renamed = product && !text_is(gpu->name, product);
+        char *lead = gpu->pci ? gpu_label(gpu) : copy_string(gpu->device);
+        page_item(out, TONE_PLAIN, lead, "%s%s%s%s", or_empty(gpu->name), renamed ? " as " : "",
+                  renamed ? product : "", memory_clause(gpu->memory_bytes).text);
+        free(lead);
+    }
+}
+
+static void add_fact(const char *name, const char *text, page *out)
+{
+    if (text && *text) {
+        page_item(out, TONE_PLAIN, name, "%s", text);
+    }
+}
+
+static void add_facts(const char *name, const properties *facts, page *out)
+{
+    char *text = params_label(facts);
+    add_fact(name, text, out);
+    free(text);
+}
+
+void lay_out_settings(const document *shown, page *out)
+{
+    const run_manifest *manifest = &shown->sealed->manifest;
+    add_fact("truepeak", manifest->version, out);
+    add_fact("started", manifest->started, out);
+    if (manifest->hosts.count > 0) {
+        const host_info *host = &manifest->hosts.items[0];
+        add_fact("system", host->system, out);
+        add_fact("kernel", host->kernel, out);
+        add_fact("governor", host->governor, out);
+        add_facts("libraries", &host->libraries, out);
+        add_fact("GPU driver", host->gpus.count > 0 ? host->gpus.items[0].driver : NULL, out);
+    }
+    add_facts("variables", &manifest->environment, out);
+}

@@ -1,0 +1,184 @@
+/* The usual pacing, which measures suspects again before they are judged. checks/suspects.h and the
+ * baseline say which results are suspects. */
+#include "checks/suspects.h"
+#include "runner/nodes.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The rest of a check's budget is kept for the retests. */
+static const double first_stage_share = 0.75;
+static const double retest_round_seconds = 0.1;
+
+/* A shared host's slow periods outlast one retest, so a case that is still slower than its baseline
+ * gets extensions, for up to this long. */
+static const double longest_extension_seconds = 40;
+
+enum { RETEST_ROUNDS = 30, EXTENSION_ROUNDS = 10, MOST_EXTENSIONS = 17 };
+
+/* Adds the cases whose status against the baseline is `least` or worse. */
+static void add_slower_cases(const runner *self, baseline_status least, bool judged_apart,
+                             suspect_list *suspects)
+{
+    const baseline against = self->settings->against;
+    for (size_t i = 0; against.before && i < self->execution.plan->count; i++) {
+        if (self->execution.plan->cases[i].helper) {
+            continue;
+        }
+        if (compare_with_baseline(against, &self->measured.results.items[i]) >= least) {
+            *LIST_ADD(suspects) = (suspect){i, SUSPECT_SLOWER, judged_apart};
+        }
+    }
+}
+
+static void mark_start_of_retest(runner *self, size_t index)
+{
+    const result *each = &self->measured.results.items[index];
+    if (!has_metric(each, METRIC_ROUNDS_BEFORE_RETEST)) {
+        property rounds = {metric_name(METRIC_ROUNDS_BEFORE_RETEST),
+                           scalar_integer((int64_t)each->rounds.count)};
+        report_metrics(&self->execution, index, &(properties){&rounds, 1});
+    }
+}
+
+/* Runs one stage for the suspects, and frees their list. A link is retested only where it lags
+ * other links or its floor, and not for being slower than its baseline. */
+static void retest(runner *self, suspect_list suspects, stop_rule until)
+{
+    index_list cases = {0};
+    FOR_EACH (each, &suspects) {
+        if (each->retest_judged_apart) {
+            mark_start_of_retest(self, each->result);
+        }
+        if (each->reason != SUSPECT_SLOWER ||
+            !result_is_link(&self->measured.results.items[each->result])) {
+            *LIST_ADD(&cases) = each->result;
+        }
+    }
+    run_stage(self, &(stage){cases, until}, retest_round_seconds);
+    free(cases.items);
+    free(suspects.items);
+}
+
+static void extend_retests(runner *self, double end_seconds)
+{
+    for (int step = 0; step < MOST_EXTENSIONS && !broken_off(&self->execution) &&
+                       elapsed_seconds(&self->execution) < end_seconds;
+         step++) {
+        suspect_list slower = {0};
+        add_slower_cases(self, BASELINE_SLOWER, false, &slower);
+        if (slower.count == 0) {
+            return;
+        }
+        retest(self, slower, (stop_rule){self->loop.pass + EXTENSION_ROUNDS, end_seconds});
+    }
+}
+
+/* Retests this run's own suspects, until `end_seconds` into the run. */
+static void retest_cases(runner *self, double end_seconds)
+{
+    const double extended_seconds = elapsed_seconds(&self->execution) + longest_extension_seconds;
+    suspect_list suspects = find_suspects(&self->measured);
+    add_slower_cases(self, BASELINE_SUSPECT, true, &suspects);
+    if (has_several_ranks(self)) {
+        /* No link is blamed without a retest, so here the retest is short and ignores the time. */
+        const size_t rounds = self->loop.pass + LEAST_ROUNDS_FOR_INTERVAL;
+        retest(self, suspects, (stop_rule){rounds, end_seconds, .assured_rounds = rounds});
+    } else {
+        retest(self, suspects, (stop_rule){self->loop.pass + RETEST_ROUNDS, end_seconds});
+        extend_retests(self, fmin(end_seconds, extended_seconds));
+    }
+}
+
+/* For each host, the labels of its suspects; NULL where no host has any. */
+static string_list *label_suspects(const runner *self)
+{
+    const rank_table *table = &self->settings->rank->table;
+    run fleet = run_empty(find_workload_traits);
+    FOR_EACH (reply, &self->nodes) {
+        if (reply->node) {
+            run copy = SCHEMA_COPY(run, reply->node);
+            run_merge(&fleet, &copy);
+        }
+    }
+    const suspect_list suspects = find_suspects(&fleet);
+    string_list *labels = suspects.count > 0 ? allocate(table->nodes.count, sizeof *labels) : NULL;
+    for (size_t i = 0; labels && i < table->nodes.count; i++) {
+        FOR_EACH (each, &suspects) {
+            const result *lagging = &fleet.results.items[each->result];
+            if (text_is(lagging->host, table->nodes.items[i].host)) {
+                *LIST_ADD(&labels[i]) = result_label(lagging);
+            }
+        }
+    }
+    free(suspects.items);
+    run_free(&fleet);
+    return labels;
+}
+
+/* Notes each figure of `retested` that has an interval in the same result of `own`. */
+static void keep_retests(run *own, const run *retested)
+{
+    FOR_EACH (later, &retested->results) {
+        if (isnan(later->figure.low)) {
+            continue;
+        }
+        char *wanted = result_label(later);
+        FOR_EACH_MUTABLE (first, &own->results) {
+            char *name = result_label(first);
+            if (text_is(name, wanted)) {
+                property_encode(&first->metrics, metric_name(METRIC_RETEST), &estimate_schema,
+                                &later->figure);
+            }
+            free(name);
+        }
+        free(wanted);
+    }
+}
+
+/* Has each host retest its results that lag those of the other hosts. */
+static void retest_nodes(runner *self)
+{
+    string_list *labels = label_suspects(self);
+    if (!labels) {
+        return;
+    }
+    reply_list again = ask_for_tests(self, labels);
+    for (size_t i = 0; i < again.count; i++) {
+        if (self->nodes.items[i].node && again.items[i].node) {
+            keep_retests(self->nodes.items[i].node, again.items[i].node);
+        }
+        string_list_free(&labels[i]);
+    }
+    SCHEMA_FREE_LIST(task_reply, &again);
+    free(labels);
+}
+
+void pace_with_retests(runner *self)
+{
+    const runner_settings *settings = self->settings;
+    const plan *cases = self->execution.plan;
+    double began_seconds = 0;
+    if (settings->node_budget_seconds > 0) {
+        self->nodes = ask_for_tests(self, NULL);
+        retest_nodes(self);
+        began_seconds = elapsed_seconds(&self->execution);
+    }
+    /* A budget that the user gave is for the whole run, the nodes' own tests included. */
+    const double budget_seconds =
+        settings->budget_seconds - (settings->strict_budget ? began_seconds : 0);
+    const double share = settings->judges_speed ? first_stage_share : 1;
+    stage first = {.until = {.rounds = settings->rounds,
+                             .until_precise = settings->until_precise,
+                             .end_seconds = began_seconds + share * budget_seconds,
+                             .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL}};
+    for (size_t i = 0; i < cases->count; i++) {
+        if (!cases->cases[i].helper) {
+            *LIST_ADD(&first.cases) = i;
+        }
+    }
+    run_stage(self, &first, USUAL_ROUND_SECONDS);
+    free(first.cases.items);
+    retest_cases(self, began_seconds + budget_seconds);
+}

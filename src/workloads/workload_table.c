@@ -1,0 +1,37 @@
+/* Every workload, in the order in which `truepeak list` shows them. */
+#include "workloads/workload.h"
+
+extern const workload peak_workload;
+extern const workload gemm_workload;
+extern const workload memory_workload;
+extern const workload sha256_workload;
+extern const workload transfer_workload;
+extern const workload launch_workload;
+extern const workload mlp_workload;
+extern const workload resnet50_workload;
+extern const workload bert_workload;
+extern const workload collective_workload;
+extern const workload link_workload;
+extern const workload compress_workload;
+extern const workload codec_workload;
+extern const workload gradient_workload;
+
+/* clang-format off */
+const workload *const workloads[] = {
+    &peak_workload,
+    &gemm_workload,
+    &memory_workload,
+    &sha256_workload,
+    &transfer_workload,
+    &launch_workload,
+    &mlp_workload,
+    &resnet50_workload,
+    &bert_workload,
+    &collective_workload,
+    &link_workload,
+    &compress_workload,
+    &codec_workload,
+    &gradient_workload,
+    NULL,
+};
+/* clang-format on */
