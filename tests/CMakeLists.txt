@@ -52,13 +52,14 @@ if(MPI_C_FOUND)
 endif()
 
 add_subdirectory(mocks)
+add_subdirectory(examples)
 
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 # LeakSanitizer misreads the thread-local storage of a library opened at run time, and crashes.
 set(suite_environment "TRUEPEAK_BUILD=${PROJECT_BINARY_DIR}" PYTHONDONTWRITEBYTECODE=1
                       ASAN_OPTIONS=intercept_tls_get_addr=0:quarantine_size_mb=8:malloc_context_size=8)
 # `ctest -L quick` runs the suites that measure nothing, or next to nothing.
-set(quick_suites advise compare fleet formats golden import judging output overwriting project
+set(quick_suites advise compare examples fleet formats golden import judging output overwriting project
                  secrets structure)
 # These time the real CPU or network, or count on its being idle, so nothing runs beside them.
 set(serial_suites cluster_fabric cluster_launch faults soak)
