@@ -18,3 +18,11 @@ def test_a_new_workload_is_listed_measured_and_verified():
     [result] = json.loads(done.stdout)["results"]
     assert (done.returncode, result["verified"], len(result["rounds"])) == (0, True, 2)
     assert result["metrics"]["numbers"] == 512
+
+
+def test_a_new_importer_gives_a_run():
+    line = "3000000000 bytes (3.0 GB, 2.8 GiB) copied, 2 s, 1.5 GB/s"
+    Path("dd.log").write_text(f"3+0 records in\n3+0 records out\n[1,0]<stdout>:{line}\n{line}\n")
+    done = with_examples("import", "dd.log", "--no-save", "--format=json")
+    [result] = json.loads(done.stdout)["results"]
+    assert (result["workload"], result["value"], len(result["rounds"])) == ("dd", 1.5, 2)

@@ -16,3 +16,4 @@ function(add_example source table declaration row)
 endfunction()
 
 add_example(sum.c workloads/workload_table.c "extern const workload sum_workload" "&sum_workload")
+add_example(dd.c importers/importer_table.c "extern const log_format dd_format" "&dd_format")
