@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+from journal import Journal
 from support import BUILD
 
 
@@ -26,3 +27,11 @@ def test_a_new_importer_gives_a_run():
     done = with_examples("import", "dd.log", "--no-save", "--format=json")
     [result] = json.loads(done.stdout)["results"]
     assert (result["workload"], result["value"], len(result["rounds"])) == ("dd", 1.5, 2)
+
+
+def test_a_new_format_is_chosen_by_its_name_or_its_ending():
+    journal = Journal()
+    journal.gemm([30] * 6)
+    assert with_examples("report", journal.save(), "--format=codes").stdout == "fail below-floor\n"
+    assert with_examples("report", "run", "--output=a.codes").returncode == 1
+    assert Path("a.codes").read_text() == "fail below-floor\n"

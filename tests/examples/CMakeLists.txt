@@ -17,3 +17,4 @@ endfunction()
 
 add_example(sum.c workloads/workload_table.c "extern const workload sum_workload" "&sum_workload")
 add_example(dd.c importers/importer_table.c "extern const log_format dd_format" "&dd_format")
+add_example(codes.c report/format_table.c "extern const output_format codes_format" "&codes_format")
