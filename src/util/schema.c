@@ -67,9 +67,10 @@ bool member_is_set(const field *which, const void *member)
 
 void schema_copy_list(const schema *of, void *list, const void *items, size_t count)
 {
-    if (items) {
-        any_list_start(of->size_bytes, list);
+    if (!items) {
+        return;
     }
+    any_list_start(of->size_bytes, list);
     for (size_t i = 0; i < count; i++) {
         schema_copy(of, any_list_add(of, list), (const char *)items + i * of->size_bytes);
     }
