@@ -1,8 +1,8 @@
-# NVIDIA products by driver name: their peaks, and the shares of them a healthy card reaches.
+# NVIDIA products by driver name: their peaks, and the shares of them a healthy GPU reaches.
 # See docs/gpus.md.
 #
 # Peaks are dense rates, with fp32 accumulation for the floating-point types; nvlink is one direction.
-# A card under a floor fails. Floors lie about 10% under the lowest healthy figure found for that product
+# A GPU under a floor fails. Floors lie about 10% under the lowest healthy figure found for that product
 # and test, or at Azure's pass mark. Warnings lie 15 to 20% under a figure from another shape, a sister
 # product or an unlike test. Percentages inside a source are the healthy figures.
 
@@ -13,7 +13,7 @@ pcie:
   gen5: 76%
 
 products:
-  # The six links are shared out among the neighbours, so no pair reaches the NVLink peak.
+  # The six links are divided among the other GPUs, so no pair reaches the NVLink peak.
   - name: Tesla V100-SXM2-16GB
     aliases: [v100, v100-sxm-16gb]
     memory: 16GiB
@@ -90,7 +90,7 @@ products:
       fp16: 55%
       memory: 70%
 
-  # The GEMM figures are single products with pauses between, which a 70 W card may not sustain.
+  # The GEMM figures are single products with pauses between, which a 70 W GPU may not sustain.
   - name: Tesla T4
     aliases: [t4]
     memory: 16GiB
@@ -279,7 +279,7 @@ products:
       bf16: 58%
       memory: 60%
 
-  # The GEMM figures are single products with pauses between, which a 72 W card may not sustain.
+  # The GEMM figures are single products with pauses between, which a 72 W GPU may not sustain.
   - name: NVIDIA L4
     aliases: [l4]
     memory: 24GiB

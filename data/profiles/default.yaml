@@ -7,7 +7,7 @@ cases:
     device: cpu
     dtype: [fp32, fp64, bf16, fp16, int8]
 
-  # The fastest library speaks for the hardware. Libraries share work out evenly, so efficiency
+  # The hardware is judged by its fastest library. Libraries split work evenly, so efficiency
   # cores would hold the others back.
   - workload: gemm
     device: cpu

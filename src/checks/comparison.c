@@ -160,9 +160,10 @@ static const char *doubt_about(const side *before, const side *after, estimate c
         return "other work ran beside it";
     }
     if (keeps_up_at_best(slow, fast, least_change)) {
-        return "the slower side's best round keeps up";
+        return "the slower side's best round is as fast as the other side";
     }
-    return slow->fastest_run >= fast->slowest_run ? "the runs of one side differ as much" : NULL;
+    return slow->fastest_run >= fast->slowest_run ? "the runs within one side differ by as much"
+                                                  : NULL;
 }
 
 static compared_case name_case(const result *of)
@@ -293,7 +294,7 @@ static void judge_comparison(run *into, baseline against, const run_list *after,
         if (needs_retest && each->outcome == OUTCOME_SLOWER &&
             !(each->retest_high < -against.least_change)) {
             each->outcome = OUTCOME_INCONCLUSIVE;
-            replace_string(&each->doubt, "a second look did not confirm it");
+            replace_string(&each->doubt, "a retest did not confirm it");
         }
     }
     SCHEMA_DELETE(run_comparison, into->comparison);

@@ -21,10 +21,10 @@ typedef struct {
 static const cause causes[] = {
     {CPU_RUN_QUEUE_WAIT, CPU_RUN_QUEUE_WAIT_WHERE, 0.05, FINDING_CONTENTION,
      "another process kept our thread waiting",
-     "Stop the other work, or keep off its cores with taskset, and run again."},
+     "Stop the other work, or avoid its cores with taskset, and run again."},
     {CPU_SIBLING_BUSY, CPU_SIBLING_BUSY_WHERE, 0.25, FINDING_CONTENTION,
      "another process ran on the second hardware thread of our core",
-     "Stop the other work, or keep off its cores with taskset, and run again."},
+     "Stop the other work, or avoid its cores with taskset, and run again."},
     {CPU_STEAL, CPU_SIGNALS, 0.10, FINDING_STEAL_TIME,
      "the hypervisor gave our CPUs to other guests (steal time)",
      "Run again later, or ask the provider for dedicated cores."},

@@ -41,7 +41,7 @@ static void check_library_limits(const evidence *known, check_output *out)
         if (result_measured(each) && library_thread_share(each) < 1) {
             add_finding(out, FINDING_LIBRARY_THREADS, on_device("cpu"),
                         "%s ran on %.0f threads, the most that this OpenBLAS was built for, so it "
-                        "is held to the peak of that many.",
+                        "is judged against the peak of that many.",
                         each->label,
                         property_number(&each->params, "threads") * library_thread_share(each));
         }

@@ -236,7 +236,7 @@ const finding_type finding_types[FINDING_TYPES] = {
                                "Raise it with `nvidia-smi -pl`, unless it is intended."},
     [FINDING_PCIE_REPLAYS] =
         {"pcie-replays", SEVERITY_WARN,
-         "During the run, a GPU's PCIe link sent more packets again than a bit error rate of 1 in "
+         "During the run, a GPU's PCIe link resent more packets than a bit error rate of 1 in "
          "10^12 explains: over 30 a minute on PCIe 5.0 x16.",
          "Reseat the GPU and its riser."},
     [FINDING_ECC_CORRECTED] = {"ecc-corrected", SEVERITY_WARN,

@@ -85,7 +85,7 @@ static void report_slow_host(const evidence *known, const index_group *host, che
         free(name);
     }
     if (members->count > MOST_CITED) {
-        fprintf(stream, "; and %zu more cases lag", members->count - MOST_CITED);
+        fprintf(stream, "; and %zu more cases are slow", members->count - MOST_CITED);
     }
     char *figures = text_stream_close(&text);
     add_finding(out, FINDING_SLOW_NODE,

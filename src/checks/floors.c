@@ -31,7 +31,7 @@ static char *describe_figure(const result *each)
 static const char *advice_when_slow(const result *each)
 {
     if (each->description->distributed) {
-        return "A collective goes at the pace of its slowest link or rank, so see to those first.";
+        return "A collective goes at the pace of its slowest link or rank, so check those first.";
     }
     if (property_string(&each->params, "library")) {
         return "Try another build of that library, or compare with `truepeak run gemm`, which "

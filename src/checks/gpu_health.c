@@ -43,9 +43,9 @@ static void check_pcie(const evidence *known, const part *gpu, check_output *out
                                             : speed_severity(known, FINDING_PCIE_DEGRADED),
         on_part(gpu), "The link of %s is %s. %s", named, degraded,
         gpu->gpu->slot_generation < gpu->gpu->expected_pcie->generation
-            ? "Its slot is of an older generation. If that is meant, give the product that `pcie` "
+            ? "Its slot is of an older generation. If that is intended, set `pcie` for the product "
               "in a profile."
-            : "Reseat the card and its riser, and check the slot's settings in the firmware.");
+            : "Reseat the GPU and its riser, and check the slot's settings in the firmware.");
     free(named);
     free(degraded);
 }
@@ -65,7 +65,7 @@ static void check_sharing(const evidence *known, const part *gpu, check_output *
     char *processes = text_stream_close(&text);
     char *named = gpu_label(gpu->gpu);
     add_finding_as(out, FINDING_GPU_SHARED, speed_severity(known, FINDING_GPU_SHARED), on_part(gpu),
-                   "Another process was on %s%s, so its figures may understate the card. Stop that "
+                   "Another process was on %s%s, so its figures may understate the GPU. Stop that "
                    "work, and run again.",
                    named, processes);
     free(named);

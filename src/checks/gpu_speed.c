@@ -54,13 +54,16 @@ static void print_figure(FILE *stream, const evidence *known, const result *wors
                 100 * shortfall(known, worst, kind), siblings->count - 1,
                 figure_label(siblings->reference).text);
     } else if (kind == BEHIND_ONLY_PEER) {
-        fprintf(stream, ", and its one sibling %s; two cannot outvote each other",
+        fprintf(stream,
+                ", and its one sibling gives %s (only a warning: finding an outlier needs three or "
+                "more GPUs)",
                 figure_label(2 * siblings->reference - worst->figure.value).text);
     } else {
         fprintf(stream, ", against a floor of %s", figure_label(worst->floor).text);
         if (worst->floor_source) {
             fprintf(stream, " (%.0f%% of the peak%s)", 100 * worst->floor / worst->peak.value,
-                    kind == UNDER_ADVISORY_FLOOR ? "; it is inferred, so it only warns" : "");
+                    kind == UNDER_ADVISORY_FLOOR ? "; this floor is inferred, so it only warns"
+                                                 : "");
         }
     }
 }
@@ -71,7 +74,7 @@ static void print_cause_in_gpu(FILE *stream, const gpu_info *gpu, const gpu_hist
     const double clock_mhz = sample_during(history, worst, GPU_CLOCK);
     const double watts = sample_during(history, worst, GPU_POWER);
     if (throttled_share(history, THROTTLE_THERMAL) > 0) {
-        fputs("The likely cause is heat: the card was throttled for it.", stream);
+        fputs("The likely cause is heat: the GPU was thermally throttled.", stream);
     } else if (throttled_share(history, THROTTLE_HARDWARE_SLOWDOWN | THROTTLE_POWER_BRAKE) > 0) {
         fputs("The likely cause is its power supply: its hardware slowed it down.", stream);
     } else if (gpu_power_is_limited(gpu)) {
@@ -97,7 +100,7 @@ static void print_cause(FILE *stream, const run *whole, const gpu_info *gpu, con
     } else if (degraded) {
         fprintf(stream, "The likely cause is its link, which is %s.", degraded);
     } else {
-        fputs("Look at the PCIe switches and risers on its way, at IOMMU and ACS settings, and at "
+        fputs("Look at the PCIe switches and risers on its path, at IOMMU and ACS settings, and at "
               "the host's memory.",
               stream);
     }
@@ -109,7 +112,7 @@ static void report_slowness(const evidence *known, const gpu_info *gpu, const in
                             gpu_component component, slowness kind, check_output *out)
 {
     static const char *const subjects[] = {"", "The host link of ",
-                                           "The links between other cards and "};
+                                           "The links between other GPUs and "};
     const result *worst = NULL;
     size_t count = 0;
     FOR_EACH (index, blamed) {

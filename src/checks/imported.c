@@ -97,13 +97,14 @@ static void judge_source(const log_source *source, bool any_wrong_row, check_out
                     name, source->wrong_total);
     }
     if (text_is(source->op, UNKNOWN_OP)) {
-        add_finding_as(out, FINDING_OP_INFERRED, SEVERITY_WARN, host,
-                       "%s does not name its collective, and its columns do not tell. Give --op.",
-                       name);
+        add_finding_as(
+            out, FINDING_OP_INFERRED, SEVERITY_WARN, host,
+            "%s does not name its collective, and its columns do not identify it. Give --op.",
+            name);
     } else if (source->op_inferred) {
         add_finding_as(out, FINDING_OP_INFERRED, SEVERITY_INFO, host,
-                       "%s does not name its collective. That it is %s was inferred from its "
-                       "columns and its bus factor; --op overrides that.",
+                       "%s does not name its collective. It was inferred to be %s from its columns "
+                       "and its bus factor; --op overrides that.",
                        name, source->op);
     }
     if (source->lacks_ranks) {

@@ -119,13 +119,13 @@ static void report_slow_link(const slow_link *link, check_output *out)
         add_finding(out, FINDING_SLOW_LINK, on_host_device(of->host, link->blamed),
                     "The %s %s %s slow: %s. Look at its seating, riser and switch, and at "
                     "which NUMA node it is on.",
-                    is_between_gpus(of) ? "links between other cards and" : "host link of",
+                    is_between_gpus(of) ? "links between other GPUs and" : "host link of",
                     link->blamed, is_between_gpus(of) ? "are" : "is", figures);
     } else {
-        add_finding_as(out, FINDING_SLOW_LINK, SEVERITY_WARN, on_host_device(of->host, of->device),
-                       "Some links between cards are slow. At worst, %s. `%s` shows whether that "
-                       "is by design.",
-                       figures, gpu_advice.topology_command);
+        add_finding_as(
+            out, FINDING_SLOW_LINK, SEVERITY_WARN, on_host_device(of->host, of->device),
+            "Some links between GPUs are slow. At worst, %s. `%s` shows whether that is by design.",
+            figures, gpu_advice.topology_command);
     }
     free(figures);
     free(name);

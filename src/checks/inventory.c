@@ -76,10 +76,10 @@ static void check_inventory(const evidence *known, check_output *out)
                     "No GPU was found, so only the CPU was tested.");
     }
     if (inventory->hidden) {
-        add_finding(out, FINDING_GPUS_HIDDEN, on_device("all"),
-                    "%s The verdict does not cover those; give --expect gpus=N to make a missing "
-                    "card fail.",
-                    inventory->hidden);
+        add_finding(
+            out, FINDING_GPUS_HIDDEN, on_device("all"),
+            "%s The verdict does not cover those; give --expect gpus=N to make a missing GPU fail.",
+            inventory->hidden);
     }
     check_count(on_device("all"), "GPUs", inventory->expected.gpus, inventory->shown,
                 gpu_advice.missing_gpus, out);

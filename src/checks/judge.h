@@ -38,7 +38,8 @@ void judge_unreadable_run(run *whole, const char *host, const char *reason);
 
 /* The reason for a lost rank that no other rank saw. */
 #define UNSEEN_DEATH                                                                               \
-    "died, and the launcher ended the rest before they could say which; its own message may"
+    "died, and the launcher ended the rest before they could report which one; see the "           \
+    "launcher's own message"
 
 /* For a launch that the user did not interrupt. If it ended early then a rank was lost, even where
  * rank 0 was waiting inside MPI and saw only the launcher's signal. */

@@ -14,7 +14,7 @@ static void check_lost_ranks(const evidence *known, check_output *out)
         if (host) {
             add_finding(out, FINDING_RANK_LOST, on_host(host),
                         "The run ended because rank %zu on %s %s. Read that host's kernel log, and "
-                        "look for a want of memory.",
+                        "check whether it ran out of memory.",
                         loss->rank, host, or_empty(loss->reason));
         } else {
             add_finding(out, FINDING_RANK_LOST, on_device("all"),
@@ -32,9 +32,8 @@ static void check_shared_cores(const evidence *known, check_output *out)
     }
     if (count > 0) {
         add_finding(out, FINDING_SHARED_CORES, on_device("cpu"),
-                    "%zu of the %zu ranks share cores with others, so their figures show that "
-                    "crowding, and not what as many machines would do. Use at most one rank a "
-                    "core.",
+                    "%zu of the %zu ranks share cores with others, so their figures are lower than "
+                    "on separate machines. Use at most one rank a core.",
                     count, cluster->placement.count);
     }
 }

@@ -42,7 +42,7 @@ static void report_slow_link(const evidence *known, const result *link, check_ou
         if (compared->best_of_end[side]) {
             const char *host = ends[side]->host->name;
             add_finding(out, FINDING_SLOW_NODE_LINK, on_host_device(host, device),
-                        "%s%s%s %s at most %s GB/s, whichever its partner: %.0f%% under the other "
+                        "%s%s%s %s at most %s GB/s, with every partner: %.0f%% under the other "
                         "hosts' %s, and as slow when measured again. Check its cable, its switch "
                         "port, and its adapter's PCIe slot.",
                         host, on_rail ? "'s " : "", on_rail ? device : "", verbs[side],
@@ -51,12 +51,12 @@ static void report_slow_link(const evidence *known, const result *link, check_ou
         }
     }
     if (!blamed_end(compared)) {
-        add_finding(out, FINDING_SLOW_PATH, on_device(device),
-                    "%s gives %s GB/s, %.0f%% under the other links' %s, and as little when "
-                    "measured again. Both hosts are fast with others, so check the switches and "
-                    "cables between the two.",
-                    link->label, figure_label(link->figure.value).text, shortfall,
-                    figure_label(compared->reference).text);
+        add_finding(
+            out, FINDING_SLOW_PATH, on_device(device),
+            "%s gives %s GB/s, %.0f%% under the other links' %s, and as slow when measured again. "
+            "Both hosts are fast with others, so check the switches and cables between the two.",
+            link->label, figure_label(link->figure.value).text, shortfall,
+            figure_label(compared->reference).text);
     }
 }
 
@@ -146,14 +146,14 @@ static void check_links(const evidence *known, check_output *out)
                          "GPUDirect RDMA.",
                          .type = FINDING_SLOW_FABRIC, .severity = SEVERITY_FAIL},
         [UNDER_ADVISORY_FLOOR] = {"are under a floor that only warns",
-                                  "One TCP stream seldom fills a port of over 10 Gb/s; see also "
-                                  "that the traffic takes that port.",
+                                  "One TCP stream seldom fills a port of over 10 Gb/s; also check "
+                                  "that the traffic uses that port.",
                                   .type = FINDING_SLOW_FABRIC, .severity = SEVERITY_WARN},
         [UNDECIDED] =
-            {"cannot be told from their floor",
+            {"are too close to their floor to judge",
              "Run again on a quieter network, or with more --rounds; a verdict needs six.",
              .type = FINDING_TOO_CLOSE, .severity = SEVERITY_NO_VERDICT},
-        [UNCONFIRMED] = {"lag, but the run ended before they were measured again",
+        [UNCONFIRMED] = {"seem slow, but the run ended before they were measured again",
                          "Run again, with a larger --budget if it had one.",
                          .type = FINDING_OUT_OF_TIME, .severity = SEVERITY_NO_VERDICT},
         [ON_SOCKETS] = {"ran over TCP sockets, though InfiniBand is up at both ends",

@@ -37,7 +37,7 @@ static void doubt_on_one_device(compared_case *cases, const index_list *on_devic
         if (certain <= most_drift_in_scatters * log1p(each->scatter) &&
             certain <= drift_of_others(cases, on_device, *index, slower ? -1 : 1)) {
             each->outcome = OUTCOME_INCONCLUSIVE;
-            replace_string(&each->doubt, "it is noisy, and other cases moved as far");
+            replace_string(&each->doubt, "it is noisy, and other cases changed by as much");
         }
     }
 }

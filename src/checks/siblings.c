@@ -51,10 +51,11 @@ static void report_cpu_part(const result *each, const peer *member, bool is_core
                     advice);
     } else if (member->behind_only_peer) {
         add_finding(out, FINDING_UNEVEN_PAIR, on_device("cpu"),
-                    "%s gives %s %s in %s, and its one sibling %s. Two cannot outvote each other, "
-                    "so this fails nothing. %s",
+                    "%s gives %s %s in %s, and its one sibling gives %s. This is only a warning: "
+                    "finding an outlier needs three or more %s. %s",
                     name_of(each, member), figure_label(value).text, each->unit, each->label,
-                    figure_label(2 * median - value).text, advice);
+                    figure_label(2 * median - value).text, is_core ? "cores" : "NUMA nodes",
+                    advice);
     }
 }
 

@@ -16,7 +16,7 @@ static void report_failure(check_output *out, const char *device, const char *la
     } by_status[] = {
         [STATUS_WRONG] =
             {FINDING_WRONG_ANSWER, "gave a wrong answer",
-             "If other cards are right, this one corrupts data: take it out of service.",
+             "If other GPUs are right, this one corrupts data: take it out of service.",
              "If one library alone is wrong, replace it. Otherwise suspect the CPU or "
              "memory, and read the kernel's log for machine checks."},
         [STATUS_ERROR] = {FINDING_CRASHED, "did not finish", gpu_advice.after_crash,

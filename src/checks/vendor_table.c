@@ -2,10 +2,10 @@
 
 const vendor_advice gpu_advice = {
     .after_crash = "Look for Xid in the kernel's log, and run that case alone with `truepeak run`.",
-    .after_hang = "A card that hangs needs `nvidia-smi -r` or a restart. If it is only slow, raise "
-                  "--timeout.",
+    .after_hang =
+        "A GPU that hangs needs `nvidia-smi -r` or a restart. If it is only slow, raise --timeout.",
     .locked_clocks = "Look for locked clocks (`nvidia-smi -rgc -rmc` frees them); if there are "
-                     "none, the card itself is likely to be weak.",
+                     "none, the GPU itself is likely to be weak.",
     .direct_links_down = "The likely cause is that some of its NVLinks are down.",
     .direct_link_errors =
         "Look at `nvidia-smi nvlink -e` for errors, and at the fabric manager's log.",

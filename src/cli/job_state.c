@@ -156,7 +156,7 @@ exit_code job_measure(const job *self, const supervisor_state *supervisor, const
         return job_refuse(given, &problem);
     }
     if (saved.failed && !given->quiet) {
-        tell("%s; measuring all the same", saved.failure.message);
+        tell("%s; measuring anyway", saved.failure.message);
     }
     run sealed = job_run(self, supervisor, cases, settings, &saved);
     exit_code code = EXIT_PASS;

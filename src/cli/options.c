@@ -133,7 +133,8 @@ bool options_parse(const command *chosen, const command_additions *additions,
         parsed->format = parsed->output ? format_of_file(parsed->output) : output_formats[0];
     }
     if (parsed->format->only_runs && (chosen->prints_no_run || parsed->dry_run)) {
-        return FAIL(problem, ERROR_INPUT, "--format %s is for runs, and this is none",
+        return FAIL(problem, ERROR_INPUT,
+                    "--format %s applies only to runs, and this output is not a run",
                     parsed->format->name);
     }
     return check_folders(parsed, problem) &&

@@ -98,7 +98,7 @@ void handle_exchange(rank_state *self, const rank_request *request, rank_answer 
     /* The ranks first meet outside the library, where one that is missing can still be named. */
     if (part->collective.step == COLLECTIVE_EXCHANGE &&
         isnan(group_meet(&self->team, request->seconds))) {
-        reply_move(&answer->reply, failed_reply(REPLY_LOST, "not every rank came"));
+        reply_move(&answer->reply, failed_reply(REPLY_LOST, "not every rank reached the barrier"));
         return;
     }
     if (part->collective.step == COLLECTIVE_NAME) {

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 
 #define UNNAMED_LOSS                                                                               \
-    "kept the others waiting inside MPI, where it cannot be told from the rest. Look for a "       \
-    "firewall or a dead link with `truepeak run link`; if the fabric is only slow, raise "         \
-    "--timeout"
+    "kept the others waiting inside MPI, so it cannot be identified. Look for a firewall or a "    \
+    "dead link with `truepeak run link`; if the fabric is only slow, raise --timeout"
 
 #define ENDED_BY_MPI                                                                               \
-    "died or was cut off, and MPI ended the rest before they could say which; its own message may"
+    "died or was cut off, and MPI ended the rest before they could report which one; see MPI's "   \
+    "own message"
 
 static bool is_awaited(const group *self, size_t rank)
 {
@@ -92,7 +92,7 @@ answer_list group_ask(group *self, rank_request *requests)
     self->answers = (answer_list){0};
     FOR_EACH_MUTABLE (answer, &answers) {
         if (answer->reply.status == REPLY_NONE) {
-            reply_move(&answer->reply, failed_reply(REPLY_LOST, "the launch broke off"));
+            reply_move(&answer->reply, failed_reply(REPLY_LOST, "the launch ended early"));
         }
     }
     free(requests);

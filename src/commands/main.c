@@ -65,7 +65,7 @@ static exit_code perform(char *const *arguments, const char *rank_folder)
     } else if (given.help) {
         print_help(chosen, stdout);
     } else if (given.operand_count > 0 && !chosen->operands) {
-        tell("%s takes only flags, and '%s' is none; see `truepeak %s --help`", chosen->name,
+        tell("%s takes only flags, and '%s' is not one; see `truepeak %s --help`", chosen->name,
              given.operands[0], chosen->name);
         code = EXIT_BAD_INPUT;
     } else {

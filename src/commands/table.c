@@ -13,7 +13,7 @@ const command commands[] = {
      command_run, COMMAND_RUN, OPERANDS_WORKLOADS},
     {"soak", "[AXIS=VALUE]...", "burn in: load every device at once, and check every product",
      command_soak, COMMAND_SOAK},
-    {"versus", "WORKLOAD [AXIS=V[,V...]]...", "race frameworks on matmul, mlp, resnet50 or bert",
+    {"versus", "WORKLOAD [AXIS=V[,V...]]...", "compare frameworks on matmul, mlp, resnet50 or bert",
      command_versus, COMMAND_VERSUS, .completions = " matmul mlp resnet50 bert"},
     {"advise", NULL, "whether gradient compression pays on a link, and which codec", command_advise,
      COMMAND_ADVISE},

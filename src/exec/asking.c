@@ -92,7 +92,7 @@ task_reply *reply_to_nonsense(const char *line, const char *expected, const chil
     enum { QUOTED_BYTES = 80 };
     const size_t length = strcspn(line, "\r\n");
     return failure_with_last_words(REPLY_ERROR,
-                                   format_string("it printed '%.*s' where %s was due",
+                                   format_string("it printed '%.*s' where %s was expected",
                                                  length < QUOTED_BYTES ? (int)length : QUOTED_BYTES,
                                                  line, expected),
                                    outcome);

@@ -66,7 +66,7 @@ static char *describe_ending(const child_outcome *outcome, const char *who, doub
         return format_string("%s exited with status %d and no result", who, outcome->code);
     }
     return outcome->code == SIGKILL
-               ? format_string("%s was killed, perhaps for want of memory", who)
+               ? format_string("%s was killed, perhaps because memory ran out", who)
                : format_string("%s crashed with signal %d (%s)", who, outcome->code,
                                strsignal(outcome->code));
 }

@@ -129,7 +129,8 @@ static bool read_range(const axis *which, char *text, const cpu_machine *machine
         return false;
     }
     if (from > to) {
-        return FAIL(problem, ERROR_INPUT, "a range goes upward; try %.60s..%.60s", last, text);
+        return FAIL(problem, ERROR_INPUT, "a range must go from low to high; try %.60s..%.60s",
+                    last, text);
     }
     for (int64_t number = from; number < 2 * to; number *= 2) {
         append_number(which, number < to ? number : to, values);

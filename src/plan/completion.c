@@ -74,7 +74,7 @@ bool check_fit(const cpu_machine *machine, const planned_case *added, error *pro
     if (!fits_gpus(added->cost, site)) {
         const double memory_bytes = site->gpu->memory_bytes;
         return FAIL(problem, ERROR_INPUT,
-                    "needs %s on the card, which has %s and allows %s in one buffer; %s",
+                    "needs %s on the GPU, which has %s and allows %s in one buffer; %s",
                     bytes_label(added->cost.gpu_bytes).text, bytes_label(memory_bytes).text,
                     bytes_label(fmin(memory_bytes, site->gpu->largest_buffer_bytes)).text, advice);
     }

@@ -65,10 +65,9 @@ static void describe_ceilings(const planned_case *each, case_description *descri
     description->floor_share = each->rules.floor_share;
     if (each->read_ceiling != NO_INDEX) {
         description->operations_a_byte = each->cost.work / each->cost.moved_bytes;
-        replace_string(
-            &description->peak_reference,
-            "the roofline: the lower of `peak`, and the rate at which a plain read brings "
-            "the operands, both measured in the same passes");
+        replace_string(&description->peak_reference,
+                       "the roofline: the lower of `peak`, and the rate at which a plain read "
+                       "loads the operands, both measured in the same passes");
     }
     if (each->workload->bound_by_reading) {
         replace_string(&description->peak_reference,

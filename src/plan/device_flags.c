@@ -16,7 +16,7 @@ static bool refuse_bare_number(const char *number, error *problem)
         fprintf(out, "%s%s:%.20s", i > 0 ? " or " : "", back_ends[i].name, number);
     }
     char *choices = text_stream_close(&text);
-    error_set(problem, ERROR_INPUT, "a GPU goes by its back end: %s", choices);
+    error_set(problem, ERROR_INPUT, "name a GPU by its back end: %s", choices);
     free(choices);
     return false;
 }

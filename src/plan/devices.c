@@ -97,7 +97,7 @@ static void add_unreached(const gpu_inventory *inventory, size_t which, const ch
     const char *problem = row->vendor ? inventory->found[which].problem : NULL;
     char *subject = format_string("pci:%s", address);
     char *why = inventory->restricted[which] && (!problem || strstr(problem, "shows no GPU"))
-                    ? format_string("%s hides every card; unset it", row->visible_devices_variable)
+                    ? format_string("%s hides every GPU; unset it", row->visible_devices_variable)
                     : copy_string(problem ? problem : row->missing_advice);
     add_untested(chosen, subject,
                  "The %s GPU at %s was not tested: %s. For a verdict on the CPU alone, give "

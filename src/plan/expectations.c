@@ -89,10 +89,10 @@ static char *name_peer_group(const planned_case *each, const case_expectation *e
     property_remove(&shared, "from");
     property_remove(&shared, "to");
     char *label = case_label("", each->workload->name, &shared);
-    char *group = format_string(
-        "%s, %.0f units, %s %g: %s", or_empty(gpu->name), fmax(0, gpu->compute_units),
-        expected->wiring == WIRING_NONE ? "card" : link_wiring_names[expected->wiring],
-        expected->path, label);
+    char *group =
+        format_string("%s, %.0f units, %s %g: %s", or_empty(gpu->name), fmax(0, gpu->compute_units),
+                      expected->wiring == WIRING_NONE ? "GPU" : link_wiring_names[expected->wiring],
+                      expected->path, label);
     free(label);
     properties_free(&shared);
     return group;

@@ -126,7 +126,7 @@ void chart_fleet(const run *sealed, chart_list *charts)
     chart spread = dots_chart(
         "The fleet's spread",
         "A dot is one host's result, and a cross one that failed. The slowest host is named.",
-        "% of the median of like hosts", 100);
+        "% of the median of similar hosts", 100);
     spread.least = 90;
     spread.most = 110;
     FOR_EACH (group, &groups) {

@@ -97,11 +97,12 @@ void add_comparison(const run *sealed, page *out)
         page_row(out, columns, COUNT_OF(columns));
         add_change(sealed, each, out);
     }
-    page_text(out, TONE_PLAIN,
-              "A case is slower or faster only where its whole %s interval lies beyond %s. No "
-              "interval sees drift that is slower than its run; several runs a side do.",
-              known_label(comparison->confidence, "%.4g%%", 100 * comparison->confidence).text,
-              least_change_label(comparison).text);
+    page_text(
+        out, TONE_PLAIN,
+        "A case is slower or faster only where its whole %s interval lies beyond %s. An interval "
+        "cannot show drift that is slower than its run; for that, use several runs on each side.",
+        known_label(comparison->confidence, "%.4g%%", 100 * comparison->confidence).text,
+        least_change_label(comparison).text);
     add_one_sided(sealed, &comparison->only_before, "Only before", out);
     add_one_sided(sealed, &comparison->only_after, "Only after", out);
     add_differences(&comparison->differences, out);

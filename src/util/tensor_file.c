@@ -122,7 +122,7 @@ static bool parse_safetensors(tensor_file *file, const char *header, size_t leng
         ok = ok &&
              (strcmp(name, "__metadata__") == 0 ||
               read_entry(entry, sizeof(uint64_t) + length, add_tensor(file, name)) ||
-              FAIL(problem, ERROR_INPUT, "tensor '%.200s' has no sound shape and offsets", name));
+              FAIL(problem, ERROR_INPUT, "tensor '%.200s' has no valid shape and offsets", name));
     }
     json_decref(entries);
     return ok;

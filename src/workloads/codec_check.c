@@ -159,7 +159,7 @@ bool check_decoded(const truepeak_settings *settings, const float *input, const 
     const char *fault = judge_whole(settings, &all, count);
     if (settings->method == TRUEPEAK_POWERSGD &&
         !is_projection(settings, input, decoded, 1 / copies, count, &all)) {
-        fault = "the result is no projection of the input";
+        fault = "the result is not a projection of the input";
     }
     return !fault || FAIL(problem, ERROR_WRONG, "%s", fault);
 }

@@ -29,7 +29,7 @@ static const axis collective_axes[] = {
      .kind = AXIS_CHOICE,
      .choices = type_names,
      .fallback = "fp32",
-     .help = "of the elements"},
+     .help = "the type of the elements"},
     {.name = "placement",
      .kind = AXIS_CHOICE,
      .choices = placements,
@@ -147,7 +147,7 @@ const workload collective_workload = {
 
 const workload link_workload = {
     .name = "link",
-    .summary = "bandwidth from one host to another, or between their GPUs of one index",
+    .summary = "bandwidth from one host to another, or between their GPUs of the same index",
     .unit = "GB/s",
     .axes = link_axes,
     .traits = {.topology = TOPOLOGY_PAIR},

@@ -132,7 +132,7 @@ static bool verify(void *state, size_t variant, error *problem)
     gemm_state *self = state;
     bool right =
         gpu_finish(self->on, problem) &&
-        (!self->refused || FAIL(problem, ERROR_UNSUPPORTED, "%s refuses this product on this card",
+        (!self->refused || FAIL(problem, ERROR_UNSUPPORTED, "%s refuses this product on this GPU",
                                 back_end_of(&self->on->info)->gemm_library));
     for (size_t i = 0; right && i < self->set_count && i < MOST_CHECKED_SETS &&
                        (i == 0 || i < self->calls_since_poison);

@@ -14,7 +14,10 @@
 static const axis axes[] = {
     CODEC_AXES(BUCKET_SHAPE),
     MAX_ERROR_AXIS,
-    {.name = "threads", .kind = AXIS_THREADS, .fallback = "1", .help = "of each worker's codec"},
+    {.name = "threads",
+     .kind = AXIS_THREADS,
+     .fallback = "1",
+     .help = "the threads of each worker's codec"},
     {0},
 };
 

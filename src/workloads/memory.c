@@ -281,7 +281,8 @@ static bool verify(void *state, size_t variant, error *problem)
         const size_t wrong = thread_at(self, thread)->wrong;
         const unsigned cpu = cpu_of_thread(self->job->on, thread);
         if (wrong && self->op == STREAM_READ) {
-            return FAIL(problem, ERROR_WRONG, "cpu %u read back other data than it wrote", cpu);
+            return FAIL(problem, ERROR_WRONG, "cpu %u read back different data from what it wrote",
+                        cpu);
         }
         if (wrong) {
             return FAIL(problem, ERROR_WRONG, "%zu of the numbers that cpu %u wrote are wrong",

@@ -149,7 +149,7 @@ static bool verify(void *state, size_t variant, error *problem)
     const uint64_t expected = gpu_hash_words(self->on, self->sums.buffer, threads);
     return gpu_finish(self->on, problem) &&
            (found == expected ||
-            FAIL(problem, ERROR_WRONG, "the card read back other data than it wrote"));
+            FAIL(problem, ERROR_WRONG, "the GPU read back different data from what it wrote"));
 }
 
 static void describe(const void *state, size_t variant, properties *metrics)

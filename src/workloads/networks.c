@@ -16,7 +16,7 @@ static const char *const types[] = {"fp32", "bf16", "fp16", NULL};
 /* clang-format off */
 #define SHARED_AXES \
     {.name = "dtype", .kind = AXIS_CHOICE, .choices = types, .fallback = "fp32", \
-     .help = "of weights and activations"}, \
+     .help = "the type of weights and activations"}, \
     {.name = "weights", .kind = AXIS_FILE, .fallback = "auto", \
      .help = "safetensors, or a folder with model.safetensors; auto is seeded"}, \
     {.name = "input", .kind = AXIS_FILE, .fallback = "auto", \

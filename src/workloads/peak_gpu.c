@@ -131,7 +131,7 @@ static bool verify(void *state, size_t variant, error *problem)
     return gpu_finish(self->on, problem) &&
            (wrong == 0 ||
             FAIL(problem, ERROR_WRONG,
-                 "%zu of the card's chains of multiply-adds differ from the CPU's", wrong));
+                 "%zu of the GPU's chains of multiply-adds differ from the CPU's", wrong));
 }
 
 static void describe(const void *state, size_t variant, properties *metrics)

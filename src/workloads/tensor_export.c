@@ -66,6 +66,6 @@ bool tensor_export_close(tensor_export *self, tensor_index *index, error *proble
 {
     *index = self->index;
     self->index = (tensor_index){0};
-    return !self->failure || FAIL(problem, ERROR_UNSUPPORTED, "cannot hand over the inputs: %s",
+    return !self->failure || FAIL(problem, ERROR_UNSUPPORTED, "cannot export the inputs: %s",
                                   strerror(self->failure));
 }

@@ -56,7 +56,7 @@ typedef struct {
 #define NUMA_AXIS                                                                                  \
     {                                                                                              \
         .name = "numa", .kind = AXIS_NUMA, .fallback = "auto",                                     \
-        .help = "CPU only: keeps to one NUMA node's cores and memory; auto uses all"               \
+        .help = "CPU only: uses only one NUMA node's cores and memory; auto uses all"              \
     }
 
 typedef struct workload workload;

@@ -187,7 +187,7 @@ def was_too_sudden(done, number):
     return (
         number == signal.SIGKILL
         and "Open MPI v4" not in truepeak("info", "--format=json").record["mpi"]["library"]
-        and "before they could say which" in done.finding("rank-lost")["message"]
+        and "before they could report which one" in done.finding("rank-lost")["message"]
     )
 
 

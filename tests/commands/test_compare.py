@@ -92,7 +92,7 @@ def test_only_a_noisy_device_is_excused_when_its_other_cases_moved_too(rounds, o
     done, cases = compare(before, after)
     assert cases["memory"]["high"] < -0.05
     assert done.code == code
-    assert ("other cases moved" in str(cases["memory"]["doubt"])) == (code == 3)
+    assert ("other cases changed" in str(cases["memory"]["doubt"])) == (code == 3)
     assert (compare(after, before)[1]["memory"]["outcome"] == "faster") == (code == 1)
 
 
@@ -104,7 +104,7 @@ def test_a_side_may_be_several_runs_whose_own_spread_counts():
         done, cases = compare(*arguments)
         assert (done.code, cases["memory"]["before_rounds"]) == (1, 70)
     save("old/7", memory=scaled(0.75))
-    assert compare("old", new)[1]["memory"]["doubt"] == "the runs of one side differ as much"
+    assert compare("old", new)[1]["memory"]["doubt"] == "the runs within one side differ by as much"
 
 
 def test_logs_are_compared_with_no_verdict_from_one_sample():

@@ -61,7 +61,7 @@ def test_a_gpu_past_the_last():
         ({"init_error": 999}, "CUDA error 999"),
         ({"driver": 11080}, "install version 525"),
         ({"driver": 12080}, "pip install nvidia-cuda-nvrtc-cu12"),
-        ({"env": {"CUDA_VISIBLE_DEVICES": ""}}, "hides every card"),
+        ({"env": {"CUDA_VISIBLE_DEVICES": ""}}, "hides every GPU"),
     ],
 )
 def test_a_gpu_that_cannot_be_reached_leaves_the_cpu_tested_and_no_verdict(options, words):

@@ -199,7 +199,7 @@ def test_a_bad_product_is_refused_with_its_line(product, words):
         (["check", "--expect=gpu=8"], "gpus"),
         (["check", "--expect=8"], "gpus=8"),
         (["check", "--device=gpu:0"], "cuda:0"),
-        (["run", "memory", "size=1G", "--device=cuda:0"], "on the card, which has 768 KiB"),
+        (["run", "memory", "size=1G", "--device=cuda:0"], "on the GPU, which has 768 KiB"),
         (["run", "transfer", "size=3"], "too small"),
     ],
 )

@@ -54,7 +54,7 @@ MANY = ",".join(map(str, range(1, 401)))
         ("run memory size=18446744073709551617", "too large"),
         ("run memory size=1000T", "is free"),
         ("run memory size=8", "needs a cache line"),
-        ("run memory size=1G..1M", "goes upward"),
+        ("run memory size=1G..1M", "from low to high"),
         ("run sha256 size=8000T streams=4096", "is free"),
         ("run sha256 streams=0", "too small"),
         ("run peak threads=0", "too small"),

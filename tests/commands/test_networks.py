@@ -107,7 +107,7 @@ def shift(header, by):
         (lambda header: header["fc2.weight"].update(shape=[64, 63]), "does not fit its shape"),
         (lambda header: header["fc2.weight"].update(shape=[2**62, 8]), "does not fit its shape"),
         (lambda header: header["fc2.weight"].update(dtype="I32"), "is in I32"),
-        (lambda header: header["fc2.weight"].update(data_offsets=[-4, 8]), "no sound shape"),
+        (lambda header: header["fc2.weight"].update(data_offsets=[-4, 8]), "no valid shape"),
         (lambda header: shift(header, 4), "overlap"),
         (lambda header: shift(header, 2**40), "its header is wrong"),
     ],

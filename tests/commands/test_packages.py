@@ -174,4 +174,6 @@ def test_zsh_is_given_each_flag_with_its_meaning(tree):
     specs = output_of(
         "zsh", "-fc", script, tree / "share/zsh/site-functions/_truepeak"
     ).splitlines()
-    assert r"--duration=[of the load, such as 90s or 8h (default\: 10m)]:value: " in specs
+    assert (
+        r"--duration=[how long the load lasts, such as 90s or 8h (default\: 10m)]:value: " in specs
+    )

@@ -20,8 +20,10 @@ def without_comments(text):
     return COMMENT_OR_LITERAL.sub(lambda found: "" if found[0][0] == "/" else found[0], text)
 
 
-def without_literals(text):
-    return COMMENT_OR_LITERAL.sub(lambda found: found[0] if found[0][0] == "/" else "", text)
+def without_keys(text):
+    """Drops each literal that has no space in it. Messages stay, with their lines joined."""
+    joined = re.sub(r'"[ \\]*\n\s*"', "", text)
+    return COMMENT_OR_LITERAL.sub(lambda found: found[0] if " " in found[0] else "", joined)
 
 
 def includes(name):
@@ -134,9 +136,9 @@ COINED = {
 
 
 def prose_and_names():
-    """Each file's own words: no string literal, and nothing that a page quotes in backticks."""
+    """Each file's names, comments and messages, and each page but for what it has in backticks."""
     for name, text in SOURCES.items():
-        yield name, f"{name} {without_literals(text)}"
+        yield name, f"{name} {without_keys(text)}"
     for path in [*SRC.rglob("*.cl"), *ROOT.glob("include/*/*.h")]:
         yield path.name, path.read_text()
     for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:

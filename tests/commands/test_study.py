@@ -63,7 +63,7 @@ def test_the_built_in_plan_has_46_runs_in_balanced_orders():
 def test_a_factor_that_does_not_apply_is_left_out_with_the_reason():
     done = study(SAMPLES / "format-1/plan.yaml", "--out=out")
     assert done.record["study"]["notes"] == [
-        "blocking is left out: only a collective has ways of waiting."
+        "blocking is left out: only a collective has blocking modes."
     ]
     assert [
         (row["variant"], row["size_bytes"], row["samples"]) for row in table("out/summary.csv")

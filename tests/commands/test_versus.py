@@ -63,13 +63,13 @@ def test_each_fault_gets_its_own_row_and_the_others_finish():
     expected = {
         "wrong": ("wrong", "differs from truepeak's by"),
         "late": ("wrong", "differs from truepeak's by"),
-        "nan": ("wrong", "no numbers"),
+        "nan": ("wrong", "not numbers"),
         "short": ("wrong", "has 116 bytes, where 120"),
         "stale": ("wrong", "has 0 bytes"),
         "crash": ("error", "signal 6 (Aborted); it last printed: the last words"),
         "hang": ("timeout", "no answer within 3 s, so it was stopped; it last printed: the last"),
         "flood": ("error", "flooded its output"),
-        "nonsense": ("error", "banana' where 'done' was due"),
+        "nonsense": ("error", "banana' where 'done' was expected"),
     }
     marker = Marker()
     done = race(*SMALL, *adapters("", *expected), "--rounds=3", "--timeout=3s", env=marker.env)
@@ -216,7 +216,7 @@ def test_a_race_that_is_stopped_leaves_no_contender_and_can_be_reported(number):
     ("arguments", "message"),
     [
         ((), "name one of matmul"),
-        (("sha256",), "unknown race 'sha256'"),
+        (("sha256",), "unknown workload 'sha256'"),
         (("mlp", "--frameworks=pytroch"), "pytorch"),
         (("mlp", "--modes=eager"), "unknown mode 'eager'"),
         (("mlp", "--frameworks=numpy", "--modes=static"), "numpy has none of the modes"),
@@ -226,7 +226,7 @@ def test_a_race_that_is_stopped_leaves_no_contender_and_can_be_reported(number):
         (("mlp", "--contender=ls"), "NAME=COMMAND"),
         (("mlp", "--contender=a=sh 'b"), "leaves a quote open"),
         (("mlp", "--adapter=a=no-such-program"), "not a program that can be run"),
-        (("mlp", "--relative-to=jax:xla"), "it has truepeak:static, pytorch:dynamic"),
+        (("mlp", "--relative-to=jax:xla"), "the contenders are truepeak:static, pytorch:dynamic"),
     ],
 )
 def test_bad_usage_names_the_cause(arguments, message):

@@ -162,7 +162,8 @@ static bool start_team(cpu_device *cpu, error *problem)
         const thread_state *thread = &cpu->threads[i];
         if (!thread->id || thread->pin_error) {
             return FAIL(problem, ERROR_SYSTEM, "cannot pin a thread to cpu %u: %s", thread->cpu,
-                        thread->id ? strerror(thread->pin_error) : "OpenMP did not start it");
+                        thread->id ? strerror(thread->pin_error)
+                                   : "OpenMP did not start the thread");
         }
     }
     return true;

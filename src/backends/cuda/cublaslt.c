@@ -124,9 +124,8 @@ bool cublaslt_propose(const cublaslt *self, cublasLtHandle_t handle,
         }
     }
     return *count > 0 || FAIL(problem, ERROR_UNSUPPORTED,
-                              "cuBLASLt %s has no algorithm for this type and shape on this card; "
-                              "the narrow types "
-                              "need sides that are multiples of 16",
+                              "cuBLASLt %s has no algorithm for this type and shape on this GPU; "
+                              "the narrow types need sides that are multiples of 16",
                               cublaslt_version(self).text);
 }
 

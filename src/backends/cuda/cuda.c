@@ -142,7 +142,7 @@ static bool reach(gpu_device *base, gpu_device *peer_base, error *problem)
     }
     return gpu_finish(base, problem) &&
            (can || FAIL(problem, ERROR_UNSUPPORTED,
-                        "the driver gives these cards no direct access to each other"));
+                        "the driver gives these GPUs no direct access to each other"));
 }
 
 static void follow(gpu_device *base, gpu_device *peer_base)

@@ -156,7 +156,7 @@ static void find_cudnn(const library_search *self)
                     self->newest == OLDEST_CUDA ? "nvidia-cudnn" : "nvidia-cudnn-cu13", &problem);
     if (path && cudnn_open(path, &library, &problem) &&
         (library.cudnnGetCudartVersion() / 1000 <= (size_t)self->newest ||
-         FAIL(&problem, ERROR_UNSUPPORTED, "%s is for a newer CUDA than the driver or the card",
+         FAIL(&problem, ERROR_UNSUPPORTED, "%s is for a newer CUDA than the driver or the GPU",
               path))) {
         const size_t version = library.cudnnGetVersion();
         char *text =
@@ -222,7 +222,7 @@ static void add_management(const char *path, gpu_discovery *found)
     const bool opened = nvml_open(path, &library, &problem);
     char *reason = format_string("NVML, which comes with the driver, does not answer: %s. In a "
                                  "container, add \"utility\" to NVIDIA_DRIVER_CAPABILITIES",
-                                 opened ? "it does not know the card" : problem.message);
+                                 opened ? "it does not list this GPU" : problem.message);
     FOR_EACH_MUTABLE (gpu, &found->gpus) {
         if (opened && nvml_describe(&library, &found->gpus, gpu)) {
             gpu_add_library(gpu, "nvml", path, gpu->driver);

@@ -15,17 +15,18 @@ char *cuda_explain(const cuda_driver *driver, CUresult code)
          "libcuda is only the CUDA toolkit's stub; install NVIDIA's driver, and take the stubs "
          "folder off LD_LIBRARY_PATH"},
         {CUDA_ERROR_NO_DEVICE, "NVIDIA's driver shows no GPU"},
-        {CUDA_ERROR_DEVICE_UNAVAILABLE, "the card is unavailable; another process may hold it in "
-                                        "exclusive mode"},
-        {CUDA_ERROR_SYSTEM_NOT_READY, "the system is not ready; on a server with NVSwitches, "
+        {CUDA_ERROR_DEVICE_UNAVAILABLE,
+         "the GPU is unavailable; another process may hold it in exclusive mode"},
+        {CUDA_ERROR_SYSTEM_NOT_READY, "the GPUs are not ready; on a server with NVSwitches, "
                                       "install and start nvidia-fabricmanager"},
         {CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "libcuda and the kernel's module are of different "
                                             "versions; reboot, or reinstall NVIDIA's driver"},
-        {CUDA_ERROR_ECC_UNCORRECTABLE, "the card had an uncorrectable ECC error"},
+        {CUDA_ERROR_ECC_UNCORRECTABLE, "the GPU had an uncorrectable ECC error"},
         {CUDA_ERROR_NVLINK_UNCORRECTABLE, "an NVLink had an uncorrectable error"},
         {CUDA_ERROR_NO_BINARY_FOR_GPU,
-         "this NVRTC cannot compile for the card; install a newer one"},
-        {CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "this NVRTC is newer than the driver; upgrade that"},
+         "this NVRTC cannot compile for the GPU; install a newer one"},
+        {CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+         "this NVRTC is newer than the driver; upgrade the driver"},
     };
     const char *meaning = NULL;
     for (size_t i = 0; i < COUNT_OF(known); i++) {

@@ -37,7 +37,7 @@ bool gpu_array_check(const gpu_array *array, gpu_content content, uint64_t seed,
     uint32_t *report = gpu_fetch(on, slot, sizeof blank);
     const bool right =
         gpu_finish(on, problem) &&
-        (report[RAN] == 1 || FAIL(problem, ERROR_WRONG, "the card did not run the check")) &&
+        (report[RAN] == 1 || FAIL(problem, ERROR_WRONG, "the GPU did not run the check")) &&
         (report[WRONG] == 0 ||
          FAIL(problem, ERROR_WRONG, "%u of %zu items of 16 bytes are wrong, the first at byte %zu",
               report[WRONG], array->items, (size_t)report[FIRST] * GPU_ITEM_BYTES));

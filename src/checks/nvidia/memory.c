@@ -36,7 +36,7 @@ static void check_memory(const evidence *known, const part *gpu, check_output *o
     } else if (after->remap_pending > 0 || rows > 0) {
         add_gpu_finding(out, FINDING_REMAP_PENDING, SEVERITY_WARN, gpu,
                         "has a bad row of memory that is waiting for a spare. Reset it with "
-                        "`nvidia-smi -r` before it takes work.");
+                        "`nvidia-smi -r` before you use it.");
     }
 }
 

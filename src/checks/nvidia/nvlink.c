@@ -16,13 +16,13 @@ static void check_nvlinks(const evidence *known, const part *gpu, check_output *
     const size_t siblings = direct_links_of_siblings(&gpu->host->host_facts->gpus, gpu->gpu);
     const bool certain = up < at_start || (up < siblings && (up > 0 || wired > 0));
     if (certain || (up > 0 && (double)up < wired)) {
-        add_gpu_finding(out, FINDING_NVLINK_DOWN,
-                        certain ? speed_severity(known, FINDING_NVLINK_DOWN) : SEVERITY_WARN, gpu,
-                        "has %zu NVLinks up, and should have %.0f%s. `nvidia-smi nvlink -s` shows "
-                        "which. Reset the card, and look at its bridge or baseboard if that does "
-                        "not help.",
-                        up, certain ? (double)siblings : wired,
-                        up < at_start ? ", as it had before the run" : "");
+        add_gpu_finding(
+            out, FINDING_NVLINK_DOWN,
+            certain ? speed_severity(known, FINDING_NVLINK_DOWN) : SEVERITY_WARN, gpu,
+            "has %zu NVLinks up, and should have %.0f%s. `nvidia-smi nvlink -s` shows which. Reset "
+            "the GPU, and look at its bridge or baseboard if that does not help.",
+            up, certain ? (double)siblings : wired,
+            up < at_start ? ", as it had before the run" : "");
     }
 }
 

@@ -15,8 +15,8 @@ static void check_throttling(const evidence *known, const part *gpu, check_outpu
         add_gpu_finding(out, FINDING_THERMAL_THROTTLE,
                         serious ? speed_severity(known, FINDING_THERMAL_THROTTLE) : SEVERITY_WARN,
                         gpu,
-                        "was slowed by its %s for heat in %.0f%% of the samples, and reached %.0f "
-                        "°C. Check the fans, the airflow or coolant, and the heat sink.",
+                        "was thermally throttled by its %s in %.0f%% of the samples, and reached "
+                        "%.0f °C. Check the fans, the airflow or coolant, and the heat sink.",
                         by_hardware ? "hardware" : "driver", 100 * thermal,
                         highest_sample(gpu->history, GPU_TEMPERATURE));
     }
@@ -24,13 +24,13 @@ static void check_throttling(const evidence *known, const part *gpu, check_outpu
         add_gpu_finding(out, FINDING_HARDWARE_SLOWDOWN,
                         speed_severity(known, FINDING_HARDWARE_SLOWDOWN), gpu,
                         "was slowed by its hardware or the server's power brake in %.0f%% of the "
-                        "samples. Check the power supplies and the card's power cables.",
+                        "samples. Check the power supplies and the GPU's power cables.",
                         100 * slowdown);
     }
     if (gpu_power_is_limited(gpu->gpu)) {
         add_gpu_finding(out, FINDING_POWER_LIMITED, SEVERITY_WARN, gpu,
                         "is limited to %.0f W, where its default is %.0f W. Raise it with "
-                        "`nvidia-smi -pl`, unless that is meant.",
+                        "`nvidia-smi -pl`, unless that is intended.",
                         gpu->gpu->power_limit_watts, gpu->gpu->default_power_limit_watts);
     }
 }

@@ -11,18 +11,18 @@ typedef struct {
 static const xid_type xid_types[] = {
     {"a fault in a kernel", 13, true},
     {"a kernel's use of a bad address", 31, true},
-    {"a program's fault, after which the card went on", 43, true},
+    {"a program's fault, from which the GPU recovered", 43, true},
     {"the clean-up after a program that was stopped", 45, true},
     {"an uncorrectable ECC error", 48},
     {"a row of memory marked for remapping", 63},
     {"a failure to remap a row of memory", 64},
     {"an NVLink error", 74},
-    {"that the card has fallen off the bus", 79},
+    {"that the GPU has fallen off the bus", 79},
     {"a high rate of corrected ECC errors", 92},
     {"an ECC error that was contained", 94},
     {"an ECC error that was not contained", 95},
-    {"a time-out of the card's firmware", 119},
-    {"an error in the card's firmware", 120},
+    {"a time-out of the GPU's firmware", 119},
+    {"an error in the GPU's firmware", 120},
 };
 
 static void report_xid(const part *gpu, double number, check_output *out)

@@ -49,7 +49,7 @@ static void add_situation(const compression_advice *advice, const advice_questio
     }
     if (!isnan(question->step_seconds)) {
         page_item(out, TONE_PLAIN, "step",
-                  "%.4g ms of computation, %s of which can hide the exchange",
+                  "%.4g ms of computation, %s of which can overlap the exchange",
                   1000 * question->step_seconds,
                   known_label(question->overlap, "%.0f%%", 100 * question->overlap).text);
     }

@@ -97,8 +97,9 @@ static void report_sag(const result *each, window worst, const double *values, d
         "%s sagged by %.0f%%, from %s to %s %s, between %.0f and %.0f s into the run. %s", named,
         100 - 100 * sunk / worst.usual, figure_label(worst.usual).text, figure_label(sunk).text,
         each->unit, from_seconds, to_seconds,
-        stolen    ? "The hypervisor took its CPUs meanwhile, so the hardware may be sound."
-        : crowded ? "Another process had its cores meanwhile; stop that, and soak again."
+        stolen ? "The hypervisor gave its CPUs to other guests meanwhile, so the hardware may be "
+                 "sound."
+        : crowded ? "Another process used its cores meanwhile; stop that, and soak again."
         : brief   ? "That is too brief to blame the hardware; soak for longer."
                   : "Look at its clock, temperature and power at that time, and at the cooling.");
     mark_verdict(out, each, stolen || brief ? VERDICT_INCONCLUSIVE : VERDICT_FAIL);
@@ -137,8 +138,8 @@ static void check_throttling(const result *each, check_output *out)
     const double share = mean_signal(each, (window){0, each->rounds.count}, CPU_THERMAL_THROTTLE);
     if (share >= LASTING_THROTTLE_SHARE) {
         add_finding_as(out, FINDING_THERMAL_THROTTLE, SEVERITY_FAIL, on_device(each->device),
-                       "The CPU was throttled for heat for %.0f%% of the soak. Check the fans, the "
-                       "airflow and the heat sink.",
+                       "The CPU was thermally throttled for %.0f%% of the soak. Check the fans, "
+                       "the airflow and the heat sink.",
                        100 * share);
         mark_verdict(out, each, VERDICT_FAIL);
     }

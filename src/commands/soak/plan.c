@@ -108,7 +108,8 @@ bool plan_soak(plan *self, const char *const *axes, size_t count, const char *me
     for (size_t i = 0; i < count; i++) {
         if (!strchr(axes[i], '=')) {
             return FAIL(problem, ERROR_INPUT,
-                        "'%.60s' is no axis of gemm; for the time, write --duration 10m", axes[i]);
+                        "'%.60s' is not an axis of gemm; for the time, write --duration 10m",
+                        axes[i]);
         }
     }
     if (self->mode == PLAN_EXCHANGES) {

@@ -70,7 +70,7 @@ static bool read_variables(reader *self, const node *map, properties *variables,
         const char *name = map->items[i]->text;
         const char *value = NULL;
         ok = ((*name && !name[strspn(name, ALPHANUMERIC "_")]) ||
-              FAIL(problem, ERROR_INPUT, "'%.60s' is no name for a variable", name)) &&
+              FAIL(problem, ERROR_INPUT, "'%.60s' is not a valid variable name", name)) &&
              read_scalar(self, map->items[i + 1], name, &value, problem);
         if (ok) {
             property_set(variables, name, scalar_text(value));

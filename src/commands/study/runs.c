@@ -99,7 +99,7 @@ bool conclude_study(const char *from, const study_design *design, run *into, con
         ok = write_summaries(to, into, &runs, problem);
     } else {
         run_add_finding(into, FINDING_BAD_RUN, on_host(ALL_HOSTS),
-                        "%s. Nothing is summarised. Mend the cause, and run the same command with "
+                        "%s. Nothing is summarised. Fix the cause, and run the same command with "
                         "the same --out: it keeps the runs that were good.",
                         fault.message);
         /* The finding may quote a log that another program saved. */

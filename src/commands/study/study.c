@@ -58,7 +58,7 @@ static bool read_plan(const options *given, study_plan *study, error *problem)
     if (given->operand_count == 1 && !exists_in(".", given->operands[0]) &&
         find_workload(given->operands[0], &work, problem)) {
         return FAIL(problem, ERROR_INPUT,
-                    "%s is no plan; to study that workload, give --subject %s", work->name,
+                    "%s is not a plan; to study that workload, give --subject %s", work->name,
                     work->name);
     }
     if (!study_plan_load(given->operand_count ? given->operands[0] : NULL, study, problem)) {

@@ -232,7 +232,7 @@ void study_subject_free(study_subject *self)
 const char *why_setting_is_idle(const study_subject *self, const char *setting)
 {
     if (!self->is_collective && strcmp(setting, "blocking") == 0) {
-        return "only a collective has ways of waiting";
+        return "only a collective has blocking modes";
     }
     if (!self->is_collective && strcmp(setting, "per_iteration") == 0) {
         return "only a collective can be timed call by call";
@@ -252,8 +252,8 @@ char *describe_substitute_node(const study_subject *self)
     const cpu_slot *remote = &self->machine->slots[self->remote_slot];
     return local->numa != remote->numa
                ? NULL
-               : format_string("There is one NUMA node, so another core, cpu %u, stands in for the "
-                               "other node.%s",
+               : format_string("There is one NUMA node, so another core, cpu %u, is used in place "
+                               "of the other node.%s",
                                remote->cpu,
                                self->cpu_count >= self->machine->default_threads
                                    ? " The subject runs on that core too."

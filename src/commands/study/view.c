@@ -148,9 +148,9 @@ static void add_body(const run *sealed, page *out)
         add_group(group, out);
     }
     page_text(out, TONE_PLAIN,
-              "Identical is where runs with the reference's very command lay, and no effect within "
-              "that is claimed. Where a CV is over 5%%, no exact figure is. First is the first "
-              "cycle's time against that of the later ones.");
+              "Identical is the range of runs with the same command as the reference; no effect "
+              "within it is claimed. Where a CV is over 5%%, no exact figure is given. First is "
+              "the first cycle's time against that of the later ones.");
     add_recommendations(&summary.recommendations, out);
     SCHEMA_FREE(study_summary, &summary);
 }
@@ -159,8 +159,8 @@ static chart chart_of_size(const study_group *groups, const index_group *size)
 {
     char *title = format_string("Effects at %s", size->key);
     chart made = dots_chart(title,
-                            "The bar is where identical runs lay. A dot has to be well clear of it "
-                            "to show an effect.",
+                            "The bar is the range of identical runs. A dot has to be well clear of "
+                            "it to show an effect.",
                             "time, over that of the factor's reference", 1);
     made.log_x = true;
     FOR_EACH (index, &size->members) {

@@ -127,7 +127,8 @@ static size_t calls_lasting(const adapter *self, double seconds)
 static double verify_output(adapter *self)
 {
     if (!self->failure && ftruncate(self->output_file, 0) != 0) {
-        self->failure = failed_reply(REPLY_ERROR, "there is no file in memory for its output");
+        self->failure =
+            failed_reply(REPLY_ERROR, "no in-memory file could be created for its output");
     }
     answer saved = {.expected = "saved"};
     ask(self, "save\n", loading_deadline_seconds, &saved);

@@ -72,12 +72,12 @@ bool check_answer(const adapter *self, double *relative_error, error *problem)
         }
     }
     if (!whole) {
-        return FAIL(problem, ERROR_WRONG, "its output has %zu bytes, where %zu of %s were due",
+        return FAIL(problem, ERROR_WRONG, "its output has %zu bytes, where %zu of %s were expected",
                     size_of(self->output_file), count * width, index->storage);
     }
     *relative_error = distance == 0 ? 0 : sqrt(distance / size);
     if (isnan(distance)) {
-        return FAIL(problem, ERROR_WRONG, "its output holds values that are no numbers");
+        return FAIL(problem, ERROR_WRONG, "its output holds values that are not numbers");
     }
     return *relative_error <= tolerance_of(which) ||
            FAIL(problem, ERROR_WRONG,

@@ -124,8 +124,8 @@ static void judge_matchups(const evidence *known, check_output *out)
     }
     if (known->has_matchups && !has_opponent && out->verdict < VERDICT_INCONCLUSIVE) {
         add_finding(out, FINDING_NO_CONTENDER, on_device("cpu"),
-                    "Only truepeak ran, so there was no race. Install a framework, or name its "
-                    "interpreter with --python.");
+                    "Only truepeak ran, so there was nothing to compare. Install a framework, or "
+                    "name its interpreter with --python.");
     }
     name_set_free(&reported);
 }

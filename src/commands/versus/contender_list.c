@@ -216,7 +216,8 @@ static bool choose_baseline(contender_list *contenders, const char *wanted, erro
     char *choices = string_list_join(&labels, ", ");
     const bool ok =
         found || FAIL(problem, ERROR_INPUT,
-                      "--relative-to: '%.60s' is not in the race; it has %.800s", wanted, choices);
+                      "--relative-to: '%.60s' is not a contender; the contenders are %.800s",
+                      wanted, choices);
     free(choices);
     string_list_free(&labels);
     return ok;

@@ -82,7 +82,8 @@ task_reply *read_hodu_output(void *output, child_outcome *outcome)
         return NULL;
     }
     return self->replies.count > 0
-               ? failed_reply(REPLY_SKIPPED, "it has sizes of its own, and this is none of them")
+               ? failed_reply(REPLY_SKIPPED,
+                              "it runs only its own fixed sizes, and this is not one of them")
                : reply_to_nonsense(stray, "a line such as 256x256x256,time_ms=0.41", outcome);
 }
 

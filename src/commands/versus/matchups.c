@@ -30,7 +30,7 @@ static const char *reason_to_skip(const planned_case *each)
         return NULL;
     }
     if (each->site.gpu && !text_is(each->site.gpu->back_end, "cuda")) {
-        return "frameworks race on the CPU and under CUDA, not under OpenCL";
+        return "frameworks run on the CPU and under CUDA, not under OpenCL";
     }
     return text_is(who->mode, "dynamic-tch") && !each->site.gpu
                ? "the tch mode needs a GPU; add --device cuda"

@@ -27,7 +27,7 @@ static bool read_operands(const options *given, const char **operands, size_t *c
         const char *operand = operands[*count] = given->operands[*count];
         sized = sized || strncasecmp(operand, "size=", 5) == 0;
         if (!strchr(operand, '=')) {
-            if (!find_name("race", workload_names, operand, which, problem)) {
+            if (!find_name("workload", workload_names, operand, which, problem)) {
                 return false;
             }
             operands[*count] = workload_names[*which == MATMUL ? GEMM : *which];
@@ -50,7 +50,7 @@ static bool plan_versus(const options *given, plan *cases, profile_settings *def
     size_t count = 0;
     int which = 0;
     const bool ok = (cases->mode == PLAN_ALONE ||
-                     FAIL(problem, ERROR_INPUT, "a race runs in one process; leave out mpirun")) &&
+                     FAIL(problem, ERROR_INPUT, "versus runs in one process; leave out mpirun")) &&
                     read_operands(given, operands, &count, &which, problem) &&
                     list_contenders(&given->versus, which >= FIRST_NETWORK, &contenders, problem) &&
                     plan_operands(operands, count, cases, problem);
