@@ -1,6 +1,5 @@
 #include "mpi/collectives.h"
 
-#include "comm/exchange.h"
 #include "comm/rows.h"
 #include "mpi/failure.h"
 
@@ -29,16 +28,21 @@ static size_t count_outputs(const exchange *what)
     return what->op != OP_ONE_WAY || fit == 0 ? 1 : fit < MOST_IN_FLIGHT ? fit : MOST_IN_FLIGHT;
 }
 
+void exchange_release(exchange_memory *memory)
+{
+    if (memory->start) {
+        munmap(memory->start, memory->size_bytes);
+    }
+    *memory = (exchange_memory){0};
+}
+
 bool exchange_reserve(exchange_memory *memory, const exchange *what, error *problem)
 {
     const size_t size_bytes = (1 + count_outputs(what)) * whole_pages(exchange_measure(what).bytes);
     if (size_bytes <= memory->size_bytes) {
         return true;
     }
-    if (memory->start) {
-        munmap(memory->start, memory->size_bytes);
-    }
-    *memory = (exchange_memory){0};
+    exchange_release(memory);
     void *start =
         mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {

@@ -22,6 +22,7 @@ typedef struct {
 /* Allocates the exchange's memory. This is a separate step, since a member that failed during an
  * exchange would leave the others waiting. */
 bool exchange_reserve(exchange_memory *memory, const exchange *what, error *problem);
+void exchange_release(exchange_memory *memory);
 
 /* Times and checks an exchange whose members are the ranks of `among`. */
 bool exchange_over_mpi(const exchange *what, MPI_Comm among, const exchange_memory *memory,
