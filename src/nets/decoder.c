@@ -1,0 +1,138 @@
+#include "nets/decoder.h"
+
+#include "util/alloc.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LAYERS_IN_BLOCK = 5 };
+
+static void add_block(decoder *self, size_t block)
+{
+    static const char *const names[] = {"qkv", "attention", "o_proj", "gate_up", "down_proj"};
+    const decoder_shape *shape = &self->shape;
+    const size_t hidden = shape->hidden;
+    const size_t wide = shape->intermediate;
+    const size_t queries = decoder_slot_width(shape, SLOT_QUERIES);
+    const size_t keys = decoder_cache_width(shape);
+    const decoder_layer layers[LAYERS_IN_BLOCK] = {
+        {DECODER_QKV, .from = SLOT_RESIDUAL, .to = SLOT_QUERIES,
+         .norm = {TENSOR_ATTENTION_NORM, block, 1, hidden},
+         .matrices = {{TENSOR_QUERY, block, queries, hidden},
+                      {TENSOR_KEY, block, keys, hidden},
+                      {TENSOR_VALUE, block, keys, hidden}},
+         .matrix_count = 3},
+        {DECODER_ATTENTION, .from = SLOT_QUERIES, .to = SLOT_ATTENDED},
+        {DECODER_PROJECTION, .from = SLOT_ATTENDED, .to = SLOT_RESIDUAL,
+         .matrices = {{TENSOR_ATTENTION_OUTPUT, block, hidden, queries}}, .matrix_count = 1},
+        {DECODER_SWIGLU, .from = SLOT_RESIDUAL, .to = SLOT_GATED,
+         .norm = {TENSOR_MLP_NORM, block, 1, hidden},
+         .matrices = {{TENSOR_GATE, block, wide, hidden}, {TENSOR_UP, block, wide, hidden}},
+         .matrix_count = 2},
+        {DECODER_PROJECTION, .from = SLOT_GATED, .to = SLOT_RESIDUAL,
+         .matrices = {{TENSOR_DOWN, block, hidden, wide}}, .matrix_count = 1},
+    };
+    for (size_t i = 0; i < LAYERS_IN_BLOCK; i++) {
+        decoder_layer *added = &self->layers[self->count++];
+        *added = layers[i];
+        added->block = block;
+        snprintf(added->name, sizeof added->name, "layers.%zu.%s", block, names[i]);
+    }
+}
+
+decoder decoder_of(const decoder_shape *shape)
+{
+    decoder made = {*shape, allocate(shape->blocks * LAYERS_IN_BLOCK + 2, sizeof(decoder_layer))};
+    made.layers[made.count++] = (decoder_layer){
+        DECODER_EMBEDDING, "embed_tokens", .to = SLOT_RESIDUAL,
+        .matrices = {{TENSOR_EMBEDDING, 0, shape->vocabulary, shape->hidden}}, .matrix_count = 1};
+    for (size_t block = 0; block < shape->blocks; block++) {
+        add_block(&made, block);
+    }
+    const tensor_role output = shape->tied ? TENSOR_EMBEDDING : TENSOR_OUTPUT;
+    made.layers[made.count++] =
+        (decoder_layer){DECODER_LOGITS,
+                        "lm_head",
+                        .from = SLOT_RESIDUAL,
+                        .to = SLOT_LOGITS,
+                        .norm = {TENSOR_FINAL_NORM, 0, 1, shape->hidden},
+                        .matrices = {{output, 0, shape->vocabulary, shape->hidden}},
+                        .matrix_count = 1};
+    return made;
+}
+
+void decoder_free(decoder *self)
+{
+    free(self->layers);
+    *self = (decoder){0};
+}
+
+size_t decoder_slot_width(const decoder_shape *shape, decoder_slot slot)
+{
+    const size_t queries = shape->heads * shape->head_size;
+    const size_t widths[DECODER_SLOTS] = {shape->hidden, queries, queries, shape->intermediate,
+                                          shape->vocabulary};
+    return widths[slot];
+}
+
+/* In radians a position. It is rounded to fp32 where transformers rounds it, as is the angle: at
+ * position 5,000, that rounding turns a head by more than all other errors together. */
+static float rotation_frequency(const decoder_shape *shape, size_t pair)
+{
+    const float exponent = (float)(2 * pair) / (float)shape->head_size;
+    const float plain = 1 / (float)pow(shape->rope_theta, exponent);
+    const rope_scaling *scaling = &shape->scaling;
+    if (scaling->factor == 0) {
+        return plain;
+    }
+    const double turns = scaling->original_positions * plain / (2 * M_PI);
+    const double ramp = (turns - scaling->low_frequency_factor) /
+                        (scaling->high_frequency_factor - scaling->low_frequency_factor);
+    const double kept = fmin(fmax(ramp, 0), 1);
+    return (float)(plain * (kept + (1 - kept) / scaling->factor));
+}
+
+void decoder_rotations(const decoder_shape *shape, size_t first, size_t count, float *cosines,
+                       float *sines)
+{
+    const size_t pairs = shape->head_size / 2;
+    float frequencies[LARGEST_HEAD_SIZE / 2];
+    for (size_t pair = 0; pair < pairs; pair++) {
+        frequencies[pair] = rotation_frequency(shape, pair);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (size_t pair = 0; pair < pairs; pair++) {
+            const float angle = (float)(first + i) * frequencies[pair];
+            cosines[i * pairs + pair] = cosf(angle);
+            sines[i * pairs + pair] = sinf(angle);
+        }
+    }
+}
+
+double decoder_layer_operations(const decoder_shape *shape, const decoder_layer *of,
+                                const decoder_step *step)
+{
+    const double rows = (double)step->sequences * (double)step->tokens;
+    double weights = 0;
+    for (size_t i = 0; i < of->matrix_count; i++) {
+        weights += (double)of->matrices[i].rows * (double)of->matrices[i].columns;
+    }
+    switch (of->kind) {
+    case DECODER_EMBEDDING:
+        return 0;
+    case DECODER_ATTENTION:
+        return 4 * rows * ((double)step->position + ((double)step->tokens + 1) / 2) *
+               (double)decoder_slot_width(shape, SLOT_QUERIES);
+    case DECODER_LOGITS:
+        return step->gives_logits ? 2 * (double)step->sequences * weights : 0;
+    default:
+        return 2 * rows * weights;
+    }
+}
+
+double decoder_matrix_bytes(dtype type, double count)
+{
+    const double scales = type == DTYPE_INT8 ? count / SCALE_GROUP * sizeof(uint16_t) : 0;
+    return count * (double)dtype_bytes(type) + scales;
+}
