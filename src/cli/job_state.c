@@ -37,7 +37,7 @@ static void complete_settings(const job *self, plan_mode mode, runner_settings *
     const options *given = self->given;
     settings->arguments = given->arguments;
     settings->judging = &given->additions->judging;
-    settings->quiet = given->quiet;
+    settings->quiet = given->quiet || (self->from.size > 1 && self->from.rank > 0);
     settings->fail_on = given->fail_on;
     settings->ignored = &given->ignored;
     settings->judges_speed = self->kind->judges_speed;

@@ -2,6 +2,7 @@
 #include "cli/job_state.h"
 #include "cluster/mpirun.h"
 #include "cluster/rank_table.h"
+#include "runner/durations.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -26,6 +27,7 @@ static void keep_only(plan *cases, const string_list *labels)
 {
     for (size_t i = 0; i < cases->count; i++) {
         cases->cases[i].helper = true;
+        cases->cases[i].rules.timed_entry = 0;
     }
     for (size_t i = 0; i < labels->count; i++) {
         const size_t index = plan_find_case(cases, labels->items[i]);
@@ -133,8 +135,9 @@ static double node_budget_seconds(job *self)
     error problem;
     const bool ok = job_plan(self, PLAN_NODE, NULL, &cases, &settings, &problem);
     const bool any = !ok || cases.count > 0;
+    const double seconds = settings.budget_seconds + planned_duration_seconds(&cases);
     plan_free(&cases);
-    return any ? settings.budget_seconds : 0;
+    return any ? seconds : 0;
 }
 
 host_list find_allocated_hosts(size_t present, const expected_counts *expected)

@@ -32,8 +32,11 @@ double round_seconds_of(const planned_case *which, double usual_seconds)
     if (which->workload->brief_rounds) {
         return 0;
     }
-    return form_at(which->workload, &which->site)->needs_long_warm_up ? warmed_round_seconds
-                                                                      : usual_seconds;
+    const bool warms_up = form_at(which->workload, &which->site)->needs_long_warm_up;
+    if (which->rules.timed_entry) {
+        return fmax(usual_seconds, warms_up ? warmed_round_seconds : 0);
+    }
+    return warms_up ? warmed_round_seconds : usual_seconds;
 }
 
 const tuning *tuning_of(const execution *shared, size_t index)

@@ -137,8 +137,10 @@ child_request worker_program(const supervisor_state *self)
     static char name[] = "truepeak";
     static char argument[] = WORKER_ARGUMENT;
     static char *const arguments[] = {name, argument, NULL};
-    return (child_request){
-        .path = "/proc/self/exe", .arguments = arguments, .environment = self->environment};
+    return (child_request){.path = "/proc/self/exe",
+                           .arguments = arguments,
+                           .environment = self->environment,
+                           .bar = self->bar};
 }
 
 task_reply *supervisor_run(const supervisor_state *self, const worker_task *task)

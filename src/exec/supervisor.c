@@ -66,12 +66,14 @@ supervisor_state supervisor_open(const cpu_machine *machine, measure_settings se
                               image_cache,
                               memfd_create("truepeak-operands", 0),
                               read_limit_counts(),
-                              lockable};
+                              lockable,
+                              allocate(1, sizeof(progress))};
 }
 
 void supervisor_close(supervisor_state *self)
 {
     free((void *)self->environment);
+    free(self->bar);
     const int descriptors[] = {self->signals, self->image_cache, self->operand_file};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
         if (descriptors[i] >= 0) {

@@ -25,6 +25,7 @@ typedef struct {
     int operand_file;           /* another, for operands that several processes share */
     limit_counts limits_struck; /* before the run */
     double lockable_bytes;      /* the user's limit on locked memory, which a job would have */
+    progress *bar;              /* it shows nothing until a run starts it */
 } supervisor_state;
 
 /* From here on, SIGINT, SIGTERM and SIGHUP end the current task and not the program. */

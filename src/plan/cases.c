@@ -54,7 +54,11 @@ static bool apply_rules(const plan *self, planned_case *each, case_rules rules, 
     const bool first_mention = each->helper;
     each->helper = false;
     own->peak = isnan(rules.peak) ? own->peak : rules.peak;
-    own->most_rounds = rules.most_rounds ? rules.most_rounds : own->most_rounds;
+    if (rules.most_rounds || rules.timed_entry) {
+        own->most_rounds = rules.most_rounds;
+        own->timed_entry = rules.timed_entry;
+        own->duration_seconds = rules.duration_seconds;
+    }
     own->required = own->required || rules.required;
     own->advisory = rules.advisory && (first_mention || own->advisory);
     properties ceiling = ceiling_params(each);

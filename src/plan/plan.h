@@ -20,10 +20,14 @@ typedef struct {
     double floor_share;  /* of its ceiling */
     double peak;         /* in the case's unit, where the user knows it */
     int64_t most_rounds; /* 0 for as many as the run gives */
-    bool slow;           /* --quick leaves it out */
-    bool usual_floor;    /* it takes the floor that the hardware gives it */
-    bool required;       /* it may not be skipped */
-    bool advisory;       /* missing the floor only warns */
+    /* The profile's `duration`, which the cases of one entry share, and that entry's number among
+     * those that have one, from 1. Otherwise both are 0. */
+    double duration_seconds;
+    size_t timed_entry;
+    bool slow;        /* --quick leaves it out */
+    bool usual_floor; /* it takes the floor that the hardware gives it */
+    bool required;    /* it may not be skipped */
+    bool advisory;    /* missing the floor only warns */
     case_scope scope;
 } case_rules;
 
@@ -107,6 +111,7 @@ typedef struct {
     void *command_data;
     void (*free_command_data)(void *command_data);
 
+    size_t timed_entries; /* see case_rules */
     processor cpu;
     product_catalogue catalogue;
     index_groups by_label;

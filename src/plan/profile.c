@@ -16,7 +16,16 @@
 #include <sys/stat.h>
 
 enum { MOST_KEYS = 32 };
-enum { TOP_FORMAT, TOP_NAME, TOP_ROUNDS, TOP_BUDGET, TOP_GPU_BUDGET, TOP_CASES, TOP_PRODUCTS };
+enum {
+    TOP_FORMAT,
+    TOP_NAME,
+    TOP_ROUNDS,
+    TOP_BUDGET,
+    TOP_GPU_BUDGET,
+    TOP_CASES,
+    TOP_PRODUCTS,
+    TOP_INCLUDE
+};
 enum {
     CASE_WORKLOAD,
     CASE_FLOOR,
@@ -26,6 +35,7 @@ enum {
     CASE_DEVICE,
     CASE_ROUNDS,
     CASE_SLOW,
+    CASE_DURATION,
     CASE_FIRST_AXIS
 };
 
@@ -59,6 +69,14 @@ static bool read_rounds(reader *self, const node *value, int64_t *rounds, error 
                       parse_count(text, 1, MOST_ROUNDS, rounds, problem));
 }
 
+static bool read_time(reader *self, const node *value, const char *key, double *seconds,
+                      error *problem)
+{
+    const char *text = NULL;
+    return !value ||
+           (read_scalar(self, value, key, &text, problem) && parse_seconds(text, seconds, problem));
+}
+
 static bool read_rules(reader *self, const workload *work, const node *const *found,
                        case_rules *rules, error *problem)
 {
@@ -72,6 +90,7 @@ static bool read_rules(reader *self, const workload *work, const node *const *fo
                                    read_floor(work, text, rules, problem))) &&
            read_device(self, found[CASE_DEVICE], rules, problem) &&
            read_rounds(self, found[CASE_ROUNDS], &rules->most_rounds, problem) &&
+           read_time(self, found[CASE_DURATION], "duration", &rules->duration_seconds, problem) &&
            read_flag(self, found[CASE_SLOW], "slow", &rules->slow, problem) &&
            read_flag(self, found[CASE_REQUIRED], "required", &rules->required, problem) &&
            read_flag(self, found[CASE_ADVISORY], "advisory", &rules->advisory, problem);
@@ -123,8 +142,8 @@ static bool read_axis(reader *self, const plan *cases, const axis *which, const 
 
 static bool read_case(reader *self, plan *cases, const node *entry, error *problem)
 {
-    const char *keys[MOST_KEYS] = {"workload", "floor",  "peak",   "required",
-                                   "advisory", "device", "rounds", "slow"};
+    const char *keys[MOST_KEYS] = {"workload", "floor",  "peak", "required", "advisory",
+                                   "device",   "rounds", "slow", "duration"};
     const node *found[MOST_KEYS] = {0};
     const node *name = entry->kind == NODE_SCALAR ? entry : find_value(entry, "workload");
     const char *text = NULL;
@@ -149,18 +168,13 @@ static bool read_case(reader *self, plan *cases, const node *entry, error *probl
         ok = !value || read_axis(self, cases, &work->axes[i], value, &values.lists[i], problem);
     }
 
+    if (ok && rules.duration_seconds > 0) {
+        rules.timed_entry = ++cases->timed_entries;
+    }
     self->line = ok ? entry->line : self->line;
     ok = ok && ((rules.slow && cases->quick) || plan_add(cases, work, &values, rules, problem));
     axis_values_free(&values);
     return ok;
-}
-
-static bool read_time(reader *self, const node *value, const char *key, double *seconds,
-                      error *problem)
-{
-    const char *text = NULL;
-    return !value ||
-           (read_scalar(self, value, key, &text, problem) && parse_seconds(text, seconds, problem));
 }
 
 static bool read_cases(reader *self, plan *cases, const node *list, error *problem)
@@ -182,17 +196,33 @@ static bool read_cases(reader *self, plan *cases, const node *list, error *probl
     return true;
 }
 
+static bool read_included(reader *self, plan *cases, const node *value, profile_settings *settings,
+                          error *problem)
+{
+    static const char *const names[] = {"quick", "default", "acceptance", NULL};
+    const bool lenient = cases->lenient;
+    const char *text = NULL;
+    int index = 0;
+    const bool ok = read_scalar(self, value, "include", &text, problem) &&
+                    find_name("profile to include", names, text, &index, problem) &&
+                    profile_load_built_in(names[index], cases, settings, problem);
+    cases->lenient = lenient;
+    return ok;
+}
+
 static bool read_document(reader *self, plan *cases, const node *root, profile_settings *settings,
                           error *problem)
 {
-    static const char *const keys[] = {"format",     "name",  "rounds",   "budget",
-                                       "gpu_budget", "cases", "products", NULL};
+    static const char *const keys[] = {"format", "name",     "rounds",  "budget", "gpu_budget",
+                                       "cases",  "products", "include", NULL};
     const node *found[COUNT_OF(keys)] = {0};
     if (!root || root->kind != NODE_MAP) {
         return FAIL(problem, ERROR_INPUT, "a profile needs 'cases:', and under it a list");
     }
     if (!check_format(self, find_value(root, "format"), PROFILE_FORMAT, problem) ||
         !sort_keys(self, root, keys, found, problem) ||
+        (found[TOP_INCLUDE] &&
+         !read_included(self, cases, found[TOP_INCLUDE], settings, problem)) ||
         !read_rounds(self, found[TOP_ROUNDS], &settings->rounds, problem) ||
         !read_time(self, found[TOP_BUDGET], "budget", &settings->budget_seconds, problem) ||
         !read_time(self, found[TOP_GPU_BUDGET], "gpu_budget", &settings->gpu_budget_seconds,
@@ -201,9 +231,10 @@ static bool read_document(reader *self, plan *cases, const node *root, profile_s
          !products_read(self, found[TOP_PRODUCTS], &cases->catalogue, problem))) {
         return false;
     }
-    settings->only_products = found[TOP_PRODUCTS] && !found[TOP_CASES];
+    settings->only_products = found[TOP_PRODUCTS] && !found[TOP_CASES] && !found[TOP_INCLUDE];
     self->line = root->line;
-    return settings->only_products || read_cases(self, cases, found[TOP_CASES], problem);
+    return settings->only_products || (found[TOP_INCLUDE] && !found[TOP_CASES]) ||
+           read_cases(self, cases, found[TOP_CASES], problem);
 }
 
 static bool read_profile(const char *path, const char *text, plan *cases,

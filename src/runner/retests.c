@@ -4,6 +4,7 @@
 
 #include "checks/network_floors.h"
 #include "checks/suspects.h"
+#include "runner/durations.h"
 #include "runner/node_runs.h"
 #include "runner/nodes.h"
 #include "util/text.h"
@@ -13,6 +14,8 @@
 
 /* The rest of a check's budget is kept for the retests. */
 static const double first_stage_share = 0.75;
+/* Of a --budget, where the cases with a duration take the rest. */
+static const double untimed_share = 0.2;
 static const double retest_round_seconds = 0.1;
 
 enum { RETEST_ROUNDS = 30 };
@@ -163,19 +166,30 @@ void pace_with_retests(runner *self)
         began_seconds = elapsed_seconds(&self->execution);
     }
     /* A budget that the user gave is for the whole run, the nodes' own tests included. */
-    const double budget_seconds =
+    double budget_seconds =
         settings->budget_seconds - (settings->strict_budget ? began_seconds : 0);
+    const double duration_seconds = planned_duration_seconds(cases);
+    double whole_seconds = budget_seconds + duration_seconds;
+    if (settings->strict_budget && duration_seconds > 0) {
+        whole_seconds = budget_seconds;
+        budget_seconds *= untimed_share;
+    }
+    if (duration_seconds > 0 && isfinite(whole_seconds)) {
+        progress_expect(self->execution.supervisor->bar, whole_seconds);
+    }
     const double share = settings->judges_speed ? first_stage_share : 1;
     stage first = {.until = {.rounds = settings->rounds,
                              .until_precise = settings->until_precise,
                              .end_seconds = began_seconds + share * budget_seconds,
                              .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL}};
     for (size_t i = 0; i < cases->count; i++) {
-        if (!cases->cases[i].helper) {
+        if (!cases->cases[i].helper &&
+            (!cases->cases[i].rules.timed_entry || cases->cases[i].skipped)) {
             *LIST_ADD(&first.cases) = i;
         }
     }
     run_stage(self, &first, USUAL_ROUND_SECONDS);
     free(first.cases.items);
     retest_cases(self, began_seconds + budget_seconds);
+    run_durations(self, isfinite(whole_seconds) ? began_seconds + whole_seconds : 0);
 }

@@ -52,7 +52,8 @@ struct runner {
 /* Runs the stages of a run. */
 typedef void pacing(runner *self);
 
-/* The usual pacing: the nodes' own tests, one stage for all cases, and the retests. */
+/* The usual pacing: the nodes' own tests, one stage for all cases, the retests, and the cases
+ * with a duration. */
 pacing pace_with_retests;
 
 /* Records the start of a run. The arguments must last until runner_close(). */

@@ -97,7 +97,7 @@ static bool sink_broken_off(const runner *self)
 
 void show_activity(const runner *self, double share, const char *activity)
 {
-    progress_show(&self->loop.bar, share, elapsed_seconds(&self->execution), activity);
+    progress_show(self->execution.supervisor->bar, share, activity);
 }
 
 /* Marks the open cases and their ceilings for the next pass. Returns the time that it will take. */
@@ -286,8 +286,8 @@ void stages_open(runner *self)
                           host_collective_executor(&self->loop.current.until.rounds),
                       [DISTRIBUTED_EXECUTOR] = distributed_executor(self->settings->rank)},
         .open = allocate(count, sizeof(bool)),
-        .in_pass = allocate(count, sizeof(bool)),
-        .bar = progress_start(self->settings->quiet)};
+        .in_pass = allocate(count, sizeof(bool))};
+    *self->execution.supervisor->bar = progress_start(self->settings->quiet);
 }
 
 void stages_close(runner *self)
@@ -298,7 +298,7 @@ void stages_close(runner *self)
     for (size_t i = 0; i < self->execution.plan->count; i++) {
         reply_free(self->execution.states[i].tuned);
     }
-    progress_end(&self->loop.bar);
+    progress_end(self->execution.supervisor->bar);
     free(self->execution.states);
     free(self->loop.open);
     free(self->loop.in_pass);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "exec/executor.h"
-#include "util/progress.h"
 
 #define USUAL_ROUND_SECONDS 0.07
 
@@ -48,7 +47,6 @@ typedef struct {
     size_t first_pass;
     size_t due_rounds, begun_rounds; /* of this pass */
     size_t suspensions;              /* of the run, when work on a case last began */
-    progress bar;
 } stage_state;
 
 /* Runs passes with rounds of about `round_seconds`, until no case is open. */

@@ -43,6 +43,7 @@ struct child {
     size_t output_bytes;
     size_t searched_bytes; /* of those, which are known to hold no end of line */
     end_timeouts timeouts;
+    progress *bar;
     bool trusted, leads_session;
 };
 
@@ -244,6 +245,7 @@ static bool nap(child *const *children, size_t count, double seconds, int cancel
         if (!is_awaited(process)) {
             continue;
         }
+        progress_refresh(process->bar);
         const int input = process->input[process->sent_bytes] ? process->streams[STDIN_FILENO] : -1;
         watched[used++] = (struct pollfd){.fd = input, .events = POLLOUT};
         watched[used++] = (struct pollfd){.fd = process->streams[STDOUT_FILENO], .events = POLLIN};
@@ -320,6 +322,7 @@ child *child_start(const child_request *request, error *problem)
     child *process = allocate(1, sizeof *process);
     *process = (child){.streams = {-1, -1, -1}, .converses = true, .trusted = request->trusted};
     process->leads_session = request->leads_session;
+    process->bar = request->bar;
     process->timeouts = request->may_stick ? brief_timeouts : usual_timeouts;
     if (!start(request, process, problem)) {
         process->id = 0;

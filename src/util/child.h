@@ -4,6 +4,7 @@
 
 #include "util/error.h"
 #include "util/list.h"
+#include "util/progress.h"
 
 #include <stddef.h>
 
@@ -25,6 +26,7 @@ typedef struct {
     bool leads_session;
     const char *folder;     /* to run in, or NULL */
     const index_list *cpus; /* those that it may use, or NULL */
+    progress *bar;          /* to keep up to date while we wait for it, or NULL */
 } child_request;
 
 typedef enum {

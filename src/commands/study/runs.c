@@ -5,7 +5,6 @@
 #include "commands/study/stored_json.h"
 #include "commands/study/view.h"
 #include "model/store.h"
-#include "util/clock.h"
 #include "util/progress.h"
 #include "util/secrets.h"
 
@@ -31,8 +30,7 @@ bool carry_out_study(const supervisor_state *supervisor, const study_design *des
                      const gpu_list *gpus, const char *folder, bool quiet, size_t *done,
                      error *problem)
 {
-    const progress bar = progress_start(quiet);
-    const double began_seconds = clock_seconds();
+    progress bar = progress_start(quiet);
     child *monitor_worker = NULL;
     bool ok = true;
     for (*done = 0; *done < design->runs.count && !supervisor_interrupted(supervisor); ++*done) {
@@ -40,8 +38,7 @@ bool carry_out_study(const supervisor_state *supervisor, const study_design *des
         if (study_run_is_done(folder, design, each)) {
             continue;
         }
-        progress_show(&bar, (double)*done / (double)design->runs.count,
-                      clock_seconds() - began_seconds, each->name);
+        progress_show(&bar, (double)*done / (double)design->runs.count, each->name);
         ok = make_run(supervisor, each, gpus, &monitor_worker, folder, problem);
         if (!ok || !study_run_is_done(folder, design, each)) {
             break;

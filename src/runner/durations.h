@@ -1,0 +1,12 @@
+/* The cases to which a profile gives a `duration`. They run after all others, so that their heat
+ * and their use of memory disturb no other measurement. */
+#pragma once
+
+#include "runner/runner.h"
+
+/* The sum of the durations, over the entries that have a case which can run. */
+double planned_duration_seconds(const plan *cases);
+
+/* Runs those entries one after another. They share the time until `end_seconds` in proportion to
+ * their durations, and only a strict budget gives one less than its own. */
+void run_durations(runner *self, double end_seconds);
