@@ -22,7 +22,8 @@ static char *name_work(const result *each)
 static void check_speed_scope(const evidence *known, const result *each, check_output *out)
 {
     const result_evidence *own = evidence_on(known, each);
-    if (!result_measured(each) || each->description->helper || result_is_link(each)) {
+    if (!result_measured(each) || each->description->helper || result_is_link(each) ||
+        each->traits.tests_answers) {
         return;
     }
     char *work = name_work(each);

@@ -131,7 +131,7 @@ static bool met_expectation(const run *whole, const ledger_entry *entry, const r
  * profile or a port gives one, so they are then only measured. */
 static bool needs_expectation(const ledger_entry *entry, const result *each)
 {
-    return (entry->kind == PART_CPU || entry->kind == PART_GPU) &&
+    return (entry->kind == PART_CPU || entry->kind == PART_GPU) && !each->traits.tests_answers &&
            !text_is(each->floor_source, "none");
 }
 

@@ -112,6 +112,12 @@ bool report_tuning(execution *shared, size_t index, const task_reply *reply)
 void report_round(execution *shared, size_t index, const task_reply *reply)
 {
     if (accept_reply(shared, index, reply)) {
+        if (shared->plan->cases[index].workload->whole_passes) {
+            report_metrics(shared, index, &reply->metrics);
+        }
+        if (shared->states[index].tuned) {
+            shared->states[index].tuned->tuned.rounds++;
+        }
         shared->sink.round(shared->sink.to, index, &reply->measured);
     }
 }

@@ -48,8 +48,9 @@ static double task_deadline_seconds(const supervisor_state *self, const worker_t
     if (task->tuned) {
         calls = fmax(2, (double)settings->warmup) + fmax(2, (double)settings->iterations);
     }
-    return supervisor_deadline(
-        self, ceil(start_seconds + cost.memory_bytes / 5e7 + 5 * calls * work / (1e9 * rate)));
+    const double call_seconds = work / (1e9 * rate) + cost.wait_seconds;
+    return supervisor_deadline(self, ceil(start_seconds + task->seconds + cost.memory_bytes / 5e7 +
+                                          5 * calls * call_seconds));
 }
 
 /* The request borrows all but its placement, which the caller frees. */

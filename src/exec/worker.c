@@ -128,10 +128,14 @@ static bool answer(worker_state *self, const char *line)
     error problem;
     if (!SCHEMA_READ(worker_request, line, &request, &problem) ||
         !serve(self, &request, reply, &problem)) {
-        const size_t place = reply->progress.place;
+        task_reply *failure = failed_reply(statuses[problem.kind], problem.message);
+        const char *fault = metric_name(METRIC_FAULT);
+        failure->progress.place = reply->progress.place;
+        if (property_has(&reply->metrics, fault)) {
+            property_set(&failure->metrics, fault, property_get(&reply->metrics, fault));
+        }
         reply_free(reply);
-        reply = failed_reply(statuses[problem.kind], problem.message);
-        reply->progress.place = place;
+        reply = failure;
     }
     const bool sent = send_reply(self, reply);
     SCHEMA_FREE(worker_request, &request);

@@ -23,6 +23,7 @@ typedef struct {
     const char *message; /* what is wrong, and the evidence */
     const char *action;  /* what to try; NULL if there is nothing to do */
     const char *cause;   /* the code of another finding on the part that explains it, or NULL */
+    properties details;  /* the message's figures, where a workload gave them; otherwise unknown */
     const char *extra;
     finding_severity severity;
     bool blocks_pass; /* how SEVERITY_NO_VERDICT is saved, since its name is "warn" */

@@ -13,6 +13,9 @@ typedef enum {
     METRIC_SELF_TIMED,     /* another program timed it, and nobody checked the answer */
     METRIC_FALLBACK,       /* why its external program was given up */
     METRIC_OUTPUT_UNSAVED, /* why --save-output failed */
+    METRIC_FAULT,          /* a case_fault */
+    METRIC_COVERED_BYTES,  /* of the memory that a test of memory checked */
+    METRIC_COVERED_SHARE,  /* the same, over all the memory of its host or GPU */
     METRIC_WRONG_ELEMENTS,
     METRIC_CULPRITS,  /* of a faulty collective: devices or links "FROM>TO", with commas between */
     METRIC_TRANSPORT, /* MPI's */

@@ -13,8 +13,9 @@ char *part_name_of(const result *measured)
         return copy_string(INTERCONNECT_PART);
     }
     if (result_on_cpu(measured)) {
-        return copy_string(measured->traits.roofline == ROOFLINE_BANDWIDTH ? MEMORY_PART
-                                                                           : CPU_PART);
+        const workload_traits *traits = &measured->traits;
+        const bool of_memory = traits->roofline == ROOFLINE_BANDWIDTH || traits->tests_memory;
+        return copy_string(of_memory ? MEMORY_PART : CPU_PART);
     }
     return copy_string(measured->device);
 }

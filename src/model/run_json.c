@@ -19,7 +19,8 @@ SCHEMA(finding, FIELD(finding, code, "code", ALWAYS_TEXT),
        FIELD(finding, part, "part", 0), FIELD(finding, message, "message", ALWAYS_TEXT),
        FIELD(finding, action, "action", 0), FIELD(finding, cause, "cause", 0),
        FIELD(finding, blocks_pass, "blocks_pass", 0), FIELD(finding, fails, "fails", 0),
-       FIELD(finding, ignored, "ignored", 0), EXTRA_FIELD(finding));
+       FIELD(finding, ignored, "ignored", 0), FIELD(finding, details, "details", 0),
+       EXTRA_FIELD(finding));
 
 SCHEMA(part_verdict, FIELD(part_verdict, host, "host", ALWAYS_TEXT),
        FIELD(part_verdict, kind, "kind", ALWAYS_TEXT),

@@ -6,6 +6,7 @@
 #include "backends/gpu/patterns.h"
 #include "comm/exchange.h"
 #include "model/case.h"
+#include "model/fault.h"
 #include "model/gpu.h"
 #include "model/round.h"
 #include "model/traits.h"
@@ -82,6 +83,7 @@ typedef struct {
     double memory_bytes; /* on the host */
     double gpu_bytes;
     double buffer_bytes; /* the largest single buffer among `gpu_bytes` */
+    double wait_seconds; /* that a call may take beyond its work, for the deadline */
     const char *unit;    /* where it differs from the workload's */
 } case_cost;
 
@@ -92,6 +94,7 @@ typedef struct {
     case_site site;
     const char *library; /* which of `libraries` to use, if the workload has any */
     uint64_t seed;
+    size_t round; /* how many the case has had, for data that must change from round to round */
     device *peer;
     size_t participant; /* its number in a pool, where each participant has its own data */
     /* Where a product's operands are sent between ranks: this rank's rows of A, and the file that
@@ -145,6 +148,8 @@ typedef struct {
     properties (*settled)(const void *state);
     /* Checks the outputs of the calls since `poison`. */
     bool (*verify)(void *state, size_t variant, error *problem);
+    /* Optional, after any failure, of `setup` too: fills in what it knows, or nothing. */
+    void (*describe_fault)(const void *state, case_fault *fault);
     /* Optional, after `verify`: a hash of output that must be the same in every round; or 0. */
     uint64_t (*fingerprint)(const void *state);
     /* Optional: a stricter check that is made once for each case. It may destroy the inputs. */
@@ -202,6 +207,10 @@ struct workload {
     sharing_kind sharing;
 
     workload_traits traits;
+    /* A call is one whole pass, which is too costly to repeat for tuning or a warm-up. A round
+     * makes passes with variant 0 until its time is used, and verifies each. It calls `describe`
+     * at its end, and never calls `poison`. */
+    bool whole_passes;
     bool is_latency;
     bool bound_by_reading;
     bool brief_rounds;        /* it comes in many cases, so its rounds are as short as possible */
