@@ -1,12 +1,15 @@
 /* Reports the cases that failed, were skipped or fell back. GPU cases and distributed cases that
  * ended in the same way share one finding. */
+#include "checks/aspect_table.h"
 #include "checks/check.h"
 #include "checks/vendor_table.h"
 #include "checks/wrong_links.h"
+#include "model/fault.h"
 #include "model/limit.h"
 #include "util/names.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 static void report_failure(check_output *out, const char *device, const char *label,
@@ -31,6 +34,64 @@ static void report_failure(check_output *out, const char *device, const char *la
                 gpu ? " failed: " : "", label, by_status[status].what, or_empty(reason));
     set_action(out, "%s", gpu ? by_status[status].on_gpu : by_status[status].on_cpu);
     free(named);
+}
+
+static bool fault_of(const result *each, case_fault *fault)
+{
+    return property_decode(&each->metrics, metric_name(METRIC_FAULT), &case_fault_schema, fault);
+}
+
+static finding_id type_of_fault(const result *each, const case_fault *fault)
+{
+    static const finding_id by_status[] = {[STATUS_WRONG] = FINDING_WRONG_ANSWER,
+                                           [STATUS_ERROR] = FINDING_CRASHED,
+                                           [STATUS_TIMEOUT] = FINDING_TIMED_OUT,
+                                           [STATUS_SKIPPED] = FINDING_COULD_NOT_RUN};
+    const finding_id named = finding_type_of(fault->code);
+    return named < FINDING_TYPES ? named : by_status[each->status];
+}
+
+/* The workload has said what is wrong and where, so its reason is the whole message. */
+static void report_fault(const result *each, check_output *out)
+{
+    case_fault fault;
+    fault_of(each, &fault);
+    const gpu_info *gpu = run_gpu(out->whole, each->device);
+    char *named = gpu ? gpu_label(gpu) : NULL;
+    char *message =
+        gpu ? format_string("%s failed %s: %s", named, each->workload, or_empty(each->reason))
+            : copy_string(or_empty(each->reason));
+    if (!gpu) {
+        message[0] = (char)toupper((unsigned char)message[0]);
+    }
+    char *own_part = part_name_of(each);
+    add_finding(out, type_of_fault(each, &fault),
+                (finding_subject){each->host, each->device, fault.part ? fault.part : own_part},
+                "%s.", message);
+    if (fault.action) {
+        set_action(out, "%s", fault.action);
+    }
+    properties *details = &out->findings.items[out->findings.count - 1].details;
+    if (fault.place) {
+        property_set(details, "place", scalar_text(fault.place));
+    }
+    properties_update(details, &fault.figures);
+    free(own_part);
+    free(message);
+    free(named);
+    SCHEMA_FREE(case_fault, &fault);
+}
+
+/* Cases that met a fault of one type in one place share a finding. */
+static char *key_of_fault(const result *each)
+{
+    case_fault fault;
+    fault_of(each, &fault);
+    char *key =
+        format_string("fault %d\t%s\t%s\t%s\t%s", (int)type_of_fault(each, &fault), each->host,
+                      each->device, or_empty(fault.part), or_empty(fault.place));
+    SCHEMA_FREE(case_fault, &fault);
+    return key;
 }
 
 /* A library that failed in tuning was not measured, but users' programs may be using it. */
@@ -98,6 +159,9 @@ static char *group_key(const evidence *known, const result *each, const char *bl
     if (evidence_on(known, each)->failure_claimed || fell_with_another(whole, each)) {
         return NULL;
     }
+    if (has_metric(each, METRIC_FAULT)) {
+        return key_of_fault(each);
+    }
     if (each->description->matchup != NO_INDEX && each->status == STATUS_SKIPPED) {
         return format_string("matchup %s %s", each->device, reason);
     }
@@ -128,6 +192,8 @@ static void report_group(const evidence *known, const result *first, size_t coun
         add_finding(out, FINDING_ENGINE_FALLBACK, on_device(device),
                     "%s fell back to the built-in copy engine: %s.", label,
                     metric_string(first, METRIC_FALLBACK));
+    } else if (has_metric(first, METRIC_FAULT)) {
+        report_fault(first, out);
     } else if (status == STATUS_WRONG && has_metric(first, METRIC_WRONG_ELEMENTS)) {
         add_finding(out, FINDING_WRONG_ANSWER, on_device(device), "%s gave a wrong answer: %s.",
                     label, reason);

@@ -29,6 +29,7 @@ typedef struct {
     properties params;         /* unknown, unless they replace the case's own */
     double value;              /* the rate seen, in the case's unit */
     double work;               /* of one call with `params`, after a search; otherwise NAN */
+    size_t rounds;             /* that the case has had */
 } tuning;
 
 typedef LIST(tuning) tuning_list;

@@ -112,25 +112,33 @@ static bool work_in_pool(const worker_state *worker, const subject *timed,
     return timed->form->verify(timed->state, choice.variant, problem);
 }
 
-static bool measure_round(const subject *timed, bool is_latency, const case_request *request,
+static bool measure_round(const subject *timed, const workload *work, const case_request *request,
                           measurement *measured, error *problem)
 {
     const workload_form *form = timed->form;
     const device_ops *ops = timed->on->ops;
     const tuned_choice choice = choice_of(request);
-    warm_up(timed, choice, request->warmup);
-    form->poison(timed->state);
+    if (!work->whole_passes) {
+        warm_up(timed, choice, request->warmup);
+        form->poison(timed->state);
+    }
     const double began_seconds = clock_seconds();
     if (ops->start_watch) {
         ops->start_watch(timed->on);
     }
-    const timed_round round = time_round(timed, choice, request->iterations, request->seconds);
+    timed_round round;
+    bool passes_ok = true;
+    if (work->whole_passes) {
+        passes_ok = time_passes(timed, request->iterations, request->seconds, &round, problem);
+    } else {
+        round = time_round(timed, choice, request->iterations, request->seconds);
+    }
     if (ops->stop_watch) {
         ops->stop_watch(timed->on, round.work / giga, measured);
     } else {
         measured->window = window_since(began_seconds);
     }
-    measured->value = is_latency ? 1e6 * round.seconds / round.work : rate_of(round);
+    measured->value = work->is_latency ? 1e6 * round.seconds / round.work : rate_of(round);
     measured->calls = (double)round.calls;
     measured->samples = number_list_of(round.samples, round.sample_count);
     free(round.samples);
@@ -141,7 +149,7 @@ static bool measure_round(const subject *timed, bool is_latency, const case_requ
     if (form->add_readings) {
         form->add_readings(timed->state, measured);
     }
-    if (!form->verify(timed->state, choice.variant, problem)) {
+    if (work->whole_passes ? !passes_ok : !form->verify(timed->state, choice.variant, problem)) {
         return false;
     }
     const uint64_t fingerprint = form->fingerprint ? form->fingerprint(timed->state) : 0;
@@ -168,10 +176,16 @@ static bool perform(const worker_state *worker, const subject *timed, size_t var
                     const worker_request *request, task_reply *reply, error *problem)
 {
     const case_request *on_case = request->on_case;
+    const workload *work = workload_named(on_case->workload);
     switch (request->kind) {
     case TASK_ROUND:
-        return measure_round(timed, workload_named(on_case->workload)->is_latency, on_case,
-                             &reply->measured, problem);
+        if (!measure_round(timed, work, on_case, &reply->measured, problem)) {
+            return false;
+        }
+        if (work->whole_passes) {
+            timed->form->describe(timed->state, 0, &reply->metrics);
+        }
+        return true;
     case TASK_SHARE:
         return work_in_pool(worker, timed, on_case, problem);
 
@@ -194,6 +208,7 @@ static workload_job job_of(const workload *work, const case_request *request)
                           .library = request->library,
                           .cap = (isa)request->isa_cap,
                           .seed = (uint64_t)request->seed,
+                          .round = request->tuned ? request->tuned->rounds : 0,
                           .participant = request->participant,
                           .operand_file = (int)request->operand_file,
                           .held_rows = request->held_rows,
@@ -239,6 +254,20 @@ bool case_open(worker_state *worker, const workload *work, const case_request *r
     return opened->variants > 0;
 }
 
+void case_add_fault(const open_case *opened, task_reply *reply)
+{
+    const subject *timed = &opened->timed;
+    if (!timed->form || !timed->form->describe_fault) {
+        return;
+    }
+    case_fault fault = {0};
+    timed->form->describe_fault(timed->state, &fault);
+    if (fault.code || fault.part || fault.place || fault.action || fault.figures.count > 0) {
+        property_encode(&reply->metrics, metric_name(METRIC_FAULT), &case_fault_schema, &fault);
+    }
+    SCHEMA_FREE(case_fault, &fault);
+}
+
 void case_close(open_case *opened)
 {
     const subject *timed = &opened->timed;
@@ -260,6 +289,9 @@ static bool use_own_code(worker_state *worker, const workload *work, const worke
     bool ok = case_open(worker, work, request->on_case, &opened, problem);
     reply->measured.setup_seconds = clock_seconds() - began_seconds;
     ok = ok && perform(worker, &opened.timed, opened.variants, request, reply, problem);
+    if (!ok) {
+        case_add_fault(&opened, reply);
+    }
     case_close(&opened);
     return ok;
 }
@@ -309,6 +341,10 @@ bool perform_task(worker_state *worker, const worker_request *request, task_repl
     const workload *work = NULL;
     if (!find_workload(on_case->workload, &work, problem)) {
         return false;
+    }
+    if (work->whole_passes && request->kind == TASK_TUNE) {
+        reply->tuned.choice = (tuned_choice){.batch = 1, .call_seconds = NAN};
+        return true;
     }
     const bool external =
         transfer_external_engine(&on_case->params) &&

@@ -38,6 +38,9 @@ typedef struct {
 /* `opened` starts zeroed, must not move, and must be closed even if this fails. */
 bool case_open(worker_state *worker, const workload *work, const case_request *request,
                open_case *opened, error *problem);
+
+/* After the case has failed: adds what its workload knows of that to the reply's metrics. */
+void case_add_fault(const open_case *opened, task_reply *reply);
 void case_close(open_case *opened);
 
 /* `reply` starts as ok_reply(). */

@@ -117,6 +117,32 @@ timed_round time_round(const subject *timed, tuned_choice choice, int64_t calls,
     return round;
 }
 
+bool time_passes(const subject *timed, int64_t calls, double seconds, timed_round *round,
+                 error *problem)
+{
+    const double began_seconds = clock_seconds();
+    *round = (timed_round){.samples = allocate(MOST_SAMPLES, sizeof(double))};
+    for (bool goes_on = true; goes_on;) {
+        double work = 0;
+        const double taken = time_calls(timed, 0, 1, &work);
+        if (round->sample_count < MOST_SAMPLES) {
+            round->samples[round->sample_count++] = taken * timed->call_work / work;
+        }
+        round->work += work;
+        round->seconds += taken;
+        round->calls++;
+        if (timed->on->ops->read_between) {
+            timed->on->ops->read_between(timed->on);
+        }
+        if (!timed->form->verify(timed->state, 0, problem)) {
+            return false;
+        }
+        goes_on = calls == AUTOMATIC ? clock_seconds() - began_seconds + taken <= seconds
+                                     : round->calls < (size_t)calls;
+    }
+    return true;
+}
+
 double time_way_back(const subject *timed, tuned_choice choice)
 {
     workload_form backwards = *timed->form;

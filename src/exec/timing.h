@@ -37,6 +37,11 @@ void warm_up(const subject *timed, tuned_choice choice, int64_t calls);
 /* Times exactly `calls` calls, or with AUTOMATIC, whole samples for up to `seconds`. */
 timed_round time_round(const subject *timed, tuned_choice choice, int64_t calls, double seconds);
 
+/* Times whole passes, and verifies each: exactly `calls`, or with AUTOMATIC at least one, and more
+ * while they fit in `seconds`. It stops at the first that fails. `round` is filled either way. */
+bool time_passes(const subject *timed, int64_t calls, double seconds, timed_round *round,
+                 error *problem);
+
 /* The seconds of a call of `run_back`. */
 double time_way_back(const subject *timed, tuned_choice choice);
 

@@ -15,7 +15,7 @@ PRIVATE_SCHEMA(tuned_choice, FIELD(tuned_choice, variant, "variant", 0),
 SCHEMA(tuning, STRUCT_FIELD(tuning, choice, "choice", 0, tuned_choice),
        FIELD(tuning, library, "library", 0), FIELD(tuning, external_test, "external_test", 0),
        FIELD(tuning, params, "params", 0), FIELD(tuning, value, "value", 0),
-       FIELD(tuning, work, "work", 0));
+       FIELD(tuning, work, "work", 0), FIELD(tuning, rounds, "rounds", 0));
 
 PRIVATE_SCHEMA(work_report, FIELD(work_report, work, "work", 0),
                FIELD(work_report, seconds, "seconds", 0),
