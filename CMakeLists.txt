@@ -37,7 +37,9 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
   find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
   find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
   include(cmake/modules.cmake)
-  require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3 uchardet zlib expat)
+  require_modules(LIBRARIES hwloc>=2.4 jansson>=2.13 yaml-0.1 libcrypto>=3 uchardet zlib expat
+                  liburing>=2.0)
+  find_library(AIO_LIBRARY aio REQUIRED)
   include(cmake/onednn.cmake)
 
   file(GLOB_RECURSE data_files CONFIGURE_DEPENDS data/* src/backends/gpu/kernels/* contenders/*.py
@@ -57,7 +59,8 @@ if(NOT TRUEPEAK_KERNELS_ONLY)
                               src/backends/cpu/network_engine.c src/exec/manifest.c PROPERTIES
                               INCLUDE_DIRECTORIES "${DNNL_INCLUDE_DIR}")
   target_link_libraries(core PUBLIC kernels compress_static PkgConfig::LIBRARIES "${DNNL_LIBRARY}"
-                        ${ONEDNN_RUNTIME} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS})
+                        ${ONEDNN_RUNTIME} "${AIO_LIBRARY}" OpenMP::OpenMP_C Threads::Threads
+                        ${CMAKE_DL_LIBS})
   target_include_directories(core SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}" "${VERBS_INCLUDE_DIR}")
 
   add_executable(truepeak src/commands/main.c)

@@ -452,11 +452,20 @@ const finding_type finding_types[FINDING_TYPES] = {
                            "An NVMe drive is past its rated life, or short of spare flash. From "
                            "80% of its life it warns.",
                            "Replace the drive."},
+    [FINDING_STORAGE_CORRUPT] = {"storage-corrupt", SEVERITY_FAIL,
+                                 "A test file read back other data than was written to it.",
+                                 "Stop using this storage, and check its drives or servers."},
+    [FINDING_STORAGE_IO_ERROR] = {"storage-io-error", SEVERITY_FAIL,
+                                  "A read, a write or an fsync of a test file failed.",
+                                  "Read the kernel's log, and check the drives or servers."},
     [FINDING_FILE_SYSTEM_STOPPED] = {"file-system-stopped", SEVERITY_FAIL,
                                      "A file system was shut down or made read-only after an "
                                      "error. Once it works again, it only "
                                      "warns.",
                                      "Check its drive, and repair the file system."},
+    [FINDING_STORAGE_FULL] = {"storage-full", SEVERITY_NO_VERDICT,
+                              "A folder could not be tested, for lack of space, inodes or quota.",
+                              "Free some space, or give a smaller size."},
     [FINDING_NOT_READ] = {"not-read", SEVERITY_NO_VERDICT,
                           "Something that should be readable was not, so its state is unknown.",
                           "Inspect the host again, and read the kernel's log."},

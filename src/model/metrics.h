@@ -16,6 +16,11 @@ typedef enum {
     METRIC_FAULT,          /* a case_fault */
     METRIC_COVERED_BYTES,  /* of the memory that a test of memory checked */
     METRIC_COVERED_SHARE,  /* the same, over all the memory of its host or GPU */
+    /* Of storage; see docs/storage.md. */
+    METRIC_PAGE_CACHE, /* "bypassed", "unproven" or "used" */
+    METRIC_FILE_SYSTEM,
+    METRIC_SHARED_FILE_SYSTEM, /* other hosts may mount it too */
+    METRIC_BLOCK_DEVICE,       /* as in "259:2" */
     METRIC_WRONG_ELEMENTS,
     METRIC_CULPRITS,  /* of a faulty collective: devices or links "FROM>TO", with commas between */
     METRIC_TRANSPORT, /* MPI's */

@@ -232,7 +232,7 @@ static bool axis_takes_path(const axis *which)
 
 bool axis_names_file(const axis *which, const char *text)
 {
-    if (which->kind != AXIS_FILE) {
+    if (which->kind != AXIS_FILE && which->kind != AXIS_FOLDER) {
         return axis_takes_path(which) && strchr(text, '/');
     }
     return strcasecmp(text, "auto") != 0 &&
@@ -241,7 +241,7 @@ bool axis_names_file(const axis *which, const char *text)
 
 void axis_list_paths(const axis *which, const scalar_list *values, size_t first, string_list *paths)
 {
-    for (size_t i = first; paths && i < values->count; i++) {
+    for (size_t i = first; paths && axis_takes_path(which) && i < values->count; i++) {
         const char *text = scalar_string(values->items[i]);
         if (text && axis_names_file(which, text)) {
             string_list_add(paths, text);
@@ -310,13 +310,14 @@ bool axis_read(const axis *which, const char *text, const cpu_machine *machine, 
 char *axis_values_help(const axis *which)
 {
     static const char *const by_kind[] = {
-        [AXIS_BYTES] = "bytes",         [AXIS_SHAPE] = "N, MxNxK, best",
-        [AXIS_PROGRAM] = "a path",      [AXIS_FILE] = "a path",
-        [AXIS_BLOCK] = "BxIxHxO",       [AXIS_TENSOR] = "N, AxB, ...",
-        [AXIS_REAL] = "a number",       [AXIS_SWITCH] = "on, off",
-        [AXIS_RATE] = "a rate",         [AXIS_LATENCY] = "a time",
-        [AXIS_LIBRARY] = "a path",      [AXIS_THREADS] = "a count, all, performance",
-        [AXIS_NUMA] = "a number, each", [AXIS_ADAPTER] = "a name, all"};
+        [AXIS_BYTES] = "bytes",        [AXIS_SHAPE] = "N, MxNxK, best",
+        [AXIS_PROGRAM] = "a path",     [AXIS_FILE] = "a path",
+        [AXIS_BLOCK] = "BxIxHxO",      [AXIS_TENSOR] = "N, AxB, ...",
+        [AXIS_REAL] = "a number",      [AXIS_SWITCH] = "on, off",
+        [AXIS_RATE] = "a rate",        [AXIS_LATENCY] = "a time",
+        [AXIS_LIBRARY] = "a path",     [AXIS_THREADS] = "a count, all, performance",
+        [AXIS_FOLDER] = "a folder",    [AXIS_NUMA] = "a number, each",
+        [AXIS_ADAPTER] = "a name, all"};
     if (which->kind == AXIS_COUNT) {
         return format_string("1 to %" PRId64, which->most);
     }

@@ -106,7 +106,7 @@ static bool read_axis_value(reader *self, const plan *cases, const axis *which, 
     const char *comma = strchr(text, ',');
     if (comma && comma > text && isdigit((unsigned char)comma[-1]) &&
         isdigit((unsigned char)comma[1]) && !which->choices && which->kind != AXIS_FILE &&
-        which->kind != AXIS_BLOCK) {
+        which->kind != AXIS_FOLDER && which->kind != AXIS_BLOCK) {
         return FAIL(problem, ERROR_INPUT,
                     "%s: '%.60s' could be one number or a list; write a number with no comma, or a "
                     "list as [A, B]",

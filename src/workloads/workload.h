@@ -27,6 +27,7 @@ typedef enum {
     AXIS_RATE,    /* a link's rate, stored as text in bits */
     AXIS_LATENCY, /* stored as text in microseconds */
     AXIS_FILE,    /* a path, or one of `choices` if it has any */
+    AXIS_FOLDER,  /* a path that only a worker may touch, since a mount can hang */
     AXIS_LIBRARY, /* one of `choices`, or a path */
     AXIS_PROGRAM, /* one of `choices`, or a path that need not exist */
     AXIS_THREADS, /* a count, "all" or "performance", stored as the count */
