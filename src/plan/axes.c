@@ -51,6 +51,10 @@ static bool read_threads(const char *text, const cpu_machine *machine, int64_t *
                          error *problem)
 {
     static const char *const words[] = {"all", "auto", "performance", NULL};
+    if (strcasecmp(text, "logical") == 0) {
+        *threads = (int64_t)machine->slot_count;
+        return true;
+    }
     if (name_index(words, text) >= 0) {
         *threads = (int64_t)(strcasecmp(text, "performance") == 0 ? machine->performance_threads
                                                                   : machine->default_threads);
@@ -315,7 +319,7 @@ char *axis_values_help(const axis *which)
         [AXIS_BLOCK] = "BxIxHxO",      [AXIS_TENSOR] = "N, AxB, ...",
         [AXIS_REAL] = "a number",      [AXIS_SWITCH] = "on, off",
         [AXIS_RATE] = "a rate",        [AXIS_LATENCY] = "a time",
-        [AXIS_LIBRARY] = "a path",     [AXIS_THREADS] = "a count, all, performance",
+        [AXIS_LIBRARY] = "a path",     [AXIS_THREADS] = "a count, all, performance, logical",
         [AXIS_FOLDER] = "a folder",    [AXIS_NUMA] = "a number, each",
         [AXIS_ADAPTER] = "a name, all"};
     if (which->kind == AXIS_COUNT) {

@@ -68,6 +68,12 @@ bool isa_has(isa_extension extension, isa cap)
         return uncapped && (first.edx >> 22 & 1) && may_use_tiles();
     case EXTENSION_AMX_FP16:
         return uncapped && (second.eax >> 21 & 1) && may_use_tiles();
+    case EXTENSION_AES:
+        return cap > ISA_C && __builtin_cpu_supports("aes") && __builtin_cpu_supports("sse4.2");
+    case EXTENSION_CRC32:
+        return cap > ISA_C && __builtin_cpu_supports("sse4.2");
+    case EXTENSION_AVX512_VAES:
+        return isa_usable(ISA_AVX512, cap) && (first.ecx >> 9 & 1);
     default:
         return extension == EXTENSION_NONE;
     }
@@ -98,6 +104,10 @@ bool isa_has(isa_extension extension, isa cap)
         return uncapped && (getauxval(AT_HWCAP2) & HAS_BF16);
     case EXTENSION_NEON_FP16:
         return uncapped && (getauxval(AT_HWCAP) & HWCAP_ASIMDHP);
+    case EXTENSION_AES:
+        return cap >= ISA_SHA2 && (getauxval(AT_HWCAP) & HWCAP_AES);
+    case EXTENSION_CRC32:
+        return cap >= ISA_SHA2 && (getauxval(AT_HWCAP) & HWCAP_CRC32);
     default:
         return extension == EXTENSION_NONE;
     }

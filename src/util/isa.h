@@ -15,7 +15,8 @@ typedef enum {
     ISA_UNCAPPED,
 } isa;
 
-/* Instructions for the narrow number formats. A CPU may have any mix of its architecture's. */
+/* Instructions for the narrow number formats and for hashing. A CPU may have any mix of its
+ * architecture's. */
 typedef enum {
     EXTENSION_NONE,
     EXTENSION_F16C,
@@ -30,6 +31,9 @@ typedef enum {
     EXTENSION_NEON_I8MM,
     EXTENSION_NEON_BF16,
     EXTENSION_NEON_FP16,
+    EXTENSION_AES,
+    EXTENSION_CRC32,
+    EXTENSION_AVX512_VAES,
 } isa_extension;
 
 const char *isa_name(isa level);
