@@ -2,18 +2,9 @@
  * any time, already in the engine's type, so that no second copy is kept. */
 #pragma once
 
-#include "nets/decoder.h"
+#include "nets/weight_types.h"
 
 typedef struct decoder_shards decoder_shards;
-
-/* Rows of a matrix, one after another. Floating-point weights are rounded to nearest.
- *
- * int8 is llama.cpp's Q8_0. Each SCALE_GROUP weights of a row have the scale max|w| / 127, and a
- * weight is its value, from -127 to 127, times that scale as rounded to fp16. */
-typedef struct {
-    void *values;
-    uint16_t *scales; /* fp16; only for int8 */
-} matrix_rows;
 
 typedef struct {
     uint64_t seed;
@@ -45,3 +36,6 @@ bool decoder_read_gains(const decoder_weights *source, const decoder_tensor *nor
 
 /* Where a seeded row starts in the pool: a multiple of SCALE_GROUP. */
 size_t decoder_pool_start(const decoder_weights *source, const decoder_tensor *matrix, size_t row);
+
+/* `count` seeded, nearly normal numbers in the type. `count` is a multiple of SCALE_GROUP. */
+matrix_rows draw_pool(dtype type, uint64_t seed, size_t count, float deviation);

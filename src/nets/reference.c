@@ -1,5 +1,6 @@
 #include "nets/reference.h"
 
+#include "nets/weight_types.h"
 #include "util/alloc.h"
 #include "util/random.h"
 
@@ -194,7 +195,7 @@ static bool check_element(const workings *self, const layer_record *record,
     if (fabs(found - expected.value) <= allowed_error(record->type, expected.scale)) {
         return true;
     }
-    if (!(fabs(expected.value) + expected.scale < (record->type == DTYPE_FP16 ? 65504 : FLT_MAX))) {
+    if (!(fabs(expected.value) + expected.scale < largest_in_type(record->type))) {
         return FAIL(problem, ERROR_UNSUPPORTED,
                     "with these weights and this input, layer %s does not fit in %s", of->name,
                     dtype_names[record->type]);
@@ -215,21 +216,6 @@ static double root_mean_square(const float *values, size_t count)
     return sqrt(squares / (double)taken);
 }
 
-/* The index of an element that is infinite or NaN; or `count`. */
-static size_t find_non_number(const float *values, size_t count)
-{
-    unsigned any = 0;
-#pragma omp simd reduction(| : any)
-    for (size_t i = 0; i < count; i++) {
-        any |= !(fabsf(values[i]) <= FLT_MAX);
-    }
-    size_t index = any ? 0 : count;
-    while (index < count && isfinite(values[index])) {
-        index++;
-    }
-    return index;
-}
-
 /* Sample `i` of `count` items: the first item, then the last, then random ones. */
 static size_t pick(random_source *source, size_t i, size_t count)
 {
@@ -241,7 +227,7 @@ bool check_layer_output(const layer_record *record, const weight_source *weights
 {
     const layer *of = record->of;
     const size_t channels = of->out.channels;
-    const size_t odd = find_non_number(record->out, shape_elements(of->out));
+    const size_t odd = find_beyond(record->out, shape_elements(of->out), FLT_MAX);
     const workings self = {of,
                            record->in,
                            record->before,

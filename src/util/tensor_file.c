@@ -1,7 +1,6 @@
 #include "util/tensor_file.h"
 
 #include "util/alloc.h"
-#include "util/dtype.h"
 #include "util/json.h"
 
 #include <errno.h>
@@ -287,19 +286,30 @@ static void widen(size_t type, const void *stored, size_t count, float *values)
     }
 }
 
+dtype tensor_dtype(const stored_tensor *tensor)
+{
+    return (dtype)type_index(tensor);
+}
+
+bool tensor_read_stored(const tensor_file *file, const stored_tensor *tensor, size_t first,
+                        size_t count, void *elements, error *problem)
+{
+    const size_t bytes = types[type_index(tensor)].bytes;
+    return read_exactly(file->descriptor, elements, count * bytes,
+                        tensor->start_byte + first * bytes, problem);
+}
+
 bool tensor_read(const tensor_file *file, const stored_tensor *tensor, size_t first, size_t count,
                  float *values, error *problem)
 {
     const size_t type = type_index(tensor);
-    const size_t bytes = types[type].bytes;
-    const uint64_t start = tensor->start_byte + first * bytes;
     if (type == DTYPE_FP32) {
-        return read_exactly(file->descriptor, values, count * bytes, start, problem);
+        return tensor_read_stored(file, tensor, first, count, values, problem);
     }
     for (size_t done = 0; done < count; done += CHUNK) {
         const size_t part = count - done < CHUNK ? count - done : CHUNK;
         _Alignas(8) char stored[CHUNK * sizeof(double)];
-        if (!read_exactly(file->descriptor, stored, part * bytes, start + done * bytes, problem)) {
+        if (!tensor_read_stored(file, tensor, first + done, part, stored, problem)) {
             return false;
         }
         widen(type, stored, part, values + done);

@@ -1,6 +1,7 @@
 /* Tensors in safetensors and .npy files. A file's kind is told from its first bytes. */
 #pragma once
 
+#include "util/dtype.h"
 #include "util/error.h"
 
 #include <stddef.h>
@@ -38,6 +39,13 @@ bool tensor_is_integer(const stored_tensor *tensor);
 /* Reads `count` elements from element `first` on, of a tensor of one of those two kinds. */
 bool tensor_read(const tensor_file *file, const stored_tensor *tensor, size_t first, size_t count,
                  float *values, error *problem);
+
+/* The same elements as the file holds them. */
+bool tensor_read_stored(const tensor_file *file, const stored_tensor *tensor, size_t first,
+                        size_t count, void *elements, error *problem);
+
+/* The type of a floating-point tensor. */
+dtype tensor_dtype(const stored_tensor *tensor);
 
 typedef struct {
     const char *name;
