@@ -2,6 +2,7 @@
 
 #include "checks/gpu_facts.h"
 #include "model/round_peak.h"
+#include "stats/tails.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -52,6 +53,12 @@ static void set_figure(result *each, const char *name, double value)
     property_set(&each->metrics, name, scalar_real(value));
 }
 
+static double tail_of(const number_list *samples, double share)
+{
+    return supported_percentile(percentile(samples->items, samples->count, share), share,
+                                (double)samples->count);
+}
+
 static void add_call_metrics(result *each, const number_list *samples)
 {
     double peak_memory_bytes = NAN;
@@ -74,8 +81,8 @@ static void add_call_metrics(result *each, const number_list *samples)
     set_figure(each, "setup_seconds", take_median(setups, REPORTED_CONFIDENCE).value);
     set_figure(each, "cv", coefficient_of_variation(samples->items, samples->count));
     set_figure(each, "p50_seconds", percentile(samples->items, samples->count, 0.50));
-    set_figure(each, "p95_seconds", percentile(samples->items, samples->count, 0.95));
-    set_figure(each, "p99_seconds", percentile(samples->items, samples->count, 0.99));
+    set_figure(each, "p95_seconds", tail_of(samples, 0.95));
+    set_figure(each, "p99_seconds", tail_of(samples, 0.99));
 }
 
 static void add_gpu_metrics(const run *whole, result *each)

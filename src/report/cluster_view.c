@@ -114,7 +114,12 @@ static void add_collective(const run *sealed, const result *each, size_t slowest
     page_cell(out, TONE_PLAIN, slowest_of > 1 ? "%s (the slowest of %zu)" : "%s", name, slowest_of);
     free(name);
     add_figure(1e6 * each->seconds, out);
-    add_figure(timed_singly ? 1e6 * property_number(&each->metrics, "p99_seconds") : NAN, out);
+    if (timed_singly) {
+        add_percentile(1e6 * property_number(&each->metrics, "p99_seconds"), 0.99,
+                       property_number(&each->metrics, "samples"), out);
+    } else {
+        page_words(out, "");
+    }
     add_figure(property_number(&each->metrics, "algorithm_bandwidth"), out);
     add_figure(each->figure.value, out);
     add_interval(each->figure.low, each->figure.high, out);

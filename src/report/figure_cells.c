@@ -1,5 +1,6 @@
 #include "report/figure_cells.h"
 
+#include "stats/tails.h"
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -29,6 +30,15 @@ label known_label(double value, const char *format, ...)
 void add_figure(double value, page *out)
 {
     page_words(out, isnan(value) ? "" : figure_label(value).text);
+}
+
+void add_percentile(double value, double share, double samples, page *out)
+{
+    if (samples < samples_for_percentile(share)) {
+        page_words(out, "few samples");
+    } else {
+        add_figure(value, out);
+    }
 }
 
 void add_percentage(double share, page *out)

@@ -12,6 +12,9 @@ __attribute__((format(printf, 4, 5))) void add_known(page *out, double value, to
 void add_figure(double value, page *out);
 void add_percentage(double share, page *out);
 
+/* The percentile at `share` of that many samples, or "few samples" where they are too few. */
+void add_percentile(double value, double share, double samples, page *out);
+
 /* A whole number; 0 where it is unknown. */
 void add_count(double count, page *out);
 

@@ -18,8 +18,9 @@ static void add_summary(const run *sealed, const result *network, page *out)
     page_row(out, columns, COUNT_OF(columns));
     add_case(sealed, network, out);
     add_figure(1000 * property_number(metrics, "p50_seconds"), out);
-    add_figure(1000 * property_number(metrics, "p99_seconds"), out);
-    add_count(property_number(metrics, "samples"), out);
+    const double samples = property_number(metrics, "samples");
+    add_percentile(1000 * property_number(metrics, "p99_seconds"), 0.99, samples, out);
+    add_count(samples, out);
     add_figure(property_number(metrics, "gflops"), out);
     page_words(out, bytes_label(property_number(metrics, memory)).text);
 }

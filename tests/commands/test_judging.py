@@ -45,7 +45,7 @@ def test_a_figure_has_its_interval_and_the_time_of_one_call():
     assert (done.code, done.record["verdict"], result["verdict"]) == (0, None, None)
     assert (result["value"], result["low"], result["high"]) == (5.5, 2, 9)
     assert result["seconds"] == pytest.approx(1 / 5.5)
-    assert (result["metrics"]["cv"], result["metrics"]["p99_seconds"]) == (0.5, 3)
+    assert (result["metrics"]["cv"], result["metrics"]["p50_seconds"]) == (0.5, 2)
     assert result["peak"] is None
 
 

@@ -52,7 +52,8 @@ def test_each_result_has_its_latency_arithmetic_share_and_memory():
     for each, items in zip(done.results, (1, 16), strict=True):
         metrics = each["metrics"]
         assert each["value"] == pytest.approx(items / each["seconds"])
-        assert metrics["p50_seconds"] == metrics["p99_seconds"] == pytest.approx(each["seconds"])
+        assert metrics["p50_seconds"] == pytest.approx(each["seconds"])
+        assert metrics["p99_seconds"] is None
         assert metrics["gflops"] == pytest.approx(metrics["operations"] / each["seconds"] / 1e9)
         assert metrics["operations"] == sum(layer["operations"] for layer in metrics["layers"])
         assert all(layer["seconds"] > 0 for layer in metrics["layers"])

@@ -1,5 +1,6 @@
 #include "commands/study/analysis.h"
 
+#include "stats/tails.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -113,7 +114,8 @@ static study_group summarise_group(const run_set *runs, const factor_runs *facto
         .samples = (double)times.count,
         .runs = (double)runs->count,
         .median_time_us = middle,
-        .p95_time_us = percentile(times.items, times.count, 0.95),
+        .p95_time_us = supported_percentile(percentile(times.items, times.count, 0.95), 0.95,
+                                            (double)times.count),
         .cycle_cv_percent = 100 * cv,
         .median_bus_bandwidth = median_of(gather(runs, size, CYCLE_BUS_BANDWIDTH, ALL_CYCLES)),
         .median_in_place_time_us = median_of(gather(runs, size, CYCLE_IN_PLACE_US, ALL_CYCLES)),

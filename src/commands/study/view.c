@@ -5,6 +5,7 @@
 #include "report/figure_cells.h"
 #include "report/gauge.h"
 #include "report/verdicts.h"
+#include "stats/tails.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -21,6 +22,10 @@ static study_summary summary_of(const run *sealed)
 {
     study_summary summary;
     property_decode(&sealed->sections, STUDY_SECTION, &study_summary_schema, &summary);
+    /* A stored study may hold a percentile of too few cycles. */
+    FOR_EACH_MUTABLE (group, &summary.groups) {
+        group->p95_time_us = supported_percentile(group->p95_time_us, 0.95, group->samples);
+    }
     return summary;
 }
 
@@ -106,7 +111,7 @@ static void add_group(const study_group *group, page *out)
     page_words(out, group->variant);
     page_words(out, size);
     add_figure(group->median_time_us, out);
-    add_figure(group->p95_time_us, out);
+    add_percentile(group->p95_time_us, 0.95, group->samples, out);
     add_known(out, group->cycle_cv_percent,
               group->cycle_cv_percent > 5 ? TONE_DOUBTFUL : TONE_PLAIN, "%.1f%%",
               group->cycle_cv_percent);
