@@ -27,6 +27,24 @@ void tensor_export_begin(tensor_export *self, const char *name, dimensions shape
         self->written_bytes};
 }
 
+void tensor_export_begin_as(tensor_export *self, const char *name, dimensions shape, dtype type)
+{
+    static const char *const storages[] = {[DTYPE_FP32] = "float32",
+                                           [DTYPE_BF16] = "bfloat16",
+                                           [DTYPE_FP16] = "float16",
+                                           [DTYPE_INT8] = "int8"};
+    tensor_export_begin(self, name, shape);
+    self->index.tensors.items[self->index.tensors.count - 1].storage = copy_string(storages[type]);
+}
+
+void tensor_export_put_bytes(tensor_export *self, const void *bytes, size_t count)
+{
+    if (!self->failure && !write_all(self->file, bytes, count)) {
+        self->failure = errno;
+    }
+    self->written_bytes += count;
+}
+
 void tensor_export_put(tensor_export *self, dtype type, const void *elements, size_t count)
 {
     double wide[CHUNK_ELEMENTS];
@@ -38,8 +56,7 @@ void tensor_export_put(tensor_export *self, dtype type, const void *elements, si
             narrow[i] = (float)wide[i];
         }
         const char *bytes = self->storage == DTYPE_FP64 ? (const char *)wide : (const char *)narrow;
-        self->failure = write_all(self->file, bytes, part * dtype_bytes(self->storage)) ? 0 : errno;
-        self->written_bytes += part * dtype_bytes(self->storage);
+        tensor_export_put_bytes(self, bytes, part * dtype_bytes(self->storage));
     }
 }
 

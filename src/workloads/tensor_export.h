@@ -11,7 +11,8 @@
 typedef struct {
     const char *name;
     index_list shape;
-    size_t offset; /* in bytes */
+    size_t offset;       /* in bytes */
+    const char *storage; /* NULL where it is that of the index */
 } exported_tensor;
 
 /* A network's layer, as docs/versus.md describes it. */
@@ -25,11 +26,12 @@ typedef struct {
     bool accumulates;
 } exported_layer;
 
-/* What the file holds. Its keys are "storage", "tensors" and "layers" of the contender protocol. */
+/* What the file holds. Its members are keys of the contender protocol. */
 typedef struct {
     const char *storage; /* "float32" or "float64" */
     LIST(exported_tensor) tensors;
     LIST(exported_layer) layers;
+    properties config; /* a decoder's shape, as in a config.json */
 } tensor_index;
 
 extern const schema exported_tensor_schema, exported_layer_schema, tensor_index_schema;
@@ -48,6 +50,10 @@ tensor_export tensor_export_open(int file, dtype type);
 /* Starts a tensor. The elements that are put next belong to it. */
 void tensor_export_begin(tensor_export *self, const char *name, dimensions shape);
 void tensor_export_put(tensor_export *self, dtype type, const void *elements, size_t count);
+
+/* The same for a tensor that keeps its type, which is fp32, bf16, fp16 or int8. */
+void tensor_export_begin_as(tensor_export *self, const char *name, dimensions shape, dtype type);
+void tensor_export_put_bytes(tensor_export *self, const void *bytes, size_t count);
 
 /* Writes a matrix row by row. In memory it is row-major, or with `by_columns` column-major. */
 void tensor_export_matrix(tensor_export *self, const char *name, size_t rows, size_t columns,

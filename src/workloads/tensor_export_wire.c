@@ -3,7 +3,8 @@
 
 SCHEMA(exported_tensor, FIELD(exported_tensor, name, NULL, 0),
        FIELD(exported_tensor, shape, "shape", FIELD_ALWAYS),
-       FIELD(exported_tensor, offset, "offset", FIELD_ALWAYS));
+       FIELD(exported_tensor, offset, "offset", FIELD_ALWAYS),
+       FIELD(exported_tensor, storage, "storage", 0));
 
 SCHEMA(exported_layer, FIELD(exported_layer, name, "name", FIELD_ALWAYS),
        FIELD(exported_layer, kind, "kind", FIELD_ALWAYS),
@@ -22,4 +23,5 @@ SCHEMA(exported_layer, FIELD(exported_layer, name, "name", FIELD_ALWAYS),
 
 SCHEMA(tensor_index, FIELD(tensor_index, storage, "storage", 0),
        LIST_FIELD(tensor_index, tensors, "tensors", FIELD_ALWAYS | FIELD_KEYED, exported_tensor),
-       LIST_FIELD(tensor_index, layers, "layers", FIELD_ALWAYS, exported_layer));
+       LIST_FIELD(tensor_index, layers, "layers", FIELD_ALWAYS, exported_layer),
+       FIELD(tensor_index, config, "config", 0));
