@@ -37,6 +37,7 @@ static void add_block(decoder *self, size_t block)
         decoder_layer *added = &self->layers[self->count++];
         *added = layers[i];
         added->block = block;
+        added->last_token_only = block + 1 == shape->blocks && added->kind != DECODER_QKV;
         snprintf(added->name, sizeof added->name, "layers.%zu.%s", block, names[i]);
     }
 }
@@ -58,7 +59,8 @@ decoder decoder_of(const decoder_shape *shape)
                         .to = SLOT_LOGITS,
                         .norm = {TENSOR_FINAL_NORM, 0, 1, shape->hidden},
                         .matrices = {{output, 0, shape->vocabulary, shape->hidden}},
-                        .matrix_count = 1};
+                        .matrix_count = 1,
+                        .last_token_only = true};
     return made;
 }
 
@@ -113,22 +115,17 @@ void decoder_rotations(const decoder_shape *shape, size_t first, size_t count, f
 double decoder_layer_operations(const decoder_shape *shape, const decoder_layer *of,
                                 const decoder_step *step)
 {
-    const double rows = (double)step->sequences * (double)step->tokens;
+    const double tokens = of->last_token_only ? step->gives_logits : (double)step->tokens;
+    const double rows = (double)step->sequences * tokens;
+    if (of->kind == DECODER_ATTENTION) {
+        const double mean_positions = (double)(step->position + step->tokens) - (tokens - 1) / 2;
+        return 4 * rows * mean_positions * (double)decoder_slot_width(shape, SLOT_QUERIES);
+    }
     double weights = 0;
-    for (size_t i = 0; i < of->matrix_count; i++) {
+    for (size_t i = 0; of->kind != DECODER_EMBEDDING && i < of->matrix_count; i++) {
         weights += (double)of->matrices[i].rows * (double)of->matrices[i].columns;
     }
-    switch (of->kind) {
-    case DECODER_EMBEDDING:
-        return 0;
-    case DECODER_ATTENTION:
-        return 4 * rows * ((double)step->position + ((double)step->tokens + 1) / 2) *
-               (double)decoder_slot_width(shape, SLOT_QUERIES);
-    case DECODER_LOGITS:
-        return step->gives_logits ? 2 * (double)step->sequences * weights : 0;
-    default:
-        return 2 * rows * weights;
-    }
+    return 2 * rows * weights;
 }
 
 double decoder_matrix_bytes(dtype type, double count)

@@ -92,6 +92,9 @@ typedef struct {
     decoder_tensor norm; /* TENSOR_NONE where it has none */
     decoder_tensor matrices[MOST_MATRICES];
     size_t matrix_count;
+    /* Nothing but the logits depends on it. So an engine need only compute each sequence's last
+     * token, in a step that gives logits; other rows of `to` may then hold anything. */
+    bool last_token_only;
 } decoder_layer;
 
 /* The embedding; for each block QKV, attention, projection, SwiGLU and projection; the logits. */
