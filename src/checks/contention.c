@@ -37,7 +37,8 @@ static const cause causes[] = {
 /* The share of the time that was lost, or 0 where it is within the limit or unknown. */
 static double lost_share(const result *each, const cause *by)
 {
-    double share = result_measured(each) ? median_signal(each, by->signal) : NAN;
+    const bool is_timed = result_measured(each) && !each->traits.tests_answers;
+    double share = is_timed ? median_signal(each, by->signal) : NAN;
     /* A throttled thread also waits on the run queue, with no other process to blame. */
     if (by->signal == CPU_RUN_QUEUE_WAIT) {
         share -= 2 * fmax(0, median_signal(each, CPU_THROTTLED));

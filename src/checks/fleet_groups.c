@@ -45,7 +45,7 @@ bool is_among_own_gpus(const result *each)
 /* Skips latencies (too noisy), links between hosts (checked separately), and a slow BLAS. */
 static bool is_comparable(const result *each)
 {
-    return each->status == STATUS_OK && !isnan(each->figure.value) &&
+    return each->status == STATUS_OK && !isnan(each->figure.value) && !each->traits.tests_answers &&
            each->better != LOWER_IS_BETTER && !result_is_link(each) &&
            (!property_has(&each->params, "ranks") || is_among_own_gpus(each)) &&
            !has_metric(each, METRIC_UNIT_UNUSED) &&

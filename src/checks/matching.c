@@ -81,7 +81,7 @@ static grouped_results group_results(const run_list *runs, bool by_host, bool by
     FOR_EACH (whole, runs) {
         host_cache hosts = open_hosts(whole);
         FOR_EACH (each, &whole->results) {
-            if (each->status == STATUS_SKIPPED) {
+            if (each->status == STATUS_SKIPPED || each->traits.tests_answers) {
                 continue;
             }
             char *key = key_of(each, by_host, by_device);

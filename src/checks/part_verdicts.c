@@ -169,6 +169,17 @@ static bool passes_by_facts(const part_ledger *ledger, const ledger_entry *entry
            !(ledger->whole->judges_speed && (can_be_measured || entry->kind == PART_HOST));
 }
 
+/* A host's memory often has no floor. It then passes a check on its answers in a test of memory. */
+static bool passes_memory_test(const part_ledger *ledger, const ledger_entry *entry)
+{
+    bool passed = false;
+    FOR_EACH (index, &entry->results) {
+        const result *each = &ledger->whole->results.items[*index];
+        passed = passed || (each->traits.tests_memory && each->verified);
+    }
+    return passed && entry->kind == PART_MEMORY && ledger->whole->judges_speed;
+}
+
 /* Returns whether the part has a verdict that does not rest on its facts alone. */
 static bool judge_part(part_ledger *ledger, ledger_entry *entry, part_verdict_list *parts)
 {
@@ -188,7 +199,8 @@ static bool judge_part(part_ledger *ledger, ledger_entry *entry, part_verdict_li
         known.lacking |= ASPECT_HEALTH;
     }
     const bool has_verdict = reached != VERDICT_NONE;
-    if (!has_verdict && passes_by_facts(ledger, entry, known.judged)) {
+    if (!has_verdict &&
+        (passes_by_facts(ledger, entry, known.judged) || passes_memory_test(ledger, entry))) {
         reached = VERDICT_PASS;
     }
     if (reached != VERDICT_NONE) {

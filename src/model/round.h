@@ -62,6 +62,9 @@ typedef struct {
     LIST(soak_interval) slowest; /* in a soak's long round, by time */
     double busy_share;           /* of a GPU in a soak: the time for which it had work */
     double other_traffic;        /* GB/s through a port's adapter just before the round */
+    /* By how much the host's ECC counters rose in a test of its memory; NAN where it has none. */
+    double corrected_errors, uncorrected_errors;
+    const char *worst_module; /* the label of the one whose count rose most, or NULL */
 } measurement;
 
 typedef struct {

@@ -95,6 +95,7 @@ static bool read_number(const axis *which, const char *text, const cpu_machine *
 {
     switch (which->kind) {
     case AXIS_BYTES:
+    case AXIS_PORTION:
         return parse_bytes(text, number, problem);
     case AXIS_THREADS:
         return read_threads(text, machine, number, problem);
@@ -174,6 +175,15 @@ static bool read_real(const axis *which, const char *text, scalar_list *values, 
             FAIL(problem, ERROR_INPUT, "the most is %" PRId64 "; for a share, write 0.1 or 10%%",
                  which->most)) &&
            append(values, scalar_real(number));
+}
+
+static bool read_percentage(const char *text, scalar_list *values, error *problem)
+{
+    double share = 0;
+    return parse_share(text, &share, problem) &&
+           ((share > 0 && share <= 1) ||
+            FAIL(problem, ERROR_INPUT, "a share of the free memory is over 0%% and up to 100%%")) &&
+           append_new_text(values, format_string("%g%%", 100 * share));
 }
 
 static bool read_switch(const char *text, scalar_list *values, error *problem)
@@ -279,6 +289,9 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
     if (which->kind == AXIS_ADAPTER) {
         return read_adapter(text, values, problem);
     }
+    if (which->kind == AXIS_PORTION && strchr(text, '%')) {
+        return read_percentage(text, values, problem);
+    }
     if (which->kind == AXIS_NUMA) {
         return read_numa(text, machine, values, problem);
     }
@@ -314,14 +327,14 @@ bool axis_read(const axis *which, const char *text, const cpu_machine *machine, 
 char *axis_values_help(const axis *which)
 {
     static const char *const by_kind[] = {
-        [AXIS_BYTES] = "bytes",        [AXIS_SHAPE] = "N, MxNxK, best",
-        [AXIS_PROGRAM] = "a path",     [AXIS_FILE] = "a path",
-        [AXIS_BLOCK] = "BxIxHxO",      [AXIS_TENSOR] = "N, AxB, ...",
-        [AXIS_REAL] = "a number",      [AXIS_SWITCH] = "on, off",
-        [AXIS_RATE] = "a rate",        [AXIS_LATENCY] = "a time",
-        [AXIS_LIBRARY] = "a path",     [AXIS_THREADS] = "a count, all, performance, logical",
-        [AXIS_FOLDER] = "a folder",    [AXIS_NUMA] = "a number, each",
-        [AXIS_ADAPTER] = "a name, all"};
+        [AXIS_BYTES] = "bytes",         [AXIS_SHAPE] = "N, MxNxK, best",
+        [AXIS_PROGRAM] = "a path",      [AXIS_FILE] = "a path",
+        [AXIS_BLOCK] = "BxIxHxO",       [AXIS_TENSOR] = "N, AxB, ...",
+        [AXIS_REAL] = "a number",       [AXIS_SWITCH] = "on, off",
+        [AXIS_RATE] = "a rate",         [AXIS_LATENCY] = "a time",
+        [AXIS_LIBRARY] = "a path",      [AXIS_THREADS] = "a count, all, performance, logical",
+        [AXIS_FOLDER] = "a folder",     [AXIS_NUMA] = "a number, each",
+        [AXIS_ADAPTER] = "a name, all", [AXIS_PORTION] = "bytes, a share such as 80%"};
     if (which->kind == AXIS_COUNT) {
         return format_string("1 to %" PRId64, which->most);
     }

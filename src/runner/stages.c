@@ -132,6 +132,11 @@ stop_reason reason_to_stop(const result *each, const stop_rule *rule, double nex
     if (rounds >= rule->rounds || (double)rounds >= each->description->most_rounds) {
         return STOP_ROUNDS;
     }
+    /* A test of answers needs no interval, and one round of it may take minutes. */
+    if (each->traits.tests_answers && rounds > 0) {
+        const bool goes_on = !rule->until_precise && next_end_seconds <= rule->end_seconds;
+        return goes_on ? STOP_NONE : rule->until_precise ? STOP_ROUNDS : STOP_BUDGET;
+    }
     const estimate found = result_estimate(each, REPORTED_CONFIDENCE);
     if (rule->until_precise && (found.high - found.low) / 2 < precise_share * found.value) {
         return STOP_PRECISION;

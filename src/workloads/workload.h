@@ -33,6 +33,7 @@ typedef enum {
     AXIS_THREADS, /* a count, "all" or "performance", stored as the count */
     AXIS_NUMA,    /* a NUMA node's number, or "each" */
     AXIS_ADAPTER, /* an RDMA adapter's or port's name, or "all" */
+    AXIS_PORTION, /* bytes, or a share of what is free, stored as text such as "80%" */
 } axis_kind;
 
 enum { MOST_AXES = 15 };

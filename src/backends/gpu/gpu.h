@@ -58,6 +58,9 @@ typedef struct {
     /* NULL where no other device can reach the GPU's memory. Returns a dma-buf descriptor for a
      * buffer of whole pages, which the caller closes; or -1, which is no failure of the GPU. */
     int (*export_buffer)(gpu_device *self, gpu_buffer buffer, size_t size_bytes);
+
+    /* NULL where the back end cannot tell how much can still be allocated. */
+    double (*free_bytes)(gpu_device *self);
 } gpu_ops;
 
 enum { GPU_BLOCK_THREADS = 256, GPU_MOST_ARGUMENTS = 12, GPU_MOST_KERNELS = 32, GPU_MARKERS = 99 };
