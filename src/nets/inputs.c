@@ -46,16 +46,16 @@ static dimensions outer_shape(const layer *first)
     return (dimensions){2, {shape_rows(shape), shape.channels}};
 }
 
-static bool check_values(const layer *first, const float *values, error *problem)
+static bool check_values(const float *values, size_t count, size_t vocabulary, error *problem)
 {
-    for (size_t i = 0; i < shape_elements(first->in); i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!isfinite(values[i])) {
             return FAIL(problem, ERROR_INPUT, "element %zu is not a finite number", i);
         }
-        if (first->kind == LAYER_EMBEDDING && (values[i] < 0 || values[i] >= VOCABULARY)) {
+        if (vocabulary > 0 && (values[i] < 0 || values[i] >= (float)vocabulary)) {
             return FAIL(problem, ERROR_INPUT,
-                        "token %zu is %.0f, and the vocabulary goes from 0 to %d", i, values[i],
-                        VOCABULARY - 1);
+                        "token %zu is %.0f, and the vocabulary goes from 0 to %zu", i, values[i],
+                        vocabulary - 1);
         }
     }
     return true;
@@ -74,48 +74,75 @@ static void put_channels_last(tensor_shape shape, float **values)
     *values = moved;
 }
 
-static bool read_input(const network *of, const tensor_file *file, const stored_tensor *tensor,
-                       float **values, error *problem)
+typedef struct {
+    const char *network;
+    dimensions shape;
+    size_t vocabulary; /* 0 unless it takes tokens */
+} wanted_input;
+
+static bool read_input(const wanted_input *of, const tensor_file *file, const stored_tensor *tensor,
+                       float *values, error *problem)
 {
-    const layer *first = of->layers;
-    const bool tokens = first->kind == LAYER_EMBEDDING;
-    const dimensions shape = outer_shape(first);
+    const bool tokens = of->vocabulary > 0;
     char *has = dimensions_text(&tensor->shape);
-    char *wanted = dimensions_text(&shape);
+    char *wanted = dimensions_text(&of->shape);
     const bool ok =
         (strcmp(has, wanted) == 0 ||
          FAIL(problem, ERROR_INPUT, "it has the shape %s, and this case takes %s", has, wanted)) &&
         ((tokens ? tensor_is_integer(tensor) : tensor_is_floating(tensor)) ||
-         FAIL(problem, ERROR_INPUT, "it is in %s, and %s takes %s", tensor->type, of->name,
+         FAIL(problem, ERROR_INPUT, "it is in %s, and %s takes %s", tensor->type, of->network,
               tokens ? "token numbers, in int32 or int64" : "floating-point numbers")) &&
-        tensor_read(file, tensor, 0, tensor->elements, *values, problem) &&
-        check_values(first, *values, problem);
-    if (ok && shape.count == 4) {
-        put_channels_last(first->in, values);
-    }
+        tensor_read(file, tensor, 0, tensor->elements, values, problem) &&
+        check_values(values, tensor->elements, of->vocabulary, problem);
     free(wanted);
     free(has);
     return ok;
 }
 
-bool make_input(const network *of, const char *path, uint64_t seed, float **values, error *problem)
+static bool read_or_draw(const wanted_input *of, const char *path, uint64_t seed, float **values,
+                         error *problem)
 {
-    const size_t count = shape_elements(of->layers[0].in);
+    const size_t count = dimensions_product(&of->shape);
     *values = allocate(count, sizeof **values);
     if (!path) {
         random_source source = random_stream(seed, 1);
         for (size_t i = 0; i < count; i++) {
-            (*values)[i] = of->layers[0].kind == LAYER_EMBEDDING
-                               ? (float)(random_next(&source) % VOCABULARY)
-                               : (float)random_normal(&source);
+            (*values)[i] = of->vocabulary > 0 ? (float)(random_next(&source) % of->vocabulary)
+                                              : (float)random_normal(&source);
         }
         return true;
     }
     tensor_file file;
     const stored_tensor *tensor = NULL;
-    const bool ok =
-        open_input(path, &file, &tensor, problem) && read_input(of, &file, tensor, values, problem);
+    const bool ok = open_input(path, &file, &tensor, problem) &&
+                    read_input(of, &file, tensor, *values, problem);
     tensor_file_close(&file);
+    return ok;
+}
+
+bool make_input(const network *of, const char *path, uint64_t seed, float **values, error *problem)
+{
+    const layer *first = of->layers;
+    const wanted_input wanted = {of->name, outer_shape(first),
+                                 first->kind == LAYER_EMBEDDING ? VOCABULARY : 0};
+    const bool ok = read_or_draw(&wanted, path, seed, values, problem);
+    if (ok && path && wanted.shape.count == 4) {
+        put_channels_last(first->in, values);
+    }
+    return ok;
+}
+
+bool make_tokens(size_t batch, size_t length, size_t vocabulary, const char *path, uint64_t seed,
+                 uint32_t **tokens, error *problem)
+{
+    const wanted_input wanted = {"a decoder", {2, {batch, length}}, vocabulary};
+    float *values = NULL;
+    const bool ok = read_or_draw(&wanted, path, seed, &values, problem);
+    *tokens = allocate(batch * length, sizeof **tokens);
+    for (size_t i = 0; ok && i < batch * length; i++) {
+        (*tokens)[i] = (uint32_t)values[i];
+    }
+    free(values);
     return ok;
 }
 
