@@ -1,0 +1,27 @@
+/* What lies behind a folder: the kind of file system, and whether it is really memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    const char *name;
+    uint32_t magic; /* as statfs() gives it */
+    bool is_shared; /* other hosts may mount it too */
+    bool is_memory;
+    bool is_layered;    /* it keeps its files in another file system, which it does not name */
+    bool has_own_cache; /* which neither mincore() nor /proc/self/io shows */
+} file_system_type;
+
+/* For a number that is unknown it is "other", and shared unless it has a block device. */
+file_system_type file_system_of(uint32_t magic, dev_t device);
+
+typedef enum {
+    MEDIUM_DISK,        /* or unknown */
+    MEDIUM_CACHED_FILE, /* a loop device that reads its file through the page cache */
+    MEDIUM_MEMORY,
+} medium_kind;
+
+/* Follows partitions, LVM and RAID down. `sysfs` is "/sys". */
+medium_kind medium_of(const char *sysfs, dev_t device);

@@ -1,0 +1,235 @@
+#include "backends/storage/storage_test.h"
+
+#include "backends/storage/cache.h"
+#include "backends/storage/pattern.h"
+#include "backends/storage/room.h"
+#include "backends/storage/small_files.h"
+#include "util/clock.h"
+
+#include <math.h>
+#include <time.h>
+#include <unistd.h>
+
+static const double pass_seconds = 0.5;
+
+/* The bounds of a size that is left to us. */
+static const uint64_t smallest_room_bytes = 16 << 20;
+static const uint64_t least_pass_bytes = 64 << 20;
+static const uint64_t most_pass_bytes = UINT64_C(2) << 30;
+/* The page cache takes writes at any speed, so the time does not bound those. */
+static const uint64_t most_buffered_bytes = 512 << 20;
+
+enum {
+    LEAST_PASS_BLOCKS = 256,
+    /* A parallel file system may keep a file on one server. */
+    SHARED_FILE_COUNT = 16,
+    /* How the files of a read are written. */
+    FILL_BLOCK_BYTES = 1 << 20,
+    FILL_BUFFER_BYTES = 32 << 20,
+};
+
+static uint64_t count_blocks(uint64_t size_bytes, uint64_t block_bytes)
+{
+    return (size_bytes + block_bytes - 1) / block_bytes;
+}
+
+static uint64_t lesser(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static size_t stripe_bytes_of(const storage_settings *settings)
+{
+    return count_blocks(FILL_BLOCK_BYTES, settings->block_bytes) * settings->block_bytes;
+}
+
+static size_t fill_depth_of(const storage_settings *settings)
+{
+    return count_blocks(FILL_BUFFER_BYTES, stripe_bytes_of(settings));
+}
+
+double storage_buffer_bytes(const storage_settings *settings)
+{
+    return fmax((double)settings->depth * (double)settings->block_bytes,
+                (double)(fill_depth_of(settings) * stripe_bytes_of(settings)));
+}
+
+static work_counter all_blocks(uint64_t size_bytes, size_t block_bytes)
+{
+    return (work_counter){.count = count_blocks(size_bytes, block_bytes), .end_seconds = INFINITY};
+}
+
+static work_counter blocks_in_time(uint64_t size_bytes, size_t block_bytes)
+{
+    return (work_counter){count_blocks(size_bytes, block_bytes),
+                          lesser(LEAST_PASS_BLOCKS, count_blocks(least_pass_bytes, block_bytes)),
+                          clock_seconds() + pass_seconds};
+}
+
+static work_counter blocks_to_write(const storage_test *self, size_t block_bytes)
+{
+    return (self->settings.size_bytes ? all_blocks : blocks_in_time)(self->room_bytes, block_bytes);
+}
+
+static bool create_files(storage_test *self)
+{
+    return file_set_create(&self->files, self->file_count, self->room_bytes,
+                           random_next(&self->stamps), &self->fault);
+}
+
+static bool write_files(storage_test *self, queue_set *queues)
+{
+    block_pass pass = {&self->files, blocks_to_write(self, queues->block_bytes), .writes = true};
+    if (!queue_set_run(queues, move_blocks, &pass, &self->fault)) {
+        return false;
+    }
+    self->size_bytes = lesser(self->room_bytes, work_claimed(&pass.blocks) * queues->block_bytes);
+    self->files.size_bytes = self->size_bytes;
+    const double began_seconds = clock_seconds();
+    const bool ok = file_set_sync(&self->files, &self->fault);
+    self->fsync_seconds = clock_seconds() - began_seconds;
+    return ok;
+}
+
+static void evict_files(storage_test *self)
+{
+    const double stayed_bytes = (double)file_set_evict(&self->files);
+    self->stayed_cached = self->stayed_cached || stayed_bytes > 0.05 * (double)self->size_bytes;
+}
+
+static bool read_files(storage_test *self)
+{
+    block_pass pass = {&self->files, all_blocks(self->size_bytes, self->queues.block_bytes)};
+    self->read_bytes += (double)self->size_bytes;
+    return queue_set_run(&self->queues, move_blocks, &pass, &self->fault);
+}
+
+/* No block is read twice, so that no cache gains from an earlier read. */
+static bool read_at_random(storage_test *self, double *reads)
+{
+    const size_t block_bytes = self->queues.block_bytes;
+    block_pass pass = {&self->files, blocks_in_time(self->size_bytes, block_bytes),
+                       .shuffle = random_next(&self->stamps) | 1};
+    const bool ok = queue_set_run(&self->queues, move_blocks, &pass, &self->fault);
+    *reads = (double)work_claimed(&pass.blocks);
+    self->read_bytes += fmin(*reads * (double)block_bytes, (double)self->size_bytes);
+    return ok;
+}
+
+static bool cycle_files(storage_test *self, double *files)
+{
+    const size_t block_bytes = self->queues.block_bytes;
+    small_file_pass pass = {&self->folder, blocks_to_write(self, block_bytes),
+                            random_next(&self->stamps)};
+    const bool ok = queue_set_run(&self->queues, cycle_small_files, &pass, &self->fault);
+    *files = (double)work_claimed(&pass.files);
+    self->size_bytes = work_claimed(&pass.files) * block_bytes;
+    self->read_bytes += (double)self->size_bytes;
+    return ok;
+}
+
+static bool reserve_room(storage_test *self)
+{
+    const storage_settings *settings = &self->settings;
+    const bool is_shared = self->folder.type.is_shared;
+    const uint64_t given_bytes = count_blocks(settings->size_bytes, SECTOR_BYTES) * SECTOR_BYTES;
+    room_request wanted = {given_bytes, given_bytes,
+                           .sharers = is_shared && settings->ranks ? settings->ranks : 1};
+    if (settings->op == STORAGE_SMALL_FILES) {
+        /* Only the files in flight exist. */
+        uint64_t granted_bytes = 0;
+        wanted.least_bytes = wanted.most_bytes = settings->depth * settings->block_bytes;
+        wanted.files = self->file_count = settings->depth;
+        self->room_bytes = given_bytes ? given_bytes : most_pass_bytes;
+        return find_room(&self->folder, wanted, &granted_bytes, &self->fault);
+    }
+    if (given_bytes == 0) {
+        wanted.least_bytes = smallest_room_bytes;
+        wanted.most_bytes = self->folder.is_direct ? most_pass_bytes : most_buffered_bytes;
+    }
+    const size_t usual_files = is_shared ? SHARED_FILE_COUNT : 1;
+    wanted.files = self->file_count = settings->files ? settings->files : usual_files;
+    return find_room(&self->folder, wanted, &self->room_bytes, &self->fault);
+}
+
+/* Without O_DIRECT, libaio does a request's work before it returns, so threads serve better. */
+static bool open_queues(storage_test *self, device *on, size_t block_bytes, size_t depth)
+{
+    const bool blocks = self->settings.op == STORAGE_SMALL_FILES || !self->folder.is_direct;
+    const io_engine *usual = blocks ? &sync_engine : NULL;
+    return queue_set_open(&self->queues, on, self->settings.engine ? self->settings.engine : usual,
+                          block_bytes, depth, &self->fault);
+}
+
+static bool prepare_reads(storage_test *self, device *on)
+{
+    const storage_settings *settings = &self->settings;
+    const bool ok = open_queues(self, on, stripe_bytes_of(settings), fill_depth_of(settings)) &&
+                    create_files(self) && write_files(self, &self->queues);
+    queue_set_close(&self->queues);
+    if (settings->op == STORAGE_RANDOM_READ) {
+        file_set_expect_random_reads(&self->files);
+    }
+    evict_files(self);
+    return ok;
+}
+
+/* The seed alone would repeat data, and a lost write could then read back as right. */
+static random_source unique_stamps(uint64_t seed)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t moment = (uint64_t)now.tv_sec << 30 | (uint64_t)now.tv_nsec;
+    return random_stream(random_stream(seed, moment).state, (uint64_t)getpid());
+}
+
+bool storage_test_open(storage_test *self, device *on, const storage_settings *settings)
+{
+    const storage_op op = settings->op;
+    self->settings = *settings;
+    self->stamps = unique_stamps(settings->seed);
+    self->files = (file_set){&self->folder, stripe_bytes_of(settings)};
+    const bool ok = storage_folder_open(settings->path, &self->folder, &self->fault) &&
+                    reserve_room(self) &&
+                    (op == STORAGE_SMALL_FILES ||
+                     (op == STORAGE_WRITE ? create_files(self) : prepare_reads(self, on))) &&
+                    open_queues(self, on, settings->block_bytes, settings->depth);
+    self->device_bytes_before = device_read_bytes();
+    return ok;
+}
+
+void storage_test_close(storage_test *self)
+{
+    queue_set_close(&self->queues);
+    file_set_close(&self->files);
+    storage_folder_close(&self->folder);
+    properties_free(&self->fault.figures);
+}
+
+bool storage_test_pass(storage_test *self, double *done)
+{
+    const storage_op op = self->settings.op;
+    if (op == STORAGE_RANDOM_READ || op == STORAGE_SMALL_FILES) {
+        return op == STORAGE_RANDOM_READ ? read_at_random(self, done) : cycle_files(self, done);
+    }
+    const bool ok = op == STORAGE_WRITE ? write_files(self, &self->queues) : read_files(self);
+    *done = (double)self->size_bytes;
+    return ok;
+}
+
+bool storage_test_finish_pass(storage_test *self)
+{
+    evict_files(self);
+    return self->settings.op != STORAGE_WRITE || (read_files(self) && create_files(self));
+}
+
+const char *storage_test_page_cache(const storage_test *self)
+{
+    const storage_folder *folder = &self->folder;
+    if (self->stayed_cached || folder->is_cached) {
+        return "used";
+    }
+    const double device_bytes = device_read_bytes() - self->device_bytes_before;
+    return !folder->type.has_own_cache && device_bytes >= 0.95 * self->read_bytes ? "bypassed"
+                                                                                  : "unproven";
+}
