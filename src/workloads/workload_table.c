@@ -7,6 +7,7 @@ extern const workload memory_workload;
 extern const workload sha256_workload;
 extern const workload transfer_workload;
 extern const workload rdma_workload;
+extern const workload storage_workload;
 extern const workload launch_workload;
 extern const workload mlp_workload;
 extern const workload resnet50_workload;
@@ -25,6 +26,7 @@ const workload *const workloads[] = {
     &sha256_workload,
     &transfer_workload,
     &rdma_workload,
+    &storage_workload,
     &launch_workload,
     &mlp_workload,
     &resnet50_workload,
