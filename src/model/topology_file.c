@@ -118,12 +118,12 @@ static bool read_line(topology_reader *reader, char *text, error *problem)
 }
 
 /* Drops the comments, and joins each line that ends in a backslash to the next. */
-static char *take_line(char **rest, const char *enders, size_t *number)
+static char *take_line(char **rest, size_t *number)
 {
     text_stream joined;
     FILE *stream = text_stream_open(&joined);
     for (bool goes_on = true; goes_on && *rest; ++*number) {
-        char *piece = strsep(rest, enders);
+        char *piece = strsep(rest, "\n");
         piece[strcspn(piece, "#")] = '\0';
         const bool is_indented = *piece == ' ' || *piece == '\t';
         piece = text_trim(piece);
@@ -147,15 +147,11 @@ bool topology_read(const char *path, switch_list *switches, error *problem)
 {
     topology_reader reader = {switches};
     char *text = NULL;
-    bool ok = file_read_text(path, &text, problem);
-    if (ok) {
-        text_plain_spaces(text);
-    }
-    const char *enders = ok && strchr(text, '\n') ? "\n" : "\r";
+    bool ok = file_read_lines(path, &text, problem);
     size_t number = 1;
     for (char *rest = text; ok && rest;) {
         const size_t first = number;
-        char *line = take_line(&rest, enders, &number);
+        char *line = take_line(&rest, &number);
         ok = read_line(&reader, line, problem) || FAIL_WITHIN(problem, "%s: line %zu", path, first);
         free(line);
     }

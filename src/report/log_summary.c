@@ -14,12 +14,15 @@ enum {
 
 bool has_many_logged_results(const run *sealed)
 {
+    if (sealed->manifest.sources.count == 0 || sealed->comparison) {
+        return false;
+    }
+    const bool on_one_host = !has_several_hosts(sealed);
     size_t cells = 0;
     FOR_EACH (each, &sealed->results) {
-        cells += !has_several_hosts(sealed) && property_has(&each->params, "from");
+        cells += on_one_host && property_has(&each->params, "from");
     }
-    return sealed->manifest.sources.count > 0 && !sealed->comparison &&
-           (sealed->results.count - cells > MOST_ROWS || cells > MOST_CELLS);
+    return sealed->results.count - cells > MOST_ROWS || cells > MOST_CELLS;
 }
 
 char *logged_case_words(const result *imported, const char *axis)

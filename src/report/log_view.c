@@ -150,9 +150,9 @@ void add_log_summary(const run *sealed, page *out)
     FOR_EACH (each, &cases) {
         with_spread = with_spread || each->members.count > 1;
     }
-    const size_t share = (with_spread ? MOST_ROWS_OF_MANY : MOST_SUMMARY_ROWS) / sweeps.count;
-    const size_t most_sizes = share > LEAST_SIZES ? share : LEAST_SIZES;
     FOR_EACH (sweep, &sweeps) {
+        const size_t share = (with_spread ? MOST_ROWS_OF_MANY : MOST_SUMMARY_ROWS) / sweeps.count;
+        const size_t most_sizes = share > LEAST_SIZES ? share : LEAST_SIZES;
         /* Evenly spaced sizes, with the last. Small messages have no bandwidth to compare. */
         const size_t *first = sweep->members.items;
         size_t sizes = sweep->members.count;

@@ -67,9 +67,10 @@ static void run_group(runner *self, const index_list *cases, double seconds)
     const planned_case *first = &self->execution.plan->cases[cases->items[0]];
     /* GPUs work at the same time, and the CPU's cases one after another. */
     const double turns = first->site.gpu ? 1 : (double)cases->count;
-    const stop_rule until = {.rounds = settings->until_precise ? SIZE_MAX : settings->rounds,
-                             .end_seconds = elapsed_seconds(&self->execution) + seconds,
-                             .assured_rounds = LEAST_ROUNDS_FOR_INTERVAL};
+    const stop_rule until = {
+        .rounds = settings->until_precise ? SIZE_MAX : settings->rounds,
+        .end_seconds = elapsed_seconds(&self->execution) + seconds,
+        .assured_rounds = first->workload->traits.tests_answers ? 1 : LEAST_ROUNDS_FOR_INTERVAL};
     run_stage(self, &(stage){*cases, until},
               fmin(longest_round_seconds, seconds / (turns * 2 * LEAST_ROUNDS_FOR_INTERVAL)));
 }

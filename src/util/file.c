@@ -3,6 +3,7 @@
 #include "util/alloc.h"
 #include "util/encoding.h"
 #include "util/paths.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -134,6 +135,20 @@ static bool read_text(const char *path, const char *mark, tail_kind allowed, cha
 bool file_read_text(const char *path, char **text, error *problem)
 {
     return read_text(path, NULL, TAIL_NONE, text, problem);
+}
+
+bool file_read_lines(const char *path, char **text, error *problem)
+{
+    if (!file_read_text(path, text, problem)) {
+        return false;
+    }
+    text_plain_spaces(*text);
+    if (!strchr(*text, '\n')) {
+        for (char *end = strchr(*text, '\r'); end; end = strchr(end, '\r')) {
+            *end = '\n';
+        }
+    }
+    return true;
 }
 
 bool file_read_log(const char *path, char **text, error *problem)

@@ -18,7 +18,11 @@ int open_to_read(const char *path);
  * UTF-16 with such a mark, or in a code page such as Windows-1252. The caller frees `*text`. */
 bool file_read_text(const char *path, char **text, error *problem);
 
-/* The same for a log that a power cut may have left with NULs at its end. */
+/* The same for a list that was typed or pasted: each line ends in a line feed, perhaps after a
+ * carriage return, and its spaces are plain ones. */
+bool file_read_lines(const char *path, char **text, error *problem);
+
+/* As file_read_text(), for a log that a power cut may have left with NULs at its end. */
 bool file_read_log(const char *path, char **text, error *problem);
 
 /* The same for a file that truepeak writes. It may be over LARGEST_FILE_BYTES if `mark`, such as

@@ -132,14 +132,10 @@ static bool read_line(char *line, host_list *hosts, error *problem)
 static bool read_file(const char *path, host_list *hosts, error *problem)
 {
     char *text = NULL;
-    bool ok = file_read_text(path, &text, problem);
-    if (ok) {
-        text_plain_spaces(text);
-    }
-    const char *enders = ok && strchr(text, '\n') ? "\n" : "\r";
+    bool ok = file_read_lines(path, &text, problem);
     size_t number = 1;
     for (char *rest = text; ok && rest; number++) {
-        ok = read_line(text_trim(strsep(&rest, enders)), hosts, problem) ||
+        ok = read_line(text_trim(strsep(&rest, "\n")), hosts, problem) ||
              FAIL_WITHIN(problem, "%s: line %zu", path, number);
     }
     free(text);
