@@ -2,54 +2,10 @@
  * vector, and TILE_VECTORS, the most vectors for which TILE_ROWS rows fit in registers. */
 #pragma once
 
+#include "kernels/float_vectors.h"
 #include "kernels/layers.h"
 
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum { PANEL = LANES * TILE_VECTORS };
-
-typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef int32_t integers __attribute__((vector_size(4 * LANES), aligned(4)));
-
-ALWAYS_INLINE vector *at(const float *address)
-{
-    return (vector *)address;
-}
-
-/* A NaN is propagated only from `a`. */
-ALWAYS_INLINE vector larger(vector a, vector b)
-{
-    const integers take_b = b > a;
-    return (vector)(((integers)a & ~take_b) | ((integers)b & take_b));
-}
-
-ALWAYS_INLINE float sum_of(vector values)
-{
-    float sum = 0;
-    for (int i = 0; i < LANES; i++) {
-        sum += values[i];
-    }
-    return sum;
-}
-
-/* 2^x for x <= 0, within 3e-7. The result is at least 2^-100, so that no later product is
- * subnormal, which would be slow. */
-ALWAYS_INLINE vector power_of_two(vector x)
-{
-    const float rounder = 0x1.8p23F;
-    x = larger(x, (vector){0} - 100);
-    const vector shifted = x + rounder;
-    const vector f = x - (shifted - rounder);
-    const vector series =
-        1 + f * (0.69314718F +
-                 f * (0.24022651F +
-                      f * (0.05550411F + f * (0.00961813F + f * (0.00133336F + f * 0.00015404F)))));
-    return series * (vector)((((integers)shifted + 127) & 0xff) << 23);
-}
 
 /* C = A B, or C += A B, where C is PANEL wide, and B's rows follow each other. */
 typedef struct {

@@ -1,0 +1,14 @@
+/* A barrier for threads that meet every few microseconds. OpenMP's makes a system call each time,
+ * and has every thread write to one cache line. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct barrier barrier;
+
+/* The caller frees it with free(). */
+barrier *barrier_new(size_t threads);
+
+/* Returns when all threads have called it. A thread that has to wait prefetches from `upcoming`
+ * meanwhile, unless that is NULL, so that the memory does not idle. */
+void barrier_wait(barrier *self, size_t thread, const char *upcoming);
