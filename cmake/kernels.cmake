@@ -7,6 +7,9 @@ add_library(kernels STATIC
   src/kernels/sha256_c.c src/kernels/stream_c.c src/kernels/layers_c.c)
 target_link_libraries(kernels PUBLIC m)
 
+target_sources(kernels PRIVATE src/kernels/decoder.c src/kernels/decoder_attention.c
+                               src/kernels/decoder_c.c src/kernels/decoder_matrix.c)
+
 function(add_kernels flags)
   list(TRANSFORM ARGN PREPEND src/kernels/)
   target_sources(kernels PRIVATE ${ARGN})
@@ -18,6 +21,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels("-mavx2;-mfma;-mf16c" gemm_avx2.c)
   add_kernels("-mavx512f;-mavx512bw" gemm_avx512.c gemm_avx512_dot.c peak_avx512.c stream_avx512.c
               sha256_avx512.c layers_avx512.c)
+  add_kernels("-mavx2;-mfma;-mf16c" decoder_avx2.c)
+  add_kernels("-mavx512f;-mavx512bw" decoder_avx512.c)
   add_kernels("" peak_amx.c)
   include(CheckCSourceCompiles)
   check_c_source_compiles([[int main(void) { __asm__("vfmadd231ph %zmm0, %zmm1, %zmm2"); }]]
@@ -36,6 +41,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels("" gemm_neon.c gemm_neon_bf16.c peak_neon.c stream_neon.c sha256_neon.c)
+  add_kernels("" decoder_neon.c)
   add_kernels("-march=armv8-a+crypto" sha256_sha2.c)
 else()
   message(FATAL_ERROR "truepeak runs on x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
@@ -47,7 +53,7 @@ target_compile_options(kernels PRIVATE -O3
                        $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
 # A network's layers are checked within a tolerance, so their multiplies and adds may be fused.
-file(GLOB layer_kernels src/kernels/layers_*.c)
+file(GLOB layer_kernels src/kernels/layers_*.c src/kernels/decoder_*.c)
 set_property(SOURCE ${layer_kernels} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 
 # Sanitizers would push the ceiling's values out of their registers, and every verdict rests on it.
