@@ -85,6 +85,17 @@ static void add_call_metrics(result *each, const number_list *samples)
     set_figure(each, "p99_seconds", tail_of(samples, 0.99));
 }
 
+static void add_decoder_metrics(result *each)
+{
+    const result_peak *peak = &each->peak;
+    const bool decodes = property_is(&each->params, "phase", "decode");
+    set_figure(each, decodes ? "token_seconds" : "first_token_seconds", each->seconds);
+    if (peak->source == PEAK_ROOFLINE) {
+        const bool by_memory = peak->bandwidth * peak->operations_a_byte < peak->arithmetic;
+        property_set(&each->metrics, "limit", scalar_text(by_memory ? "memory" : "arithmetic"));
+    }
+}
+
 static void add_gpu_metrics(const run *whole, result *each)
 {
     const gpu_history *history = run_gpu_history(whole, each->device);
@@ -158,6 +169,9 @@ static void add_metrics(const run *whole, result *each)
     }
     add_call_metrics(each, &samples);
     add_gpu_metrics(whole, each);
+    if (each->traits.is_decoder) {
+        add_decoder_metrics(each);
+    }
     if (!isnan(each->description->bus_factor)) {
         add_collective_metrics(each, &samples);
     }

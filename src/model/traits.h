@@ -40,6 +40,7 @@ typedef struct {
     bool compares_codecs;  /* its results are set side by side in the summary of compression */
     bool measures_ports;   /* it has a case for each RDMA port, which is that case's device */
     bool measures_storage; /* its part is the disk behind its `path` */
+    bool is_decoder;       /* a language model, whose `phase` is prefill or decode */
     bool follows_clock;    /* on the CPU, its speed is in proportion to the clock */
     bool tests_answers;    /* it looks for wrong answers, so its speed gets no verdict */
     bool tests_memory;     /* on the CPU, its part is the host's memory */

@@ -333,7 +333,8 @@ static bool add_ceiling(plan *self, const planned_case *bounded, roofline_role r
     const bool judged_by_share =
         !rules.advisory &&
         (!isnan(rules.floor_share) ||
-         (rules.usual_floor && bounded->workload->traits.roofline == ROOFLINE_PRODUCT));
+         (rules.usual_floor && (bounded->workload->traits.roofline == ROOFLINE_PRODUCT ||
+                                form_at(bounded->workload, &bounded->site)->floor_share)));
     if (ok && self->cases[*ceiling].helper && judged_by_share) {
         self->cases[*ceiling].rules.usual_floor = true;
     }

@@ -1,10 +1,12 @@
 #include "plan/completion.h"
 
+#include "model/params.h"
 #include "plan/distributed.h"
 #include "util/units.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Includes the worker itself, and a library's scratch space. */
 static double host_bytes(case_cost cost, const case_site *site)
@@ -52,6 +54,32 @@ static int64_t largest_size(const cpu_machine *machine, const planned_case *too_
     return size;
 }
 
+/* Advises the first of the workload's smaller cases that fits, by the parameters that differ. */
+static void advise_smaller(const planned_case *too_large, char *advice, size_t advice_bytes)
+{
+    const workload_form *form = form_at(too_large->workload, &too_large->site);
+    params_list smaller = form->smaller ? form->smaller(&too_large->params) : (params_list){0};
+    FOR_EACH (each, &smaller) {
+        if (!fits(too_large, each)) {
+            continue;
+        }
+        properties changed = {0};
+        for (const axis *which = too_large->workload->axes; which->name; which++) {
+            const scalar value = property_get(each, which->name);
+            if (!scalar_equal(value, property_get(&too_large->params, which->name))) {
+                property_set(&changed, which->name,
+                             value.kind == SCALAR_NULL ? scalar_text("auto") : value);
+            }
+        }
+        char *words = params_label(&changed);
+        snprintf(advice, advice_bytes, "try %s", words);
+        free(words);
+        properties_free(&changed);
+        break;
+    }
+    params_list_free(&smaller);
+}
+
 bool check_fit(const cpu_machine *machine, const planned_case *added, error *problem)
 {
     const case_site *site = &added->site;
@@ -59,7 +87,7 @@ bool check_fit(const cpu_machine *machine, const planned_case *added, error *pro
         return true;
     }
     const int64_t size = largest_size(machine, added);
-    char advice[64] = "free some memory, or use fewer threads";
+    char advice[128] = "free some memory, or use fewer threads";
     if (added->workload->inference) {
         snprintf(advice, sizeof advice, "free some memory, or try a smaller batch");
     }
@@ -71,6 +99,7 @@ bool check_fit(const cpu_machine *machine, const planned_case *added, error *pro
     } else if (size > 0) {
         snprintf(advice, sizeof advice, "try size=%lld", (long long)size);
     }
+    advise_smaller(added, advice, sizeof advice);
     if (!fits_gpus(added->cost, site)) {
         const double memory_bytes = site->gpu->memory_bytes;
         return FAIL(problem, ERROR_INPUT,

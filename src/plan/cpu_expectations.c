@@ -166,6 +166,7 @@ bool has_cpu_peak(const plan *self, const planned_case *each)
 void add_cpu_expectations(const plan *self, const planned_case *each, case_description *description)
 {
     const case_rules *rules = &each->rules;
+    const workload_form *form = form_at(each->workload, &each->site);
     const roofline_role role = each->workload->traits.roofline;
     if (role == ROOFLINE_ARITHMETIC && rules->usual_floor) {
         expect_clock(&self->cpu, description);
@@ -180,5 +181,11 @@ void add_cpu_expectations(const plan *self, const planned_case *each, case_descr
         expect_memory(self, each, description);
     } else if (role == ROOFLINE_PRODUCT && each->ceiling != NO_INDEX) {
         set_floor_share(each, share_under_load(self) * gemm_floor_share(self, each), description);
+    } else if (each->ceiling != NO_INDEX && form->floor_share) {
+        /* Threads that wait for each other across NUMA nodes lose more than a plain read does. */
+        const size_t nodes = cpu_count_nodes(case_slots(self->machine, each), each->site.threads);
+        set_floor_share(each,
+                        (nodes > 1 ? 0.5 : 1) * form->floor_share(&each->params, &each->site, NAN),
+                        description);
     }
 }

@@ -116,18 +116,24 @@ static case_expectation expect(const plan *self, const planned_case *each, case_
     return (case_expectation){within_gpu(each, or_empty(bound.figure))};
 }
 
-/* A product with a short side is limited by memory, and has no floor. */
+/* A product with a short side is limited by memory, and has no floor. A decoder shows both roofs,
+ * whichever is lower. */
 static void apply_roofline(const planned_case *each, gpu_expectation *expected,
                            case_description *description)
 {
     const gpu_expectation memory = expectation_of_figure(each->site.gpu, "memory");
     const double operations_a_byte = each->cost.work / each->cost.moved_bytes;
-    if (each->cost.moved_bytes > 0 && memory.peak * operations_a_byte < expected->peak) {
-        description->operations_a_byte = operations_a_byte;
-        description->arithmetic = expected->peak;
-        description->bandwidth = memory.peak;
-        *expected = (gpu_expectation){
-            .peak = memory.peak * operations_a_byte, .floor_share = NAN, .source = PEAK_ROOFLINE};
+    const double fed = memory.peak * operations_a_byte;
+    const bool shows_both = each->workload->traits.is_decoder && !isnan(fed + expected->peak);
+    if (!(each->cost.moved_bytes > 0 && (fed < expected->peak || shows_both))) {
+        return;
+    }
+    description->operations_a_byte = operations_a_byte;
+    description->arithmetic = expected->peak;
+    description->bandwidth = memory.peak;
+    expected->source = PEAK_ROOFLINE;
+    if (fed < expected->peak) {
+        *expected = (gpu_expectation){.peak = fed, .floor_share = NAN, .source = PEAK_ROOFLINE};
         snprintf(expected->reference, sizeof expected->reference,
                  "the roofline, from the memory of %.350s", memory.reference);
     }
@@ -167,13 +173,14 @@ static void set_usual_floor(const gpu_expectation *expected, double peak,
 void add_gpu_expectations(const plan *self, const planned_case *each, case_description *description)
 {
     const case_rules *rules = &each->rules;
-    const case_bound bound =
-        form_at(each->workload, &each->site)->bound(&each->params, &each->site);
+    const workload_form *form = form_at(each->workload, &each->site);
+    const case_bound bound = form->bound(&each->params, &each->site);
     case_expectation expected = expect(self, each, bound);
+    expected.of.peak *= bound.scale;
     if (isnan(rules->peak) && !bound.standard) {
         apply_roofline(each, &expected.of, description);
     }
-    const double peak = isnan(rules->peak) ? bound.scale * expected.of.peak : rules->peak;
+    const double peak = isnan(rules->peak) ? expected.of.peak : rules->peak;
     if (isnan(rules->peak) && !isnan(peak)) {
         description->peak = peak;
         description->peak_source = expected.of.source;
@@ -182,6 +189,10 @@ void add_gpu_expectations(const plan *self, const planned_case *each, case_descr
     if (!isnan(rules->floor_share)) {
         description->floor = rules->floor_share * peak;
         description->lacks_peak = isnan(peak);
+    } else if (rules->usual_floor && form->floor_share && !isnan(peak)) {
+        description->floor = form->floor_share(&each->params, &each->site, peak) * peak;
+        description->floor_source = copy_string("an estimate, which no measurement supports");
+        description->advisory = true;
     } else if (rules->usual_floor && (bound.standard || stands_for_products(each)) &&
                !bound.unjudged) {
         set_usual_floor(&expected.of, peak, description);

@@ -1,5 +1,7 @@
 #include "util/dtype.h"
 
+#include "util/halves.h"
+
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -21,49 +23,22 @@ dtype dtype_accumulator(dtype type)
     return type == DTYPE_FP64 ? DTYPE_FP64 : DTYPE_FP32;
 }
 
-typedef union {
-    float number;
-    uint32_t bits;
-} float_bits;
-
-/* Drops the low `dropped` bits, rounding to nearest and ties to even. */
-static uint32_t round_off(uint32_t bits, unsigned dropped)
-{
-    return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
-}
-
-/* Scaling by 2^-112 turns fp32's exponent bias into fp16's, subnormal numbers included. */
-static uint16_t to_fp16(double value)
-{
-    const float_bits scaled = {.number = (float)(fmin(fabs(value), 65536) * 0x1p-112)};
-    return (uint16_t)((signbit(value) ? 0x8000 : 0) | round_off(scaled.bits, 13));
-}
-
-static float from_fp16(uint16_t half)
-{
-    const float_bits scaled = {.bits = (half & 0x8000U) << 16 | (half & 0x7fffU) << 13};
-    if ((half & 0x7c00U) == 0x7c00U) {
-        return (float_bits){.bits = scaled.bits | 0x7f800000U}.number;
-    }
-    return scaled.number * 0x1p112F;
-}
-
 void dtype_store(dtype type, void *elements, size_t index, double value)
 {
-    const float_bits single = {.number = (float)value};
+
     switch (type) {
     case DTYPE_FP64:
         ((double *)elements)[index] = value;
         break;
     case DTYPE_FP32:
     case DTYPE_TF32:
-        ((float *)elements)[index] = single.number;
+        ((float *)elements)[index] = (float)value;
         break;
     case DTYPE_BF16:
-        ((uint16_t *)elements)[index] = (uint16_t)round_off(single.bits, 16);
+        ((uint16_t *)elements)[index] = float_to_bf16((float)value);
         break;
     case DTYPE_FP16:
-        ((uint16_t *)elements)[index] = to_fp16(value);
+        ((uint16_t *)elements)[index] = float_to_fp16((float)value);
         break;
     case DTYPE_INT8:
         ((int8_t *)elements)[index] = (int8_t)lrint(value);
@@ -91,12 +66,12 @@ void dtype_load(dtype type, const void *elements, size_t count, double *values)
         break;
     case DTYPE_BF16:
         for (size_t i = 0; i < count; i++) {
-            values[i] = (float_bits){.bits = (uint32_t)halves[i] << 16}.number;
+            values[i] = bf16_to_float(halves[i]);
         }
         break;
     case DTYPE_FP16:
         for (size_t i = 0; i < count; i++) {
-            values[i] = from_fp16(halves[i]);
+            values[i] = fp16_to_float(halves[i]);
         }
         break;
     case DTYPE_INT8:

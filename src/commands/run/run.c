@@ -11,9 +11,11 @@ static bool check_output_path(const char *path, const plan *cases, error *proble
 {
     const planned_case *only = cases->cases;
     struct stat status;
-    if (cases->mode == PLAN_POOL || cases->count > 1 || (only && !only->workload->inference)) {
-        return FAIL(problem, ERROR_INPUT,
-                    "--save-output takes one case of mlp, resnet50 or bert, on one device");
+    const bool has_output = !only || only->workload->inference || only->workload->traits.is_decoder;
+    if (cases->mode == PLAN_POOL || cases->count > 1 || !has_output) {
+        return FAIL(
+            problem, ERROR_INPUT,
+            "--save-output takes one case of decoder, mlp, resnet50 or bert, on one device");
     }
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         return FAIL(problem, ERROR_INPUT, "--save-output: '%.300s' is not a plain file", path);
