@@ -16,6 +16,9 @@ static double intensity_of(const result *measured)
 {
     const properties *metrics = &measured->metrics;
     const int named = name_index(dtype_names, property_text(&measured->params, "dtype"));
+    if (measured->traits.is_decoder) {
+        return property_number(metrics, "operations") / property_number(metrics, "moved_bytes");
+    }
     if (measured->traits.roofline != ROOFLINE_PRODUCT || named < 0) {
         return property_number(metrics, "operations") /
                (property_number(metrics, "weight_bytes") +

@@ -69,6 +69,7 @@ static void lay_out_figures(const document *shown, bool in_full, page *out)
     add_fleet(sealed, out);
     index_list listed = results_to_list(shown);
     add_results(sealed, &listed, out);
+    add_decoders(sealed, &listed, out);
     add_networks(sealed, &listed, out);
     add_soak(sealed, &listed, out);
     free(listed.items);

@@ -51,6 +51,9 @@ run_layout add_legend, add_beside;
 /* network_view.c: a table of latency, arithmetic and memory, then each network's layers. */
 listed_layout add_networks;
 
+/* decoder_view.c */
+listed_layout add_decoders;
+
 /* cluster_view.c */
 run_layout add_fleet, add_collectives, add_scaling;
 bool is_timed_collective(const result *measured); /* add_collectives() shows it */

@@ -7,6 +7,7 @@
 #include "workloads/gemm_pool.h"
 #include "workloads/gemm_shape.h"
 #include "workloads/gpu_forms.h"
+#include "workloads/memory.h"
 
 #include <math.h>
 #include <string.h>
@@ -105,7 +106,7 @@ static properties ceiling(const properties *params, const case_site *site)
  * operands, so that the caches help both equally. */
 static properties read_ceiling(const properties *params, const case_site *site)
 {
-    enum { LONG_SIDE = 512, LINE_BYTES = 64 };
+    enum { LONG_SIDE = 512 };
     const gemm_shape shape = gemm_shape_of(params);
     if (site->participant_count > 0 ||
         (shape.m >= LONG_SIDE && shape.n >= LONG_SIDE && shape.k >= LONG_SIDE)) {
@@ -113,10 +114,7 @@ static properties read_ceiling(const properties *params, const case_site *site)
     }
     const double bytes =
         gemm_pool_operand_bytes(shape, has_contender(params) ? 0 : site_cache_bytes(site));
-    /* Rounded up, so that products of about one size share a read. */
-    const double step = fmax(LINE_BYTES * (double)site->threads, exp2(floor(log2(bytes)) - 4));
-    properties read =
-        PROPERTIES({"op", scalar_text("read")}, {"size", scalar_count(step * ceil(bytes / step))});
+    properties read = memory_read_of(bytes, site);
     param_copy(&read, params, "threads");
     param_copy(&read, params, "numa");
     return read;

@@ -59,6 +59,13 @@ size_t memory_array_count(const properties *params)
     return counts[param_choice(params, "op", memory_op_names)];
 }
 
+properties memory_read_of(double bytes, const case_site *site)
+{
+    const double step = fmax(LINE_BYTES * (double)site->threads, exp2(floor(log2(bytes)) - 4));
+    return PROPERTIES({"op", scalar_text("read")},
+                      {"size", scalar_count(step * ceil(bytes / step))});
+}
+
 static size_t lines_per_array(const properties *params, const case_site *site)
 {
     return (size_t)property_integer(params, "size") /
