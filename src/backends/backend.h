@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/collectives.h"
+#include "backends/decoder_engine.h"
 #include "backends/gemm.h"
 #include "backends/gpu/gpu.h"
 #include "backends/monitor.h"
@@ -69,9 +70,10 @@ typedef struct {
     const char *gemm_library; /* its name among a GPU's libraries */
     const gemm_ops *gemm;
 
-    /* Each of these four is NULL where the back end has none. */
+    /* Each of these five is NULL where the back end has none. */
     const health_ops *health;
     const network_engine_ops *networks;
+    const decoder_engine_ops *decoders;
     const collective_ops *collectives;
     transfer_program *run_transfer_program;
 
