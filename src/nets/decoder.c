@@ -42,9 +42,14 @@ static void add_block(decoder *self, size_t block)
     }
 }
 
+size_t decoder_layer_count(const decoder_shape *shape)
+{
+    return shape->blocks * LAYERS_IN_BLOCK + 2;
+}
+
 decoder decoder_of(const decoder_shape *shape)
 {
-    decoder made = {*shape, allocate(shape->blocks * LAYERS_IN_BLOCK + 2, sizeof(decoder_layer))};
+    decoder made = {*shape, allocate(decoder_layer_count(shape), sizeof(decoder_layer))};
     made.layers[made.count++] = (decoder_layer){
         DECODER_EMBEDDING, "embed_tokens", .to = SLOT_RESIDUAL,
         .matrices = {{TENSOR_EMBEDDING, 0, shape->vocabulary, shape->hidden}}, .matrix_count = 1};

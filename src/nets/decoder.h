@@ -111,6 +111,7 @@ typedef struct {
     bool gives_logits; /* otherwise the last layer does nothing */
 } decoder_step;
 
+size_t decoder_layer_count(const decoder_shape *shape);
 decoder decoder_of(const decoder_shape *shape);
 void decoder_free(decoder *self);
 

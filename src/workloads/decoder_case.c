@@ -1,0 +1,396 @@
+#include "workloads/decoder_case.h"
+
+#include "backends/backend_table.h"
+#include "backends/gpu/decoder_engine.h"
+#include "nets/decoder_shapes.h"
+#include "nets/inputs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_BATCH = 4096,
+    LONGEST_SEQUENCE = 1 << 20,
+    USUAL_SEQUENCE = 512,
+    /* The rows of a prefill's step: enough to hide the reading of the weights, and few enough that
+     * activations take little memory beside the weights. */
+    CPU_STEP_ROWS = 512,
+    GPU_STEP_ROWS = 8192,
+    CONTEXT_STEP_ROWS = 64, /* on the CPU, for a prefill that is not timed */
+};
+
+static const char *const phases[] = {"prefill", "decode", NULL};
+static const char *const types[] = {"fp32", "bf16", "fp16", "int8", NULL};
+
+const axis decoder_axes[] = {
+    {.name = "model",
+     .kind = AXIS_CHOICE,
+     .choices = decoder_model_names,
+     .fallback = "auto",
+     .help = "auto suits the device, or is the model in `weights`"},
+    {.name = "phase",
+     .kind = AXIS_CHOICE,
+     .choices = phases,
+     .fallback = "prefill,decode",
+     .help = "prefill takes `seq` tokens at once; decode takes one more"},
+    {.name = "batch",
+     .kind = AXIS_COUNT,
+     .most = MOST_BATCH,
+     .fallback = "auto",
+     .help = "sequences; auto is 1, or the input's"},
+    {.name = "seq",
+     .kind = AXIS_COUNT,
+     .most = LONGEST_SEQUENCE,
+     .fallback = "auto",
+     .help = "tokens in a prompt or a context; auto is 512, or the input's"},
+    {.name = "dtype",
+     .kind = AXIS_CHOICE,
+     .choices = types,
+     .fallback = "auto",
+     .help = "the type of the weights; auto is bf16 on the CPU and fp16 on a GPU"},
+    {.name = "weights",
+     .kind = AXIS_FILE,
+     .fallback = "auto",
+     .help = "a Hugging Face folder; auto is seeded"},
+    {.name = "input",
+     .kind = AXIS_FILE,
+     .fallback = "auto",
+     .help = "token ids in .npy or safetensors; auto is seeded"},
+    THREADS_AXIS,
+    NUMA_AXIS,
+    {0},
+};
+
+static size_t count_pieces(size_t count, size_t largest)
+{
+    return (count + largest - 1) / largest;
+}
+
+/* The largest step of a prefill. A GPU takes whole prompts. */
+static decoder_step prefill_piece(const decoder_case *self)
+{
+    const size_t cpu_rows = self->decodes ? CONTEXT_STEP_ROWS : CPU_STEP_ROWS;
+    const size_t rows = self->on_gpu ? GPU_STEP_ROWS : cpu_rows;
+    if (self->seq > rows || (self->on_gpu && self->decodes)) {
+        return (decoder_step){.sequences = 1, .tokens = self->on_gpu ? self->seq : rows};
+    }
+    const size_t steps = count_pieces(self->batch, rows / self->seq);
+    return (decoder_step){.sequences = count_pieces(self->batch, steps), .tokens = self->seq};
+}
+
+bool decoder_case_of(const properties *params, const case_site *site, decoder_case *made,
+                     error *problem)
+{
+    *made = (decoder_case){.batch = (size_t)fmax(1, property_number(params, "batch")),
+                           .seq = (size_t)fmax(1, property_number(params, "seq")),
+                           .type = param_dtype(params),
+                           .decodes = property_is(params, "phase", "decode"),
+                           .on_gpu = site->gpu != NULL};
+    const decoder_step piece = prefill_piece(made);
+    const size_t rows = piece.sequences * piece.tokens;
+    made->positions = made->seq + made->decodes;
+    made->most_rows = made->decodes && made->batch > rows ? made->batch : rows;
+    const bool ok = decoder_shape_for(property_text(params, "model"),
+                                      property_string(params, "weights"), &made->shape, problem);
+    made->shape = ok ? made->shape : (decoder_shape){0};
+    return ok || FAIL_WITHIN(problem, "the weights");
+}
+
+step_list prefill_steps(const decoder_case *self)
+{
+    const decoder_step piece = prefill_piece(self);
+    step_list steps = {0};
+    for (size_t first = 0; first < self->batch; first += piece.sequences) {
+        const size_t sequences =
+            self->batch - first < piece.sequences ? self->batch - first : piece.sequences;
+        for (size_t position = 0; position < self->seq; position += piece.tokens) {
+            const size_t left = self->seq - position;
+            *LIST_ADD(&steps) = (decoder_step){first, sequences, position,
+                                               left < piece.tokens ? left : piece.tokens,
+                                               .gives_logits = left <= piece.tokens};
+        }
+    }
+    return steps;
+}
+
+/* One step that has all of a call's work, whatever its size. */
+static decoder_step whole_call(const decoder_case *self)
+{
+    return (decoder_step){0, self->batch, self->decodes ? self->seq : 0,
+                          self->decodes ? 1 : self->seq, .gives_logits = true};
+}
+
+step_list timed_steps(const decoder_case *self)
+{
+    if (!self->decodes) {
+        return prefill_steps(self);
+    }
+    step_list steps = {0};
+    *LIST_ADD(&steps) = whole_call(self);
+    return steps;
+}
+
+double call_operations(const decoder_case *self, const decoder_layer *of)
+{
+    const decoder_step step = whole_call(self);
+    return decoder_layer_operations(&self->shape, of, &step);
+}
+
+static double all_operations(const decoder_case *self, const decoder *model)
+{
+    double operations = 0;
+    for (size_t i = 0; i < model->count; i++) {
+        operations += call_operations(self, &model->layers[i]);
+    }
+    return operations;
+}
+
+double whole_cache_bytes(const decoder_case *self)
+{
+    return decoder_cache_bytes(&self->shape, self->type) * (double)(self->batch * self->positions);
+}
+
+double decoder_moved_bytes(const decoder_case *self)
+{
+    const decoder_shape *shape = &self->shape;
+    const size_t only_looked_up = shape->tied ? 0 : shape->vocabulary * shape->hidden;
+    return decoder_weight_bytes(shape, self->type) -
+           decoder_matrix_bytes(self->type, (double)only_looked_up) + whole_cache_bytes(self);
+}
+
+/* The slots, and as much again for a product's packed inputs. */
+static double cpu_scratch_bytes(const decoder_case *self)
+{
+    double row = 0;
+    for (decoder_slot slot = 0; slot < SLOT_LOGITS; slot++) {
+        row += (double)decoder_slot_width(&self->shape, slot);
+    }
+    return sizeof(float) *
+           (2 * row * (double)self->most_rows + (double)(self->batch * self->shape.vocabulary +
+                                                         self->positions * self->shape.head_size));
+}
+
+/* The logits, the tokens twice, and one sequence's cache in one block. */
+static double checking_bytes(const decoder_case *self)
+{
+    return sizeof(float) *
+           ((double)self->batch * (double)(self->shape.vocabulary + 2 * self->positions) +
+            2 * (double)(self->positions * decoder_cache_width(&self->shape)));
+}
+
+/* A call's share of the time that a slow device may need to load a GPU, and to prefill a context.
+ */
+static double preparing_seconds(const decoder_case *self, const decoder *model,
+                                const case_site *site, double gpu_bytes)
+{
+    enum { LEAST_CALLS_ALLOWED = 20 };
+    decoder_case context = *self;
+    context.decodes = false;
+    const double rate = site->gpu ? 2e12 : 2e9 * (double)site->threads;
+    return (gpu_bytes / 5e7 + (self->decodes ? all_operations(&context, model) / rate : 0)) /
+           LEAST_CALLS_ALLOWED;
+}
+
+case_cost decoder_cost(const properties *params, const case_site *site)
+{
+    decoder_case own;
+    error ignored;
+    const bool is_known = decoder_case_of(params, site, &own, &ignored);
+    case_cost cost = {.work = 1e9 * (double)(own.batch * whole_call(&own).tokens)};
+    if (!is_known) {
+        return cost;
+    }
+    decoder model = decoder_of(&own.shape);
+    const double held_bytes = decoder_weight_bytes(&own.shape, own.type) + whole_cache_bytes(&own);
+    const decoder_request sizes = {.model = &model,
+                                   .batch = own.batch,
+                                   .positions = own.positions,
+                                   .most_rows = own.most_rows};
+    cost.operations = all_operations(&own, &model);
+    cost.moved_bytes = decoder_moved_bytes(&own);
+    cost.memory_bytes =
+        checking_bytes(&own) + (site->gpu ? 0 : held_bytes + cpu_scratch_bytes(&own));
+    cost.gpu_bytes =
+        site->gpu ? held_bytes + gpu_decoder_scratch_bytes(site->gpu, &sizes, own.type) : 0;
+    cost.wait_seconds = preparing_seconds(&own, &model, site, cost.gpu_bytes);
+    decoder_free(&model);
+    return cost;
+}
+
+/* The largest model that loads in a moment. It depends only on the device, so that like devices and
+ * all types get the same one. */
+static const char *suitable_model(const case_site *site)
+{
+    const double room_bytes =
+        site->gpu ? fmin(site->gpu->memory_bytes / 3, 0x1p35) : 0x1p26 * (double)site->threads;
+    const char *chosen = decoder_model_names[0];
+    for (const char *const *name = decoder_model_names; *name; name++) {
+        decoder_shape shape;
+        error ignored;
+        if (decoder_shape_for(*name, NULL, &shape, &ignored) &&
+            decoder_weight_bytes(&shape, DTYPE_BF16) <= room_bytes) {
+            chosen = *name;
+        }
+    }
+    return chosen;
+}
+
+static void set_default(properties *params, const char *key, scalar value)
+{
+    if (!property_has(params, key)) {
+        property_set(params, key, value);
+    }
+}
+
+/* The last token of a decoding step's input is the one that it decodes. */
+static bool take_input_sizes(properties *params, const char *path, error *problem)
+{
+    const size_t decoded = property_is(params, "phase", "decode");
+    dimensions input;
+    if (!input_file_shape(path, &input, problem)) {
+        return false;
+    }
+    if (input.count != 2 || input.sizes[0] < 1 || input.sizes[0] > MOST_BATCH ||
+        input.sizes[1] <= decoded || input.sizes[1] > LONGEST_SEQUENCE) {
+        char *has = dimensions_text(&input);
+        error_set(problem, ERROR_INPUT,
+                  "it has the shape %s, and must be 1 to %d sequences by %zu to %d tokens", has,
+                  MOST_BATCH, 1 + decoded, LONGEST_SEQUENCE);
+        free(has);
+        return false;
+    }
+    set_default(params, "batch", scalar_count((double)input.sizes[0]));
+    set_default(params, "seq", scalar_count((double)(input.sizes[1] - decoded)));
+    return true;
+}
+
+/* Reads the user's files as a worker will, so that a fault in them is reported as bad input. */
+static bool check_weights(const properties *params, const decoder_case *own, error *problem)
+{
+    const char *name = property_string(params, "model");
+    decoder_shape named = own->shape;
+    decoder model = decoder_of(&own->shape);
+    decoder_weights weights = {0};
+    const bool ok =
+        (!name || decoder_shape_for(name, NULL, &named, problem)) &&
+        (decoder_shapes_agree(&named, &own->shape) ||
+         FAIL(problem, ERROR_INPUT, "config.json does not describe %s; leave out `model`", name)) &&
+        decoder_weights_open(&model, property_string(params, "weights"), own->type, 0, &weights,
+                             problem);
+    decoder_weights_close(&weights);
+    decoder_free(&model);
+    return ok || FAIL_WITHIN(problem, "the weights");
+}
+
+static bool check_input(const char *path, const decoder_case *own, error *problem)
+{
+    uint32_t *tokens = NULL;
+    const bool ok =
+        make_tokens(own->batch, own->positions, own->shape.vocabulary, path, 0, &tokens, problem);
+    free(tokens);
+    return ok || FAIL_WITHIN(problem, "the input");
+}
+
+static bool check_gpu(const gpu_info *gpu, dtype type, error *problem)
+{
+    const back_end *own = back_end_of(gpu);
+    return (own->decoders ||
+            FAIL(problem, ERROR_UNSUPPORTED, "decoders run on the CPU and under %s, not under %s",
+                 MAIN_BACK_END->title, own->title)) &&
+           gpu_computes_in(gpu, decoder_activation_type(type), problem) &&
+           gpu_has_part(gpu, "GEMM", problem);
+}
+
+/* A model with a short context gets a default that it can take. */
+static bool choose_seq(properties *params, const case_site *site, decoder_case *own, error *problem)
+{
+    if (!decoder_case_of(params, site, own, problem)) {
+        return false;
+    }
+    const size_t longest = own->shape.most_positions - own->decodes;
+    set_default(params, "seq", scalar_count(fmax(1, fmin(USUAL_SEQUENCE, (double)longest))));
+    return decoder_case_of(params, site, own, problem) &&
+           (own->seq <= longest ||
+            FAIL(problem, ERROR_INPUT, "the model has %zu positions, so seq can be at most %zu",
+                 own->shape.most_positions, longest));
+}
+
+bool complete_decoder(properties *params, const case_site *site, error *problem)
+{
+    if (!property_has(params, "weights")) {
+        set_default(params, "model", scalar_text(suitable_model(site)));
+    }
+    if (property_has(params, "input") &&
+        !take_input_sizes(params, property_text(params, "input"), problem)) {
+        return FAIL_WITHIN(problem, "the input");
+    }
+    set_default(params, "batch", scalar_count(1));
+    set_default(params, "dtype", scalar_text(dtype_names[site->gpu ? DTYPE_FP16 : DTYPE_BF16]));
+    decoder_case own;
+    return choose_seq(params, site, &own, problem) &&
+           (!property_has(params, "weights") || check_weights(params, &own, problem)) &&
+           (!property_has(params, "input") ||
+            decoder_cost(params, site).memory_bytes > site->free_bytes ||
+            check_input(property_text(params, "input"), &own, problem)) &&
+           (!site->gpu || check_gpu(site->gpu, own.type, problem));
+}
+
+static void add_changed(params_list *list, properties *params, const char *key, scalar value)
+{
+    property_set(params, key, value);
+    *LIST_ADD(list) = properties_copy(params);
+}
+
+/* Halves the batch, and then the context. */
+static void add_shorter(params_list *list, const properties *params)
+{
+    properties each = properties_copy(params);
+    property_remove(&each, "input");
+    for (int64_t batch = property_integer(params, "batch") / 2; batch >= 1; batch /= 2) {
+        add_changed(list, &each, "batch", scalar_integer(batch));
+    }
+    for (int64_t seq = property_integer(params, "seq") / 2; seq >= USUAL_SEQUENCE; seq /= 2) {
+        add_changed(list, &each, "seq", scalar_integer(seq));
+    }
+    properties_free(&each);
+}
+
+static void add_narrower(params_list *list, const properties *params)
+{
+    static const dtype narrower[] = {DTYPE_BF16, DTYPE_INT8};
+    properties each = properties_copy(params);
+    add_shorter(list, &each);
+    for (size_t i = 0; i < COUNT_OF(narrower); i++) {
+        if (dtype_bytes(narrower[i]) < dtype_bytes(param_dtype(params))) {
+            add_changed(list, &each, "dtype", scalar_text(dtype_names[narrower[i]]));
+            add_shorter(list, &each);
+        }
+    }
+    properties_free(&each);
+}
+
+params_list smaller_decoders(const properties *params)
+{
+    params_list list = {0};
+    add_narrower(&list, params);
+    properties each = properties_copy(params);
+    property_remove(&each, "weights");
+    property_remove(&each, "input");
+    size_t count = 0;
+    while (decoder_model_names[count] &&
+           !property_is(params, "model", decoder_model_names[count])) {
+        count++;
+    }
+    while (count-- > 0) {
+        decoder_shape shape = {0};
+        error ignored;
+        decoder_shape_for(decoder_model_names[count], NULL, &shape, &ignored);
+        if (property_number(&each, "seq") >= (double)shape.most_positions) {
+            property_set(&each, "seq", scalar_count((double)shape.most_positions / 2));
+        }
+        add_changed(&list, &each, "model", scalar_text(decoder_model_names[count]));
+        add_narrower(&list, &each);
+    }
+    properties_free(&each);
+    return list;
+}
