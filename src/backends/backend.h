@@ -6,6 +6,7 @@
 #include "backends/decoder_engine.h"
 #include "backends/gemm.h"
 #include "backends/gpu/gpu.h"
+#include "backends/gpu/layer_library.h"
 #include "backends/monitor.h"
 #include "backends/network_engine.h"
 #include "backends/transfer.h"
@@ -70,10 +71,11 @@ typedef struct {
     const char *gemm_library; /* its name among a GPU's libraries */
     const gemm_ops *gemm;
 
-    /* Each of these five is NULL where the back end has none. */
+    /* Each of these six is NULL where the back end has none. */
     const health_ops *health;
     const network_engine_ops *networks;
     const decoder_engine_ops *decoders;
+    const layer_library_ops *layer_library;
     const collective_ops *collectives;
     transfer_program *run_transfer_program;
 

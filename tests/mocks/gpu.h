@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { HOST = -1, MOST_ARGUMENTS = 12 };
+enum { HOST = -1, MOST_ARGUMENTS = 14 };
 
 /* What the test's product entry calls the peaks, in operations and bytes a second. */
 #define PEAK_ARITHMETIC 1e8
@@ -45,6 +45,7 @@ typedef struct operation {
     double queued_at;
     bool flips;       /* the lowest bit of the output's first byte ... */
     bool only_timed;  /* ... and only between a timer's two events */
+    bool replayed;    /* from a graph */
     CUevent recorded; /* at most one of these two, in place of all the above */
     CUevent awaited;
 } operation;
@@ -81,6 +82,7 @@ const void *keep_detail(const void *detail, size_t size_bytes);
 
 CUresult enqueue(CUstream stream, operation work);
 CUresult drain(CUstream stream, CUevent until);
+void forbid_while_recording(void);
 
 /* How much of its healthy speed a GPU has. */
 double vigour(int gpu);

@@ -1,5 +1,6 @@
 /* The product's own GPU kernels, compiled as C and run one thread after another. */
 #include "gpu.h"
+#include "thread_block.h"
 
 #include <string.h>
 #include <tgmath.h>
@@ -30,10 +31,26 @@ typedef union {
 #define as_uint(value) ((float_bits){.number = (value)}.bits)
 #define rotate_right(word, bits) ((word) >> (bits) | (word) << (32 - (bits)))
 #define swap_bytes __builtin_bswap32
+#define with_last_byte(word, from, byte) ((word) | ((from) >> 8 * (byte)&0xff))
+#define BLOCK_KERNEL KERNEL
+#define BLOCK (this_thread / MOCK_BLOCK_THREADS)
+#define LANE ((unsigned)(this_thread % MOCK_BLOCK_THREADS))
+#define BARRIER wait_at_barrier
+#define LOCAL
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define SHARED(name, count) static _Alignas(16) float name[count]
+#define UNROLLED(index, count) for (int index = 0; index < (count); index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #include "sha256_constants.h"
 
 #include "backends/gpu/kernels/dialect.cl"
 #include "backends/gpu/kernels/numbers.cl"
+#include "backends/gpu/kernels/tensors.cl"
+
+#include "backends/gpu/kernels/causal_attention.cl"
+#include "backends/gpu/kernels/decoder.cl"
+#include "backends/gpu/kernels/few_rows.cl"
+#include "backends/gpu/kernels/token_attention.cl"
 
 #include "backends/gpu/kernels/exchange.cl"
 #include "backends/gpu/kernels/gemm.cl"
@@ -43,7 +60,7 @@ typedef union {
 #include "backends/gpu/kernels/sha256.cl"
 
 typedef void any_kernel(void);
-typedef void wide_kernel(u64, u64, u64, u64, u64, u64, u64, u64, u64);
+typedef void wide_kernel(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64);
 
 typedef struct {
     const char *name;
@@ -56,6 +73,7 @@ typedef struct {
     int scale_argument;
     double sweeps;
     double operations;
+    bool in_blocks; /* it has barriers */
 } kernel;
 
 #define NAMED(function) #function, (any_kernel *)(function)
@@ -87,6 +105,22 @@ static const kernel kernels[] = {
     {NAMED(layer_norm), "wrnnnnrrr"},
     {NAMED(softmax_sums), "wrnnnn"},
     {NAMED(softmax), "prnnnn"},
+    {NAMED(copy_words), "pnrnn"},
+    {NAMED(poison_runs), "pnnnn"},
+    {NAMED(gather_rows), "pnnrrn"},
+    {NAMED(hash_items), "prn"},
+    {NAMED(read_rows), "prnnnnn"},
+    {NAMED(embed_tokens), "pnrrnrnnn"},
+    {NAMED(widen_weights), "prrn"},
+    {NAMED(rms_norm), "pnrnnnrn", .in_blocks = true},
+    {NAMED(rotate_and_store), "bbprnrnnnnnn"},
+    {NAMED(swiglu), "pnnrnnn"},
+    {NAMED(multiply_int8_row), "pnnnnrnnnrrnnn", 13, .operations = 0.1, .in_blocks = true},
+    {NAMED(multiply_int8_rows), "pnnnnrnnnrrnnn", 13, .operations = 0.4, .in_blocks = true},
+    {NAMED(multiply_float_row), "pnnnnrnnnrrnnn", 13, .operations = 1, .in_blocks = true},
+    {NAMED(attend_span), "prrrnnnnnnnn", .in_blocks = true},
+    {NAMED(join_spans), "pnrnn", .in_blocks = true},
+    {NAMED(attend_causally), "prrrnnnnnnnn", 10, .operations = 256, .in_blocks = true},
     {NAMED(repeat_tile), "pnrn"},
     {NAMED(compare_with_tile), "rnrnnb"},
     {0},
@@ -102,13 +136,25 @@ const void *find_kernel(const char *name)
     return found;
 }
 
-static void run_threads(const operation *self)
+static void run_thread(const void *work)
 {
+    const operation *self = work;
     wide_kernel *function = (wide_kernel *)((const kernel *)self->detail)->function;
     const u64 *n = self->numbers;
-    all_threads = n[MOST_ARGUMENTS];
-    for (this_thread = 0; this_thread < all_threads; this_thread++) {
-        function(n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8]);
+    function(n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], n[12],
+             n[13]);
+}
+
+static void run_threads(const operation *self)
+{
+    const bool in_blocks = ((const kernel *)self->detail)->in_blocks;
+    all_threads = self->numbers[MOST_ARGUMENTS];
+    for (this_thread = 0; this_thread < all_threads; this_thread += in_blocks ? BLOCK_THREADS : 1) {
+        if (in_blocks) {
+            run_block(run_thread, self, &this_thread);
+        } else {
+            run_thread(self);
+        }
     }
 }
 

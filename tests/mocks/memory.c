@@ -15,6 +15,7 @@ static block *blocks;
 static block *create(size_t size_bytes, int gpu)
 {
     static uint64_t created;
+    forbid_while_recording();
     block *made = malloc(sizeof *made);
     RULE(made && size_bytes > 0, "an allocation is not empty");
     *made = (block){malloc(size_bytes), size_bytes, gpu, -1, ++created, .next = blocks};
@@ -24,6 +25,7 @@ static block *create(size_t size_bytes, int gpu)
 
 static void destroy(block *doomed)
 {
+    forbid_while_recording();
     block **link = &blocks;
     while (*link != doomed) {
         link = &(*link)->next;

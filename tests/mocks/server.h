@@ -13,6 +13,8 @@
  *   MOCK_NAME, MOCK_CAPABILITY, MOCK_DRIVER, MOCK_MEMORY, MOCK_NETWORK
  *   MOCK_INIT_ERROR, MOCK_NVML_ERROR   what cuInit and nvmlInit return
  *   MOCK_XID, MOCK_XID_LINE  the number that the fault "xid" raises, and its line in the log
+ *   MOCK_CUDNN               its version, such as 91000
+ *   MOCK_ONLY_GRAPHS         timed work that is not in a graph breaks a rule
  *   MOCK_OLD_PTX             the driver refuses NVRTC's PTX
  *   MOCK_NVRTC_TARGETS       such as "90,100,101"
  *   MOCK_SHAREABLE           a GPU takes two processes, and not one

@@ -53,8 +53,8 @@ static void *build(gpu_device *self, const char *file)
     for (size_t i = 0; i < COUNT_OF(sha256_constants); i++) {
         fprintf(out, "%uU,", sha256_constants[i]);
     }
-    fprintf(out, "\n%s\n%s\n#line 1\n%s", embedded_file("dialect.cl"), embedded_file("numbers.cl"),
-            embedded_file(file));
+    fprintf(out, "\n%s\n%s\n%s\n#line 1\n%s", embedded_file("dialect.cl"),
+            embedded_file("numbers.cl"), embedded_file("tensors.cl"), embedded_file(file));
     char *source = text_stream_close(&text);
     void *program = self->ops->build(self, source);
     if (!program) {

@@ -63,7 +63,7 @@ typedef struct {
     double (*free_bytes)(gpu_device *self);
 } gpu_ops;
 
-enum { GPU_BLOCK_THREADS = 256, GPU_MOST_ARGUMENTS = 12, GPU_MOST_KERNELS = 32, GPU_MARKERS = 99 };
+enum { GPU_BLOCK_THREADS = 256, GPU_MOST_ARGUMENTS = 14, GPU_MOST_KERNELS = 96, GPU_MARKERS = 99 };
 
 /* A sample is long enough to hide the launch that starts it. */
 #define GPU_PACE                                                                                   \

@@ -8,30 +8,6 @@ enum { SLICES = 16 };
 /* As activation in nets/network.h. */
 enum { NO_ACTIVATION, RELU, GELU, GELU_TANH, TANH };
 
-FUNCTION float get(GLOBAL const u8 *tensor, u64 type, u64 index)
-{
-    if (type == FP32) {
-        return ((GLOBAL const float *)tensor)[index];
-    }
-    const u32 bits = ((GLOBAL const u16 *)tensor)[index];
-    return type == BF16 ? as_float(bits << 16) : from_small_float(bits, 5, 10);
-}
-
-/* Half a step is added, so that cutting off rounds to nearest. */
-FUNCTION void put(GLOBAL u8 *tensor, u64 type, u64 index, float value)
-{
-    if (type == FP32) {
-        ((GLOBAL float *)tensor)[index] = value;
-    } else if (!(fabs(value) < (type == BF16 ? 3.38e38f : 65504.0f))) {
-        ((GLOBAL u16 *)tensor)[index] = 0x7fff;
-    } else if (type == BF16) {
-        ((GLOBAL u16 *)tensor)[index] = (u16)((as_uint(value) + 0x8000) >> 16);
-    } else {
-        ((GLOBAL u16 *)tensor)[index] =
-            (u16)to_small_float(as_float(as_uint(value) + 0x1000), 5, 10);
-    }
-}
-
 /* Each row of `to` is the start of one of `from`, or one of those and then zeros. */
 KERNEL convert(GLOBAL u8 *to, u64 to_type, u64 to_length, GLOBAL const u8 *from, u64 from_type,
                u64 from_length, u64 count)
