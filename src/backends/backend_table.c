@@ -2,6 +2,7 @@
 
 #include "backends/cuda/entry_points.h"
 #include "backends/cuda/nvbandwidth.h"
+#include "backends/gpu/decoder_engine.h"
 #include "backends/opencl/entry_points.h"
 
 #define PREFIXES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -27,6 +28,8 @@ const back_end back_ends[BACK_ENDS] = {
             .gemm = &cublaslt_gemm_ops,
             .health = &nvml_health_ops,
             .networks = &cuda_network_ops,
+            .decoders = &gpu_decoder_ops,
+            .layer_library = &cuda_layer_library,
             .collectives = &nccl_collective_ops,
             .run_transfer_program = nvbandwidth_run,
             .gemm_reaches_peak = true,
