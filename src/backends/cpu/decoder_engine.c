@@ -121,42 +121,18 @@ static bool read_slot(decoder_engine *engine, decoder_slot slot, size_t first_ro
     return true;
 }
 
-typedef struct {
-    const key_value_cache *cache;
-    const cache_span *span;
-    char *keys, *values;
-    bool stores;
-} cache_copy;
-
-static void copy_share(void *argument, size_t thread)
+static cache_rows rows_of_span(const cache_span *span, const void *keys, const void *values)
 {
-    const cache_copy *task = argument;
-    const key_value_cache *cache = task->cache;
-    const cache_span *span = task->span;
-    const size_t heads = cache->shape.kv_heads;
-    const size_t size = cache->shape.head_size;
-    const size_t end = cpu_share(cache->on, heads * span->count, thread + 1);
-    for (size_t i = cpu_share(cache->on, heads * span->count, thread); i < end; i++) {
-        const size_t head = i / span->count;
-        const size_t token = i % span->count;
-        const size_t at = (token * heads + head) * size * dtype_bytes(cache->kernel->type);
-        char *pages = cache_head(cache, span->block, span->sequence, head);
-        if (task->stores) {
-            cache_store(cache->kernel, size, pages, span->position + token, task->keys + at,
-                        task->values + at);
-        } else {
-            cache_load(cache->kernel, size, pages, span->position + token, task->keys + at,
-                       task->values + at);
-        }
-    }
+    return (cache_rows){span->block,  span->sequence, 1, span->position, span->count,
+                        (char *)keys, (char *)values};
 }
 
 static bool read_cache(decoder_engine *engine, const cache_span *span, void *keys, void *values,
                        error *problem)
 {
     (void)problem;
-    cpu_launch(engine->request.on, copy_share,
-               &(cache_copy){&((cpu_decoder *)engine)->cache, span, keys, values, false});
+    const cache_rows rows = rows_of_span(span, keys, values);
+    cache_read(&((cpu_decoder *)engine)->cache, &rows);
     return true;
 }
 
@@ -164,9 +140,8 @@ static bool write_cache(decoder_engine *engine, const cache_span *span, const vo
                         const void *values, error *problem)
 {
     (void)problem;
-    cpu_launch(
-        engine->request.on, copy_share,
-        &(cache_copy){&((cpu_decoder *)engine)->cache, span, (char *)keys, (char *)values, true});
+    const cache_rows rows = rows_of_span(span, keys, values);
+    cache_write(&((cpu_decoder *)engine)->cache, &rows);
     return true;
 }
 

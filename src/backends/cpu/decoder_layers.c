@@ -1,5 +1,6 @@
 #include "backends/cpu/decoder_layers.h"
 
+#include "backends/cpu/attention_tasks.h"
 #include "backends/cpu/cpu.h"
 
 /* One thread's pass through some layers. */

@@ -1,10 +1,15 @@
-/* A key-value cache on the CPU, and attention over it by a team of threads. */
+/* A key-value cache on the CPU, with the scratch that attention over it needs. */
 #pragma once
 
 #include "backends/device.h"
 #include "kernels/decoder_attention.h"
 
 #include <stdatomic.h>
+
+enum {
+    TASKS_A_THREAD = 8,  /* what attention aims for, and the most parts of split heads */
+    COUNTER_STRIDE = 16, /* keeps counters in separate cache lines */
+};
 
 typedef struct {
     size_t blocks, batch, positions, heads, kv_heads, head_size;
@@ -29,23 +34,31 @@ void cache_close(key_value_cache *self);
 /* The pages of one head, for cache_store() and cache_load(). */
 char *cache_head(const key_value_cache *self, size_t block, size_t sequence, size_t head);
 
+/* Keys and values outside the cache: each is sequences x count x kv_heads x head_size elements. */
+typedef struct {
+    size_t block, first_sequence, sequences, position, count;
+    char *keys, *values;
+} cache_rows;
+
+void cache_write(const key_value_cache *self, const cache_rows *from);
+void cache_read(const key_value_cache *self, const cache_rows *into);
+
 /* Overwrites all from `position` on with huge numbers. */
 void cache_poison(const key_value_cache *self, size_t position);
 
-/* `tokens` queries from `position` on, of each of `sequences` sequences. */
-typedef struct {
-    size_t block, first_sequence, sequences, position, tokens;
-    const void *queries; /* a token's heads follow each other */
-    void *out;
-    size_t query_stride, out_stride; /* in elements, from one token to the next */
-    size_t sequence_tokens;          /* from one sequence to the next, in both */
-    dtype type;                      /* of both */
-} attention_step;
+/* The heads of queries that use one head of the cache. */
+static inline size_t sharing_of(const key_value_cache *self)
+{
+    return self->shape.heads / self->shape.kv_heads;
+}
 
-/* Every thread calls this, and all must have returned before any calls it again. `then` is what
- * the thread reads next, or NULL. */
-void attend_share(const key_value_cache *self, const attention_step *step, size_t thread,
-                  const char *then);
+static inline size_t page_bytes_of(const key_value_cache *self)
+{
+    return cache_page_bytes(self->kernel, self->shape.head_size);
+}
 
-/* What the thread will read first in attend_share(), or NULL where that is not known. */
-const char *first_attended(const key_value_cache *self, const attention_step *step, size_t thread);
+/* Of the softmaxes of those queries, for one token. */
+static inline size_t part_bytes_of(const key_value_cache *self)
+{
+    return sharing_of(self) * softmax_bytes(self->shape.head_size);
+}
