@@ -12,6 +12,7 @@ extern const workload launch_workload;
 extern const workload mlp_workload;
 extern const workload resnet50_workload;
 extern const workload bert_workload;
+extern const workload attention_workload;
 extern const workload collective_workload;
 extern const workload link_workload;
 extern const workload compress_workload;
@@ -31,6 +32,7 @@ const workload *const workloads[] = {
     &mlp_workload,
     &resnet50_workload,
     &bert_workload,
+    &attention_workload,
     &collective_workload,
     &link_workload,
     &compress_workload,
