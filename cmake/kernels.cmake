@@ -10,6 +10,10 @@ target_link_libraries(kernels PUBLIC m)
 target_sources(kernels PRIVATE src/kernels/decoder.c src/kernels/decoder_attention.c
                                src/kernels/decoder_c.c src/kernels/decoder_matrix.c)
 
+target_sources(kernels PRIVATE src/kernels/integrity.c src/kernels/integrity_c.c
+                               src/kernels/integrity_hashes.c src/kernels/integrity_lanes.c
+                               src/kernels/integrity_reference.c)
+
 function(add_kernels flags)
   list(TRANSFORM ARGN PREPEND src/kernels/)
   target_sources(kernels PRIVATE ${ARGN})
@@ -23,6 +27,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
               sha256_avx512.c layers_avx512.c)
   add_kernels("-mavx2;-mfma;-mf16c" decoder_avx2.c)
   add_kernels("-mavx512f;-mavx512bw" decoder_avx512.c)
+  add_kernels("-mavx2;-mfma" integrity_avx2.c)
+  add_kernels("-mavx512f;-mavx512bw" integrity_avx512.c integrity_amx.c)
+  add_kernels("-msha;-maes;-msse4.2" integrity_sse.c)
   add_kernels("" peak_amx.c)
   include(CheckCSourceCompiles)
   check_c_source_compiles([[int main(void) { __asm__("vfmadd231ph %zmm0, %zmm1, %zmm2"); }]]
@@ -42,6 +49,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels("" gemm_neon.c gemm_neon_bf16.c peak_neon.c stream_neon.c sha256_neon.c)
   add_kernels("" decoder_neon.c)
+  add_kernels("" integrity_neon.c)
   add_kernels("-march=armv8-a+crypto" sha256_sha2.c)
 else()
   message(FATAL_ERROR "truepeak runs on x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
@@ -58,5 +66,6 @@ set_property(SOURCE ${layer_kernels} APPEND PROPERTY COMPILE_OPTIONS -ffp-contra
 
 # Sanitizers would push the ceiling's values out of their registers, and every verdict rests on it.
 # Those kernels touch fixed addresses only, which their test surrounds with guard bytes.
-file(GLOB ceiling_kernels src/kernels/peak_*.c)
+# The same holds for the vector kernels of `integrity`, whose loops are checked in plain C.
+file(GLOB ceiling_kernels src/kernels/peak_*.c src/kernels/integrity_a*.c)
 set_property(SOURCE ${ceiling_kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)

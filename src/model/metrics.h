@@ -21,6 +21,11 @@ typedef enum {
     METRIC_FILE_SYSTEM,
     METRIC_SHARED_FILE_SYSTEM, /* other hosts may mount it too */
     METRIC_BLOCK_DEVICE,       /* as in "259:2" */
+    METRIC_CPUS,               /* the logical CPUs whose answers were checked, as "0-3,8" */
+    METRIC_CPU_COUNT,
+    METRIC_MULTIPROCESSORS, /* of a GPU: how many ran every unit; absent where that is unknown */
+    METRIC_UNITS,           /* the kinds of circuit that were checked, with commas between */
+    METRIC_UNITS_SKIPPED,   /* those that the part lacks */
     METRIC_WRONG_ELEMENTS,
     METRIC_CULPRITS,  /* of a faulty collective: devices or links "FROM>TO", with commas between */
     METRIC_TRANSPORT, /* MPI's */
