@@ -4,7 +4,7 @@ add_library(kernels STATIC
   src/util/alloc.c src/util/dtype.c src/util/error.c src/util/isa.c src/util/names.c
   src/util/random.c
   src/kernels/gemm.c src/kernels/peak.c src/kernels/peak_c.c src/kernels/sha256.c
-  src/kernels/sha256_c.c src/kernels/stream_c.c src/kernels/layers_c.c)
+  src/kernels/sha256_c.c src/kernels/stream_c.c src/kernels/memtest_c.c src/kernels/layers_c.c)
 target_link_libraries(kernels PUBLIC m)
 
 target_sources(kernels PRIVATE src/kernels/decoder.c src/kernels/decoder_attention.c
@@ -30,6 +30,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels("-mavx2;-mfma" integrity_avx2.c)
   add_kernels("-mavx512f;-mavx512bw" integrity_avx512.c integrity_amx.c)
   add_kernels("-msha;-maes;-msse4.2" integrity_sse.c)
+  add_kernels("-mavx2" memtest_avx2.c)
+  add_kernels("-mavx512f" memtest_avx512.c)
   add_kernels("" peak_amx.c)
   include(CheckCSourceCompiles)
   check_c_source_compiles([[int main(void) { __asm__("vfmadd231ph %zmm0, %zmm1, %zmm2"); }]]
@@ -50,6 +52,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels("" gemm_neon.c gemm_neon_bf16.c peak_neon.c stream_neon.c sha256_neon.c)
   add_kernels("" decoder_neon.c)
   add_kernels("" integrity_neon.c)
+  add_kernels("" memtest_neon.c)
   add_kernels("-march=armv8-a+crypto" sha256_sha2.c)
 else()
   message(FATAL_ERROR "truepeak runs on x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")

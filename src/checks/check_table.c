@@ -19,6 +19,8 @@ extern const check own_count_check, missing_part_check;
 
 extern const check wrong_path_check;
 
+extern const check memory_test_check;
+
 extern const check weak_floor_check, guest_link_check;
 
 extern const check pcie_link_check, pcie_switch_check, bus_presence_check, pcie_error_check,
@@ -91,6 +93,7 @@ const check *const later_checks[] = {
     &vanished_drive_check,
     &disk_check,
     /* The CPU and the memory. */
+    &memory_test_check,
     &host_memory_check,
     &cpu_health_check,
     /* Collectives, which a fault above may explain. */

@@ -78,6 +78,21 @@ static void report_memory(const part *memory, finding_id type, finding_severity 
     }
 }
 
+/* Whether an earlier check reported that on the CPU or its memory, with at least that severity. */
+static bool was_reported(const check_output *out, const part *each, finding_id type,
+                         finding_severity least)
+{
+    const finding_subject subject = on_part(each);
+    FOR_EACH (found, &out->findings) {
+        if (text_is(found->code, finding_types[type].code) && found->severity >= least &&
+            text_is(found->host, subject.host) && text_is(found->device, subject.device)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What a test of the memory has reported is not reported again. */
 static void check_memory_errors(const evidence *known, const part *memory, check_output *out)
 {
     const error_count uncorrected =
@@ -86,11 +101,15 @@ static void check_memory_errors(const evidence *known, const part *memory, check
                                                       FACT_MEMORY_CORRECTED, many_corrected_errors);
     const double corrupted_bytes = fact_number(memory->latest, FACT_CORRUPTED_BYTES);
     if (uncorrected.count > 0) {
-        report_memory(memory, FINDING_MEMORY_ERROR,
-                      uncorrected.is_earlier_boot ? SEVERITY_WARN : health_severity(known),
-                      uncorrected, out);
+        if (!was_reported(out, memory, FINDING_MEMORY_ERROR, SEVERITY_FAIL)) {
+            report_memory(memory, FINDING_MEMORY_ERROR,
+                          uncorrected.is_earlier_boot ? SEVERITY_WARN : health_severity(known),
+                          uncorrected, out);
+        }
     } else if (corrected.count >= many_corrected_errors) {
-        report_memory(memory, FINDING_MEMORY_CORRECTED, SEVERITY_WARN, corrected, out);
+        if (!was_reported(out, memory, FINDING_MEMORY_CORRECTED, SEVERITY_WARN)) {
+            report_memory(memory, FINDING_MEMORY_CORRECTED, SEVERITY_WARN, corrected, out);
+        }
     } else if (corrupted_bytes > 0) {
         add_part_finding(out, FINDING_MEMORY_CORRECTED, SEVERITY_WARN, memory,
                          "The kernel has taken %s of memory out of use after errors.",
@@ -127,19 +146,6 @@ static void check_memory(const evidence *known, const part *memory, check_output
 {
     check_memory_errors(known, memory, out);
     check_nodes(memory, out);
-}
-
-/* Whether an earlier check reported that on the CPU or its memory, with at least that severity. */
-static bool was_reported(const check_output *out, const part *cpu, finding_id type,
-                         finding_severity least)
-{
-    FOR_EACH (found, &out->findings) {
-        if (text_is(found->code, finding_types[type].code) && found->severity >= least &&
-            text_is(found->host, cpu->host->name) && text_is(found->device, cpu->name)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* The CPU reports an error of the memory as a machine check too. */

@@ -26,6 +26,7 @@ typedef enum {
     METRIC_MULTIPROCESSORS, /* of a GPU: how many ran every unit; absent where that is unknown */
     METRIC_UNITS,           /* the kinds of circuit that were checked, with commas between */
     METRIC_UNITS_SKIPPED,   /* those that the part lacks */
+    METRIC_WANTED_BYTES,    /* what it was to cover */
     METRIC_WRONG_ELEMENTS,
     METRIC_CULPRITS,  /* of a faulty collective: devices or links "FROM>TO", with commas between */
     METRIC_TRANSPORT, /* MPI's */

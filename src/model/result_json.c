@@ -41,6 +41,7 @@ const char *metric_name(metric_id id)
         [METRIC_FILE_SYSTEM] = "file_system",
         [METRIC_SHARED_FILE_SYSTEM] = "shared",
         [METRIC_BLOCK_DEVICE] = "block_device",
+        [METRIC_WANTED_BYTES] = "wanted_bytes",
         [METRIC_WRONG_ELEMENTS] = "wrong_elements",
         [METRIC_CULPRITS] = "culprits",
         [METRIC_TRANSPORT] = "transport",

@@ -26,6 +26,11 @@ scalar scalar_count(double count)
     return count > 0 && count < 0x1p63 ? scalar_integer(llround(count)) : (scalar){0};
 }
 
+scalar scalar_whole(double number)
+{
+    return number == 0 ? scalar_integer(0) : scalar_count(number);
+}
+
 scalar scalar_text(const char *text)
 {
     return text ? (scalar){.text = text, .kind = SCALAR_TEXT} : (scalar){0};

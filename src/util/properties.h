@@ -34,6 +34,9 @@ scalar scalar_real(double real);
 scalar scalar_count(double count);
 scalar scalar_text(const char *text);
 
+/* A whole number that may be 0; null for one that is unknown or negative. */
+scalar scalar_whole(double number);
+
 /* NAN, and NULL, for a scalar of another kind. */
 double scalar_number(scalar value);
 const char *scalar_string(scalar value);

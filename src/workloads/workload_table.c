@@ -4,6 +4,7 @@
 extern const workload peak_workload;
 extern const workload gemm_workload;
 extern const workload memory_workload;
+extern const workload memtest_workload;
 extern const workload sha256_workload;
 extern const workload transfer_workload;
 extern const workload rdma_workload;
@@ -24,6 +25,7 @@ const workload *const workloads[] = {
     &peak_workload,
     &gemm_workload,
     &memory_workload,
+    &memtest_workload,
     &sha256_workload,
     &transfer_workload,
     &rdma_workload,

@@ -1,4 +1,5 @@
 /* The product's own GPU kernels, compiled as C and run one thread after another. */
+#include "bad_memory.h"
 #include "gpu.h"
 #include "thread_block.h"
 
@@ -56,6 +57,7 @@ typedef union {
 #include "backends/gpu/kernels/gemm.cl"
 #include "backends/gpu/kernels/layers.cl"
 #include "backends/gpu/kernels/memory.cl"
+#include "backends/gpu/kernels/memtest.cl"
 #include "backends/gpu/kernels/peak.cl"
 #include "backends/gpu/kernels/sha256.cl"
 
@@ -86,6 +88,9 @@ static const kernel kernels[] = {
     {NAMED(stream_copy), "wrn", 2, .sweeps = 2},
     {NAMED(stream_triad), "wrrn", 3, .sweeps = 3},
     {NAMED(expected_sums), "nnw"},
+    {NAMED(memtest_visit), "pnnnnnnnb", 1, .sweeps = 2},
+    {NAMED(memtest_read), "rnp"},
+    {NAMED(memtest_write), "pnn"},
     {NAMED(count_launch), "b"},
     {NAMED(consume), "pnb", 1, .sweeps = 2},
     {NAMED(finish_hash), "bpn"},
@@ -156,6 +161,7 @@ static void run_threads(const operation *self)
             run_thread(self);
         }
     }
+    damage_memory(self->output ? self->output->gpu : HOST, ((const kernel *)self->detail)->name, n);
 }
 
 static double duration(const kernel *which, const operation *work, int gpu)

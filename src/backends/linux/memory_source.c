@@ -1,5 +1,6 @@
 /* The errors of the host's memory, and the sizes of its NUMA nodes. */
 #include "backends/cpu/procfs.h"
+#include "backends/linux/edac.h"
 #include "backends/linux/host_source.h"
 #include "backends/linux/sysfs.h"
 #include "backends/linux/system_root.h"
@@ -10,46 +11,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* NAN where no controller has the count. */
-static double sum_counts(const string_list *controllers, const char *name)
+static void read_errors(properties *facts)
 {
-    double sum = NAN;
-    FOR_EACH (controller, controllers) {
-        const double count = procfs_number("", "%s/%s", *controller, name);
-        sum = isnan(count) ? sum : fmax(sum, 0) + count;
-    }
-    return sum;
-}
-
-/* A driver lists either modules or their ranks, with the same files. */
-static void read_worst_module(const char *sysfs, const char *counter, properties *facts)
-{
-    string_list files = sysfs_glob("%s/devices/system/edac/mc/mc*/*/%s", sysfs, counter);
-    double most = 0;
-    FOR_EACH (file, &files) {
-        const double count = procfs_number("", "%s", *file);
-        if (count > most) {
-            char *name = sysfs_text("%.*sdimm_label", (int)(basename(*file) - *file), *file);
-            remove_fact(facts, FACT_WORST_MODULE);
-            set_fact_text(facts, FACT_WORST_MODULE, name);
-            free(name);
-            most = count;
-        }
-    }
-    string_list_free(&files);
-}
-
-static void read_errors(const char *sysfs, properties *facts)
-{
-    string_list controllers = sysfs_glob("%s/devices/system/edac/mc/mc[0-9]*", sysfs);
-    const double uncorrected = sum_counts(&controllers, "ue_count");
-    const double corrected = sum_counts(&controllers, "ce_count");
-    set_fact_number(facts, FACT_MEMORY_UNCORRECTED, uncorrected);
-    set_fact_number(facts, FACT_MEMORY_CORRECTED, corrected);
-    if (uncorrected > 0 || corrected > 0) {
-        read_worst_module(sysfs, uncorrected > 0 ? "dimm_ue_count" : "dimm_ce_count", facts);
-    }
-    string_list_free(&controllers);
+    edac_counts counts = edac_read();
+    set_fact_number(facts, FACT_MEMORY_UNCORRECTED, counts.uncorrected);
+    set_fact_number(facts, FACT_MEMORY_CORRECTED, counts.corrected);
+    set_fact_text(facts, FACT_WORST_MODULE, edac_worst_module(&counts));
+    edac_free(&counts);
 }
 
 /* A node with no CPU holds a GPU's memory, or that of an expansion device. */
@@ -86,7 +54,7 @@ static void read_memory(const source_request *request, snapshot *into)
     char *root = system_root();
     char *sysfs = sysfs_folder();
     properties *facts = &snapshot_part(into, PART_MEMORY, MEMORY_PART)->facts;
-    read_errors(sysfs, facts);
+    read_errors(facts);
     set_fact_number(facts, FACT_CORRUPTED_BYTES,
                     1024 * procfs_number("HardwareCorrupted:", "%s/proc/meminfo", root));
     read_nodes(sysfs, facts);
