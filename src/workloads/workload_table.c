@@ -6,6 +6,7 @@ extern const workload gemm_workload;
 extern const workload memory_workload;
 extern const workload memtest_workload;
 extern const workload sha256_workload;
+extern const workload integrity_workload;
 extern const workload transfer_workload;
 extern const workload rdma_workload;
 extern const workload storage_workload;
@@ -27,6 +28,7 @@ const workload *const workloads[] = {
     &memory_workload,
     &memtest_workload,
     &sha256_workload,
+    &integrity_workload,
     &transfer_workload,
     &rdma_workload,
     &storage_workload,

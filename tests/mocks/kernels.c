@@ -61,6 +61,8 @@ typedef union {
 #include "backends/gpu/kernels/peak.cl"
 #include "backends/gpu/kernels/sha256.cl"
 
+#include "integrity_kernel.h"
+
 typedef void any_kernel(void);
 typedef void wide_kernel(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64);
 
@@ -92,6 +94,7 @@ static const kernel kernels[] = {
     {NAMED(memtest_read), "rnp"},
     {NAMED(memtest_write), "pnn"},
     {NAMED(count_launch), "b"},
+    {NAMED(check_integrity), "rnnbb"},
     {NAMED(consume), "pnb", 1, .sweeps = 2},
     {NAMED(finish_hash), "bpn"},
     {NAMED(peak_fp32), "rnw", 1, .operations = 2 * CHAINS * STEPS_A_TURN},
