@@ -2,32 +2,20 @@
  * 52 cycles and one can start every 16, so four tiles of sums would keep the unit full. */
 #include "kernels/peak.h"
 
-#include <stdint.h>
+#include "kernels/amx_tiles.h"
 
-enum { SUM_TILES = 6, ROWS = 16, ROW_BYTES = 64 };
-
-static const struct {
-    _Alignas(64) uint8_t palette;
-    uint8_t reserved[15];
-    uint16_t row_bytes[16];
-    uint8_t rows[16];
-} full_tiles = {
-    .palette = 1,
-    .row_bytes = {ROW_BYTES, ROW_BYTES, ROW_BYTES, ROW_BYTES, ROW_BYTES, ROW_BYTES, ROW_BYTES,
-                  ROW_BYTES},
-    .rows = {ROWS, ROWS, ROWS, ROWS, ROWS, ROWS, ROWS, ROWS},
-};
+enum { SUM_TILES = 6 };
 
 /* Has the assembler repeat an instruction, with \tile as the number of each tile of sums. */
 #define ON_EACH_SUM_TILE(instruction) ".irp tile, 0, 1, 2, 3, 4, 5\n" instruction "\n.endr\n"
 
 static void load_tiles(const peak_data *data)
 {
-    __asm__ volatile("ldtilecfg %0" : : "m"(full_tiles));
+    configure_full_tiles();
     __asm__ volatile("tileloadd (%1,%3), %%tmm6\n tileloadd (%2,%3), %%tmm7\n" ON_EACH_SUM_TILE(
                          "tileloadd 1024*\\tile(%0,%3), %%tmm\\tile")
                      :
-                     : "r"(data->start), "r"(data->x), "r"(data->y), "r"((uint64_t)ROW_BYTES)
+                     : "r"(data->start), "r"(data->x), "r"(data->y), "r"((uint64_t)TILE_ROW_BYTES)
                      : "memory");
 }
 
@@ -35,7 +23,7 @@ static void store_tiles(peak_data *data)
 {
     __asm__ volatile(ON_EACH_SUM_TILE("tilestored %%tmm\\tile, 1024*\\tile(%0,%1)")
                      :
-                     : "r"(data->end), "r"((uint64_t)ROW_BYTES)
+                     : "r"(data->end), "r"((uint64_t)TILE_ROW_BYTES)
                      : "memory");
 }
 

@@ -1,0 +1,116 @@
+#include "kernels/integrity_hashes.h"
+
+static uint32_t three_rotations(uint32_t word, int first, int second, int third)
+{
+    const uint64_t twice = (uint64_t)word << 32 | word;
+    return (uint32_t)(twice >> first ^ twice >> second ^ twice >> third);
+}
+
+static uint32_t sigma_0(uint32_t word)
+{
+    return three_rotations(word, 2, 13, 22);
+}
+
+static uint32_t sigma_1(uint32_t word)
+{
+    return three_rotations(word, 6, 11, 25);
+}
+
+static uint32_t majority(uint32_t a, uint32_t b, uint32_t c)
+{
+    return (a & b) | (c & (a | b));
+}
+
+static uint32_t choice(uint32_t a, uint32_t b, uint32_t c)
+{
+    return c ^ (a & (b ^ c));
+}
+
+uint64_t sha_logic_by_shifts(uint64_t a, uint64_t b, uint64_t c)
+{
+    const integrity_lane x = {{a, b}};
+    const uint32_t *half = x.halves;
+    const uint32_t low = sigma_0(half[0] + half[2]) + majority(half[0], half[2], (uint32_t)c);
+    const uint32_t high =
+        sigma_1(half[1] + half[3]) + choice(half[1], half[3], (uint32_t)(c >> 32));
+    return (uint64_t)high << 32 | low;
+}
+
+uint32_t crc_by_bits(uint32_t crc, uint64_t data)
+{
+    data ^= crc;
+    for (int bit = 0; bit < 64; bit++) {
+        data = data >> 1 ^ (0x82f63b78 & -(data & 1));
+    }
+    return (uint32_t)data;
+}
+
+enum { A, B, C, D, E, F, G, H, STATE_WORDS };
+
+static void sha_rounds(uint32_t state[STATE_WORDS], const uint32_t *inputs, size_t count)
+{
+    for (size_t round = 0; round < count; round++) {
+        const uint32_t first =
+            state[H] + sigma_1(state[E]) + choice(state[E], state[F], state[G]) + inputs[round];
+        const uint32_t second = sigma_0(state[A]) + majority(state[A], state[B], state[C]);
+        for (size_t i = H; i > A; i--) {
+            state[i] = state[i - 1];
+        }
+        state[E] += first;
+        state[A] = first + second;
+    }
+}
+
+/* From the highest word down, a has C, D, G and H, and b and the result have A, B, E and F. */
+integrity_lane sha_two_rounds(integrity_lane a, integrity_lane b, integrity_lane c)
+{
+    uint32_t state[] = {b.halves[3], b.halves[2], a.halves[3], a.halves[2],
+                        b.halves[1], b.halves[0], a.halves[1], a.halves[0]};
+    sha_rounds(state, c.halves, 2);
+    return (integrity_lane){.halves = {state[F], state[E], state[B], state[A]}};
+}
+
+/* From the lowest word up, a and the result have A to D, and b has E to H. */
+integrity_lane sha_four_rounds(integrity_lane a, integrity_lane b, integrity_lane c)
+{
+    uint32_t state[] = {a.halves[0], a.halves[1], a.halves[2], a.halves[3],
+                        b.halves[0], b.halves[1], b.halves[2], b.halves[3]};
+    sha_rounds(state, c.halves, 4);
+    return (integrity_lane){.halves = {state[A], state[B], state[C], state[D]}};
+}
+
+static const uint8_t substitutes[256] = {
+    0x63, 0x7c, 0x77, 0x7b, 0xf2, 0x6b, 0x6f, 0xc5, 0x30, 0x01, 0x67, 0x2b, 0xfe, 0xd7, 0xab, 0x76,
+    0xca, 0x82, 0xc9, 0x7d, 0xfa, 0x59, 0x47, 0xf0, 0xad, 0xd4, 0xa2, 0xaf, 0x9c, 0xa4, 0x72, 0xc0,
+    0xb7, 0xfd, 0x93, 0x26, 0x36, 0x3f, 0xf7, 0xcc, 0x34, 0xa5, 0xe5, 0xf1, 0x71, 0xd8, 0x31, 0x15,
+    0x04, 0xc7, 0x23, 0xc3, 0x18, 0x96, 0x05, 0x9a, 0x07, 0x12, 0x80, 0xe2, 0xeb, 0x27, 0xb2, 0x75,
+    0x09, 0x83, 0x2c, 0x1a, 0x1b, 0x6e, 0x5a, 0xa0, 0x52, 0x3b, 0xd6, 0xb3, 0x29, 0xe3, 0x2f, 0x84,
+    0x53, 0xd1, 0x00, 0xed, 0x20, 0xfc, 0xb1, 0x5b, 0x6a, 0xcb, 0xbe, 0x39, 0x4a, 0x4c, 0x58, 0xcf,
+    0xd0, 0xef, 0xaa, 0xfb, 0x43, 0x4d, 0x33, 0x85, 0x45, 0xf9, 0x02, 0x7f, 0x50, 0x3c, 0x9f, 0xa8,
+    0x51, 0xa3, 0x40, 0x8f, 0x92, 0x9d, 0x38, 0xf5, 0xbc, 0xb6, 0xda, 0x21, 0x10, 0xff, 0xf3, 0xd2,
+    0xcd, 0x0c, 0x13, 0xec, 0x5f, 0x97, 0x44, 0x17, 0xc4, 0xa7, 0x7e, 0x3d, 0x64, 0x5d, 0x19, 0x73,
+    0x60, 0x81, 0x4f, 0xdc, 0x22, 0x2a, 0x90, 0x88, 0x46, 0xee, 0xb8, 0x14, 0xde, 0x5e, 0x0b, 0xdb,
+    0xe0, 0x32, 0x3a, 0x0a, 0x49, 0x06, 0x24, 0x5c, 0xc2, 0xd3, 0xac, 0x62, 0x91, 0x95, 0xe4, 0x79,
+    0xe7, 0xc8, 0x37, 0x6d, 0x8d, 0xd5, 0x4e, 0xa9, 0x6c, 0x56, 0xf4, 0xea, 0x65, 0x7a, 0xae, 0x08,
+    0xba, 0x78, 0x25, 0x2e, 0x1c, 0xa6, 0xb4, 0xc6, 0xe8, 0xdd, 0x74, 0x1f, 0x4b, 0xbd, 0x8b, 0x8a,
+    0x70, 0x3e, 0xb5, 0x66, 0x48, 0x03, 0xf6, 0x0e, 0x61, 0x35, 0x57, 0xb9, 0x86, 0xc1, 0x1d, 0x9e,
+    0xe1, 0xf8, 0x98, 0x11, 0x69, 0xd9, 0x8e, 0x94, 0x9b, 0x1e, 0x87, 0xe9, 0xce, 0x55, 0x28, 0xdf,
+    0x8c, 0xa1, 0x89, 0x0d, 0xbf, 0xe6, 0x42, 0x68, 0x41, 0x99, 0x2d, 0x0f, 0xb0, 0x54, 0xbb, 0x16};
+
+integrity_lane aes_round(integrity_lane a, integrity_lane b, integrity_lane c)
+{
+    for (size_t column = 0; column < 4; column++) {
+        unsigned shifted[4];
+        for (size_t row = 0; row < 4; row++) {
+            const size_t from = (column + row) % 4 * 4 + row;
+            shifted[row] = substitutes[a.bytes[from] ^ b.bytes[from]];
+        }
+        const unsigned all = shifted[0] ^ shifted[1] ^ shifted[2] ^ shifted[3];
+        for (size_t row = 0; row < 4; row++) {
+            const unsigned pair = shifted[row] ^ shifted[(row + 1) % 4];
+            const unsigned doubled = pair << 1 ^ (pair >> 7) * 0x1b;
+            c.bytes[4 * column + row] ^= (uint8_t)(shifted[row] ^ all ^ doubled);
+        }
+    }
+    return c;
+}
