@@ -122,19 +122,20 @@ static double slowest_seconds(const storage_settings *settings)
            (double)settings->depth * (0.01 + (double)settings->block_bytes / 20e6);
 }
 
-/* The storage decides how much a pass does, so a call counts as 1 GB, one read or one file. */
+/* Where the storage decides how much a pass does, a call counts as 1 GB, one read or one file. */
 static case_cost cost(const properties *params, const case_site *site)
 {
     enum { CALLS_IN_A_DEADLINE = 20 };
     (void)site;
     const storage_settings settings = settings_of(params);
-    return (case_cost){.work = 1e9,
+    const bool is_fixed = settings.size_bytes > 0 && !ops[settings.op].unit;
+    return (case_cost){.work = is_fixed ? (double)settings.size_bytes : 1e9,
                        .memory_bytes = storage_buffer_bytes(&settings),
                        .wait_seconds = slowest_seconds(&settings) / CALLS_IN_A_DEADLINE,
                        .unit = ops[settings.op].unit};
 }
 
-static bool has_held(const storage_state *self, error *problem)
+static bool check_fault(const storage_state *self, error *problem)
 {
     if (self->failed) {
         *problem = self->test.fault.problem;
@@ -149,7 +150,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     settings.ranks = job->site.participant_count;
     settings.seed = random_stream(job->seed, job->participant).state;
     self->failed = !storage_test_open(&self->test, job->on, &settings);
-    return has_held(self, problem) ? 1 : 0;
+    return check_fault(self, problem) ? 1 : 0;
 }
 
 static void finish_pass(storage_state *self)
@@ -177,7 +178,7 @@ static bool verify(void *state, size_t variant, error *problem)
 {
     (void)variant;
     finish_pass(state);
-    return has_held(state, problem);
+    return check_fault(state, problem);
 }
 
 static void describe_folder(const storage_folder *folder, properties *into)
