@@ -12,6 +12,10 @@ static const struct {
     [FINDING_TIMED_OUT] = {ASPECT_ANSWERS, HOME_RESULT},
     [FINDING_STORAGE_CORRUPT] = {ASPECT_ANSWERS},
     [FINDING_STORAGE_IO_ERROR] = {ASPECT_ANSWERS},
+    [FINDING_SLOW_DISK] = {ASPECT_STORAGE},
+    [FINDING_SLOW_CLIENT] = {ASPECT_STORAGE},
+    [FINDING_UNEVEN_CLIENTS] = {ASPECT_STORAGE},
+    [FINDING_PAGE_CACHE] = {ASPECT_STORAGE},
     [FINDING_CUT_OFF] = {ASPECT_ANSWERS},
     [FINDING_BELOW_FLOOR] = {SPEED_ASPECTS, HOME_RESULT},
     [FINDING_SAG] = {SPEED_ASPECTS, HOME_RESULT},
@@ -78,7 +82,8 @@ finding_home home_of_type(finding_id type)
     return placing[type].home;
 }
 
-static const char *const aspect_names[] = {"answers", "compute", "memory", "links", "health", NULL};
+static const char *const aspect_names[] = {"answers", "compute", "memory", "links",
+                                           "storage", "health",  NULL};
 
 string_list name_aspects(unsigned aspects)
 {

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     peer among_gpus;    /* the same case on like GPUs; `spread.count` is 0 unless it was compared */
+    peer among_drives;  /* the same, for storage */
     peer_set cpu_parts; /* each item is an index into its description's `cpu_parts` */
 
     /* Each is VERDICT_NONE where it has nothing to say. */

@@ -507,6 +507,26 @@ const finding_type finding_types[FINDING_TYPES] = {
     [FINDING_MEMLOCK_LIMITED] = {"memlock-limited", SEVERITY_WARN,
                                  "The host has RDMA ports, and locked memory is limited.",
                                  "Set `memlock` to `unlimited` for jobs."},
+    [FINDING_SLOW_DISK] =
+        {"slow-disk", SEVERITY_FAIL,
+         "A disk is slower than like ones, in its host or in others. It only warns in a virtual "
+         "machine and for a volume on a network, whose speed may be a quota.",
+         "Check its cooling and firmware, and trim its file system; then suspect the drive."},
+    [FINDING_SLOW_CLIENT] =
+        {"slow-client", SEVERITY_FAIL,
+         "A host is slower on a shared file system than like hosts, even with the others idle. "
+         "Where it could not be measured alone, it has no verdict.",
+         "Compare its mount options, client version and storage network with the other hosts'."},
+    [FINDING_PAGE_CACHE] =
+        {"page-cache", SEVERITY_WARN,
+         "A folder's reads came from memory, so their speed is not judged. Where a profile gives "
+         "them a floor, there is no verdict.",
+         "Test a file system that allows direct I/O."},
+    [FINDING_UNEVEN_CLIENTS] =
+        {"uneven-clients", SEVERITY_WARN,
+         "A shared file system gives some hosts a smaller share when all load it at once, though "
+         "they keep up alone.",
+         "Check the servers' scheduling and the switches on the way to them."},
     [FINDING_DISK_FULL] = {"disk-full", SEVERITY_WARN, "A local file system is nearly full.",
                            "Free some space."},
     [FINDING_ENGINE_FALLBACK] =

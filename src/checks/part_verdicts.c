@@ -119,10 +119,17 @@ static unsigned failed_aspects(const part_ledger *ledger, const ledger_entry *en
     return failed;
 }
 
+/* A disk's speed has an aspect of its own. */
+static unsigned aspects_of_part(const ledger_entry *entry)
+{
+    return entry->kind == PART_DISK ? ~(unsigned)(ASPECT_COMPUTE | ASPECT_MEMORY)
+                                    : ~(unsigned)ASPECT_STORAGE;
+}
+
 static part_verdict describe_part(const part_ledger *ledger, const ledger_entry *entry,
                                   part_evidence known, verdict reached)
 {
-    const unsigned by_findings = failed_aspects(ledger, entry);
+    const unsigned by_findings = failed_aspects(ledger, entry) & aspects_of_part(entry);
     const unsigned failed = reached != VERDICT_FAIL ? 0 : by_findings ? by_findings : known.failed;
     part_verdict described = {.host = copy_string(entry->host),
                               .kind = copy_string(part_kind_names[entry->kind]),
@@ -132,7 +139,8 @@ static part_verdict describe_part(const part_ledger *ledger, const ledger_entry 
                               .serial = copy_string(entry->serial),
                               .judged = name_aspects(known.judged | failed),
                               .inspected = name_aspects(entry->inspected),
-                              .unjudged = name_aspects(known.lacking & ~failed),
+                              .unjudged =
+                                  name_aspects(known.lacking & ~failed & aspects_of_part(entry)),
                               .failed = name_aspects(failed),
                               .extra = entry->earlier ? copy_string(entry->earlier->extra) : NULL,
                               .verdict = reached};
@@ -180,6 +188,13 @@ static bool passes_memory_test(const part_ledger *ledger, const ledger_entry *en
     return passed && entry->kind == PART_MEMORY && ledger->whole->judges_speed;
 }
 
+/* Most storage has no speed that it must reach, so a check asks only that it keeps data intact. */
+static bool keeps_data_intact(const part_ledger *ledger, const ledger_entry *entry, unsigned judged)
+{
+    return entry->kind == PART_DISK && judged & ASPECT_ANSWERS &&
+           (ledger->whole->judges_speed || entry->earlier);
+}
+
 /* Returns whether the part has a verdict that does not rest on its facts alone. */
 static bool judge_part(part_ledger *ledger, ledger_entry *entry, part_verdict_list *parts)
 {
@@ -200,11 +215,13 @@ static bool judge_part(part_ledger *ledger, ledger_entry *entry, part_verdict_li
     }
     const bool has_verdict = reached != VERDICT_NONE;
     if (!has_verdict &&
-        (passes_by_facts(ledger, entry, known.judged) || passes_memory_test(ledger, entry))) {
+        (passes_by_facts(ledger, entry, known.judged) ||
+         keeps_data_intact(ledger, entry, known.judged) || passes_memory_test(ledger, entry))) {
         reached = VERDICT_PASS;
     }
     if (reached != VERDICT_NONE) {
-        known.judged |= entry->results.count == 0 ? entry->inspected & ~known.lacking : 0;
+        const bool rests_on_facts = entry->results.count == 0 || entry->kind == PART_DISK;
+        known.judged |= rests_on_facts ? entry->inspected & ~known.lacking : 0;
         const part_verdict described = describe_part(ledger, entry, known, reached);
         *LIST_ADD(parts) = described;
     }

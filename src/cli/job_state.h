@@ -17,14 +17,20 @@ typedef struct {
     gpu_inventory inventory;
     device_choice chosen;
     run_inspector inspector; /* of a command that judges speed */
-    bool wants_ports;        /* a case measures them */
-    task_reply *ports;       /* their snapshot, for such a case of any other command; or NULL */
+    string_list wanted_folders;
+    folder_list folders; /* those, once they are looked at */
+    bool wants_ports;    /* a case measures them */
+    task_reply *ports;   /* their snapshot, for such a case of any other command; or NULL */
 } job;
 
 /* Reads all that can be read before any GPU driver is asked, which can take seconds. The job must
  * be freed even if this fails. */
 bool job_read(job *self, error *problem);
 void job_free(job *self);
+
+/* Looks at the folders whose storage is to be tested. In a process that works alone, one that
+ * cannot be tested is bad input. */
+bool job_find_folders(job *self, const supervisor_state *supervisor, error *problem);
 
 /* Takes the first snapshot and prints its failures, if the command judges speed. Then asks the
  * GPUs' drivers, unless that snapshot found one hung. */

@@ -42,6 +42,8 @@ struct options {
     const char *since;
     const char *fail_on;
     string_list ignored;
+    string_list paths;
+    string_list checkpoints;
     const char *profile;
     const char *beside;
     const char *out;

@@ -4,6 +4,7 @@
 
 #include "backends/backend_table.h"
 #include "exec/timing.h"
+#include "model/folder.h"
 #include "model/run.h"
 #include "util/child.h"
 
@@ -65,6 +66,7 @@ typedef struct {
     run *node; /* the sealed run of a node's own tests */
     snapshot *inspected;
     host_info *described;
+    folder_info *folder;
 
     reply_status status;
     bool continues; /* the worker has more to read, and waits for a next step */

@@ -18,6 +18,7 @@ typedef enum {
     TASK_DISCOVER,   /* fills `discovered` */
     TASK_INSPECT,    /* reads one source in steps, and fills `inspected` in each */
     TASK_DESCRIBE,   /* fills `described` */
+    TASK_FOLDER,     /* fills `folder` */
     TASK_MONITOR,    /* fills `readings` */
     TASK_COLLECTIVE, /* fills `collective` */
     TASK_SPIN,       /* a busy loop, which never answers */
@@ -37,7 +38,7 @@ typedef struct {
     double fill_bytes;
     int64_t seed, warmup, iterations, isa_cap;
     int64_t image_cache, operand_file;
-    size_t participant, held_rows;
+    size_t participant, participant_count, held_rows;
     bool by_layer;
     bool avoids_external; /* the case's external program has been given up */
 } case_request;
@@ -47,7 +48,7 @@ typedef struct {
     case_request *on_case;
     LIST(case_request) soaked;  /* all the cases of one device */
     const char *back_end;       /* to discover */
-    const char *source;         /* to inspect, by its name */
+    const char *source;         /* to inspect, by its name; or a folder's path */
     const char *library_folder; /* where either looks first, or NULL */
     double since_time;          /* as in source_request */
     double lockable_bytes;      /* as in supervisor_state */

@@ -77,6 +77,7 @@ static case_request case_request_of(const supervisor_state *self, const worker_t
                             .image_cache = self->image_cache,
                             .operand_file = shares_operands ? self->operand_file : 0,
                             .participant = task->participant,
+                            .participant_count = site->participant_count,
                             .held_rows = task->held_rows,
                             .by_layer = self->settings.by_layer,
                             .avoids_external = task->avoids_external};

@@ -5,8 +5,8 @@ const char *const reply_status_names[] = {NULL,      "ok",          "wrong", "er
                                           "skipped", "interrupted", "lost",  NULL};
 
 static const char *const task_names[] = {
-    "tune",     "probe",   "trial",    "candidate", "round",      "soak", "share", "export",
-    "discover", "inspect", "describe", "monitor",   "collective", "spin", NULL};
+    "tune",     "probe",   "trial",    "candidate", "round",   "soak",       "share", "export",
+    "discover", "inspect", "describe", "folder",    "monitor", "collective", "spin",  NULL};
 
 PRIVATE_SCHEMA(tuned_choice, FIELD(tuned_choice, variant, "variant", 0),
                FIELD(tuned_choice, batch, "batch", 0),
@@ -40,6 +40,7 @@ SCHEMA(task_reply, ENUM_FIELD(task_reply, status, "status", 0, reply_status_name
        STRUCT_FIELD(task_reply, node, "node", 0, run),
        STRUCT_FIELD(task_reply, inspected, "inspected", 0, snapshot),
        STRUCT_FIELD(task_reply, described, "described", 0, host_info),
+       STRUCT_FIELD(task_reply, folder, "folder", 0, folder_info),
        FIELD(task_reply, continues, "continues", 0));
 
 PRIVATE_SCHEMA(
@@ -59,6 +60,7 @@ PRIVATE_SCHEMA(
     FIELD(case_request, isa_cap, "isa_cap", 0), FIELD(case_request, image_cache, "image_cache", 0),
     FIELD(case_request, operand_file, "operand_file", 0),
     FIELD(case_request, participant, "participant", 0),
+    FIELD(case_request, participant_count, "participant_count", 0),
     FIELD(case_request, held_rows, "held_rows", 0), FIELD(case_request, by_layer, "by_layer", 0),
     FIELD(case_request, avoids_external, "avoids_external", 0));
 

@@ -61,8 +61,11 @@ typedef struct {
     double nominal_mhz;
     double clock_floor_mhz;
 
-    const char *peer_group; /* the same for cases on GPUs that should be as fast */
-    const char *adapter;    /* of a port's case: its model and rates, the same for like adapters */
+    const char *peer_group;  /* the same for cases on GPUs that should be as fast */
+    const char *adapter;     /* of a port's case: its model and rates, the same for like adapters */
+    const char *drives;      /* of a folder's case: the same for storage that should be as fast */
+    const char *held_back;   /* as in folder_info */
+    string_list controllers; /* the NVMe drives behind its folder, by their names as parts */
     LIST(cpu_part) cpu_parts;
     double bus_factor;
     string_list members; /* the devices of a collective among one host's GPUs */
@@ -73,14 +76,16 @@ typedef struct {
     peak_source peak_source;
     link_wiring wiring;
     cpu_siblings siblings;
-    bool required;    /* it may not be skipped */
-    bool advisory;    /* missing its floor only warns */
-    bool helper;      /* nobody asked for it; it is another case's ceiling */
-    bool lacks_peak;  /* its floor is a share of a peak that is unknown */
-    bool is_virtual;  /* it runs on a virtual machine's CPUs */
-    bool distributed; /* several ranks or GPUs perform it together */
-    bool infiniband;  /* both ends of its link have InfiniBand up */
-    bool favoured;    /* in `versus`: it is the baseline of its matchup */
+    bool required;       /* it may not be skipped */
+    bool advisory;       /* missing its floor only warns */
+    bool helper;         /* nobody asked for it; it is another case's ceiling */
+    bool lacks_peak;     /* its floor is a share of a peak that is unknown */
+    bool is_virtual;     /* it runs on a virtual machine's CPUs */
+    bool is_provisioned; /* the speed of its storage may be a quota */
+    bool lacks_folder;   /* its host cannot use a folder that at least half of the hosts can */
+    bool distributed;    /* several ranks or GPUs perform it together */
+    bool infiniband;     /* both ends of its link have InfiniBand up */
+    bool favoured;       /* in `versus`: it is the baseline of its matchup */
 } case_description;
 
 extern const schema cpu_part_schema, case_description_schema;

@@ -27,6 +27,10 @@ typedef enum {
     METRIC_UNITS,           /* the kinds of circuit that were checked, with commas between */
     METRIC_UNITS_SKIPPED,   /* those that the part lacks */
     METRIC_WANTED_BYTES,    /* what it was to cover */
+    METRIC_DRIVES,          /* as in the case's description */
+    METRIC_PROVISIONED,     /* its speed may be a quota, and so may differ by design */
+    METRIC_HELD_BACK,       /* why its rate may say little about its drives */
+    METRIC_ALONE,           /* a rounds_alone */
     METRIC_WRONG_ELEMENTS,
     METRIC_CULPRITS,  /* of a faulty collective: devices or links "FROM>TO", with commas between */
     METRIC_TRANSPORT, /* MPI's */

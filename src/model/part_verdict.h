@@ -15,7 +15,7 @@ typedef struct {
     const char *model;
     const char *serial;
 
-    /* Of "answers", "compute", "memory", "links" and "health". */
+    /* Of "answers", "compute", "memory", "links", "storage" and "health". */
     string_list judged;
     string_list inspected; /* those that were judged from its facts, with no load */
     string_list unjudged;  /* those that a pass needs, and the run lacks */

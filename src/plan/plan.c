@@ -37,6 +37,7 @@ void plan_free(plan *self)
     processor_free(&self->cpu);
     products_free(&self->catalogue);
     adapters_free(&self->adapters);
+    string_list_free(&self->wanted_folders);
     groups_free(&self->by_label);
 }
 
@@ -76,6 +77,9 @@ const char *case_device(const planned_case *each)
     }
     if (each->adapter) {
         return each->adapter->port.name;
+    }
+    if (each->workload->traits.measures_storage) {
+        return each->folder ? each->folder->device : UNKNOWN_DISK;
     }
     if (!each->site.gpu) {
         return "cpu";

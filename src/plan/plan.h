@@ -1,6 +1,7 @@
 /* The cases of a run. A case is a workload with a value for every axis, on a device. */
 #pragma once
 
+#include "model/folder.h"
 #include "model/host.h"
 #include "model/products.h"
 #include "model/topology.h"
@@ -19,6 +20,7 @@ typedef struct {
     double floor;        /* in the case's unit */
     double floor_share;  /* of its ceiling */
     double peak;         /* in the case's unit, where the user knows it */
+    const char *unit;    /* that the floor or the peak was given in, where cases differ; or NULL */
     int64_t most_rounds; /* 0 for as many as the run gives */
     /* The profile's `duration`, which the cases of one entry share, and that entry's number among
      * those that have one, from 1. Otherwise both are 0. */
@@ -38,6 +40,7 @@ typedef struct {
     const port_info *port;        /* its host's fastest, or NULL */
     const gpu_info *gpu;          /* NULL on the CPU */
     const char *topology_address; /* its host's, or NULL */
+    const folder_list *folders;   /* as its rank finds them, or NULL */
     size_t rank;
     size_t member;      /* its number among all participants of its kind */
     size_t local_index; /* its number among those on its host */
@@ -58,6 +61,7 @@ typedef struct {
     case_rules rules;
     participant_list participants; /* borrowed; empty unless the case is distributed */
     const adapter_info *adapter;   /* borrowed; the port that it measures, or NULL */
+    const folder_info *folder;     /* borrowed; where it tests storage, or NULL */
     size_t ceiling;                /* the case that bounds this one, or NO_INDEX */
     size_t read_ceiling;           /* the read of memory that bounds it too, or NO_INDEX */
     char *skipped;                 /* why it cannot run, where that is known beforehand */
@@ -70,6 +74,7 @@ typedef struct {
     bool favoured;            /* it is the baseline of its matchup */
 
     bool helper;               /* nobody asked for it; it is another case's ceiling */
+    bool lacks_folder;         /* as in case_description */
     bool fits_one_participant; /* it is pooled, has a given size, and one can also do all of it */
 } planned_case;
 
@@ -93,6 +98,8 @@ typedef struct {
     string_list *inputs;         /* receives the paths that axes name; may be NULL */
     const switch_list *topology; /* may be NULL */
     const snapshot *host_state;  /* with NULL, cases on ports are read and not added */
+    const string_list *paths;    /* the only folders that may be tested; NULL for any */
+    const folder_list *folders;  /* as this process finds them; NULL until they are looked at */
     uint64_t seed;
     double duration_seconds; /* over 0 for a continuous load of that length, with no ceilings */
     isa cap;
@@ -102,9 +109,10 @@ typedef struct {
     bool quick;   /* a profile's slow cases are left out */
     bool lenient; /* a case that is `optional_if_large` and does not fit is skipped */
 
-    bool wants_gpu;   /* a workload that runs only on GPUs was added */
-    bool wants_cpu;   /* a workload that can run on the CPU was added */
-    bool wants_ports; /* a workload that measures ports was added */
+    bool wants_gpu;             /* a workload that runs only on GPUs was added */
+    bool wants_cpu;             /* a workload that can run on the CPU was added */
+    bool wants_ports;           /* a workload that measures ports was added */
+    string_list wanted_folders; /* the paths of the workloads that measure storage */
 
     /* These are for the command that made the plan to set. plan_free() frees them. */
     properties manifest_sections; /* added to the manifest's `sections` */

@@ -10,6 +10,7 @@ typedef void view(const void *item, page *out);
 typedef struct {
     const run *sealed;                        /* NULL for anything but a run */
     const command_view *const *command_views; /* with a run: NULL-terminated, or NULL for none */
+    const string_list *checkpoints;           /* with a run: the values of --checkpoint, or NULL */
 
     const void *item;
     const schema *of; /* needed only for JSON */
