@@ -164,7 +164,8 @@ static void run_threads(const operation *self)
             run_thread(self);
         }
     }
-    damage_memory(self->output ? self->output->gpu : HOST, ((const kernel *)self->detail)->name, n);
+    damage_memory(self->output ? self->output->gpu : HOST, ((const kernel *)self->detail)->name,
+                  self->numbers);
 }
 
 static double duration(const kernel *which, const operation *work, int gpu)
