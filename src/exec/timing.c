@@ -123,10 +123,11 @@ bool time_passes(const subject *timed, int64_t calls, double seconds, timed_roun
     const double began_seconds = clock_seconds();
     *round = (timed_round){.samples = allocate(MOST_SAMPLES, sizeof(double))};
     for (bool goes_on = true; goes_on;) {
+        const double pass_began_seconds = clock_seconds();
         double work = 0;
         const double taken = time_calls(timed, 0, 1, &work);
         if (round->sample_count < MOST_SAMPLES) {
-            round->samples[round->sample_count++] = taken * timed->call_work / work;
+            round->samples[round->sample_count++] = taken;
         }
         round->work += work;
         round->seconds += taken;
@@ -137,7 +138,8 @@ bool time_passes(const subject *timed, int64_t calls, double seconds, timed_roun
         if (!timed->form->verify(timed->state, 0, problem)) {
             return false;
         }
-        goes_on = calls == AUTOMATIC ? clock_seconds() - began_seconds + taken <= seconds
+        const double next_end_seconds = 2 * clock_seconds() - pass_began_seconds;
+        goes_on = calls == AUTOMATIC ? next_end_seconds - began_seconds <= seconds
                                      : round->calls < (size_t)calls;
     }
     return true;

@@ -121,7 +121,11 @@ static double level_free_bytes(const char *folder)
                                         read_number(folder, "memory.stat", "active_file "),
                                     read_number(folder, "memory.stat", "total_inactive_file ") +
                                         read_number(folder, "memory.stat", "total_active_file "));
-    return limit - fmax(0, used - fmax(0, reclaimable));
+    /* Version 1 may also limit memory and swap together. */
+    const double with_swap = read_number(folder, "memory.memsw.usage_in_bytes", "");
+    return fmin(limit - fmax(0, used - fmax(0, reclaimable)),
+                read_number(folder, "memory.memsw.limit_in_bytes", "") -
+                    fmax(0, with_swap - fmax(0, reclaimable)));
 }
 
 double cgroup_quota_cores(const char *root)

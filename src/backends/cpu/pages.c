@@ -4,8 +4,14 @@
 #include "util/units.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -40,6 +46,54 @@ void cpu_release_pages(void *memory, size_t size_bytes)
     if (memory) {
         munmap(memory, whole_huge_pages(size_bytes));
     }
+}
+
+bool cpu_lock_pages(void *memory, size_t size_bytes)
+{
+    return mlock2(memory, size_bytes, MLOCK_ONFAULT) == 0;
+}
+
+void cpu_bind_pages(void *memory, size_t size_bytes, int numa)
+{
+    enum { MASK_BITS = sizeof(unsigned long) * CHAR_BIT };
+    const size_t node = (size_t)numa;
+    unsigned long *mask = allocate(node / MASK_BITS + 1, sizeof *mask);
+    mask[node / MASK_BITS] = 1UL << node % MASK_BITS;
+    /* The kernel reads one bit fewer than it is told to. */
+    syscall(SYS_mbind, memory, size_bytes, MPOL_BIND, mask, node + 2, 0);
+    free(mask);
+}
+
+/* MADV_DONTNEED refuses pages that are locked. */
+void cpu_discard_pages(void *memory, size_t size_bytes)
+{
+    (void)mmap(memory, size_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+/* A page's entry has "present" in bit 63, and its frame in bits 0 to 54: 0 where that is hidden. */
+int64_t cpu_physical_address(const void *address)
+{
+    const uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t entry = 0;
+    const int descriptor = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return -1;
+    }
+    const ssize_t got = pread(descriptor, &entry, sizeof entry,
+                              (off_t)((uintptr_t)address / page_bytes * sizeof entry));
+    close(descriptor);
+    const uint64_t frame = entry & ((UINT64_C(1) << 55) - 1);
+    return got == sizeof entry && entry >> 63 && frame > 0
+               ? (int64_t)(frame * page_bytes + (uintptr_t)address % page_bytes)
+               : -1;
+}
+
+int cpu_node_of_address(const void *address)
+{
+    int node = -1;
+    return syscall(SYS_get_mempolicy, &node, NULL, 0, address, MPOL_F_NODE | MPOL_F_ADDR) == 0
+               ? node
+               : -1;
 }
 
 bool thread_blocks_allocate(thread_blocks *blocks, device *on, size_t block_bytes, error *problem)
