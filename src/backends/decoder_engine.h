@@ -13,6 +13,7 @@ typedef struct {
     size_t batch, positions; /* the cache holds `positions` tokens of each of `batch` sequences */
     size_t most_rows;        /* no step has more sequences x tokens */
     isa cap;
+    bool only_decodes; /* steps of several tokens only fill the cache, and are not timed */
 } decoder_request;
 
 /* Part of the cache: `count` positions from `position` on, of one sequence in one block. Outside an

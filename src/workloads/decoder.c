@@ -61,7 +61,7 @@ static bool open_engine(decoder_state *self, error *problem)
         job->site.gpu ? back_end_of(job->site.gpu)->decoders : &cpu_decoder_ops;
     const decoder_request request = {job->on,      &self->model,     &self->weights,
                                      sizes->batch, sizes->positions, sizes->most_rows,
-                                     job->cap};
+                                     job->cap,     sizes->decodes};
     bool ok = ops->open(&request, &self->engine, problem) &&
               ops->write_tokens(self->engine, self->tokens, problem) &&
               ops->hash_weights(self->engine, &self->weights_hash, problem);
