@@ -38,6 +38,12 @@ endforeach()
 target_link_options(test_leading PRIVATE
                     LINKER:--wrap=running_seconds,--wrap=send_message,--wrap=receive_message,--wrap=ping)
 
+target_link_options(test_decoder_checks PRIVATE LINKER:--wrap=cpu_decoder_ops)
+
+add_executable(generate_tokens drivers/generate_tokens.c)
+target_link_libraries(generate_tokens PRIVATE core)
+target_link_options(generate_tokens PRIVATE -Wl,--disable-new-dtags)
+
 file(GLOB simulation CONFIGURE_DEPENDS simulated/*.c)
 add_executable(simulated_cluster ${simulation} unit/server_builder.c)
 target_include_directories(simulated_cluster PRIVATE unit)

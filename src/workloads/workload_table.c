@@ -14,6 +14,7 @@ extern const workload launch_workload;
 extern const workload mlp_workload;
 extern const workload resnet50_workload;
 extern const workload bert_workload;
+extern const workload decoder_workload;
 extern const workload attention_workload;
 extern const workload collective_workload;
 extern const workload link_workload;
@@ -36,6 +37,7 @@ const workload *const workloads[] = {
     &mlp_workload,
     &resnet50_workload,
     &bert_workload,
+    &decoder_workload,
     &attention_workload,
     &collective_workload,
     &link_workload,
