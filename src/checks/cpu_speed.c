@@ -48,9 +48,12 @@ static void check_library_limits(const evidence *known, check_output *out)
         }
     }
     if (unused) {
-        add_finding(out, FINDING_UNIT_UNUSED, on_device("cpu"),
+        add_finding(out, FINDING_UNIT_UNUSED, on_device(unused->device),
                     "%s understates the hardware, and is not judged: %s.", unused->label,
                     metric_string(unused, METRIC_UNIT_UNUSED));
+        if (run_gpu(known->whole, unused->device)) {
+            set_action(out, "Install the GPU's libraries that come with a recent PyTorch.");
+        }
     }
 }
 

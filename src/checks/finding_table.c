@@ -306,7 +306,8 @@ const finding_type finding_types[FINDING_TYPES] = {
                              "Get dedicated cores."},
     [FINDING_UNIT_UNUSED] =
         {"unit-unused", SEVERITY_WARN,
-         "oneDNN leaves the CPU's AMX unused, so a narrow type's figure is too low and is not "
+         "oneDNN leaves the CPU's AMX unused, or a GPU's library [refuses a "
+         "layer](decoder-gpus.md#when-a-library-refuses), so the figure is too low and is not "
          "judged.",
          "Install [a recent oneDNN](installing.md#onednn), and unset `ONEDNN_MAX_CPU_ISA`."},
     [FINDING_LIBRARY_THREADS] = {"library-threads", SEVERITY_INFO,

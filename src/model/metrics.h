@@ -9,7 +9,7 @@ typedef enum {
     METRIC_LIBRARY_PATH, /* only a BLAS has one */
     METRIC_LIBRARY_VERSION,
     METRIC_LIBRARIES,      /* how each fared in tuning: a keyed list of library_trial */
-    METRIC_UNIT_UNUSED,    /* why the library left the CPU's matrix unit idle */
+    METRIC_UNIT_UNUSED,    /* why a library left the matrix units idle, for all or some work */
     METRIC_SELF_TIMED,     /* another program timed it, and nobody checked the answer */
     METRIC_FALLBACK,       /* why its external program was given up */
     METRIC_OUTPUT_UNSAVED, /* why --save-output failed */
