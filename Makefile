@@ -39,6 +39,7 @@ test-quick:
 bench:
 	$(call set_up_and_build,bench,-DTRUEPEAK_BENCH=ON)
 	scripts/make-environment $(BUILD)/peers bench/requirements.txt
+	scripts/outside-conda scripts/build-llama-cpp $(BUILD)/peers
 	MODELS_PYTHON=$(abspath $(BUILD))/peers/bin/python TRUEPEAK=$(abspath $(BUILD))/truepeak \
 		bench/peers $(ARGS)
 
@@ -46,6 +47,7 @@ bench:
 frameworks:
 	@scripts/install-packages frameworks
 	scripts/make-environment $(BUILD)/frameworks contenders/requirements.txt
+	scripts/outside-conda scripts/build-llama-cpp $(BUILD)/frameworks
 
 dist:
 	@scripts/install-packages build dist

@@ -86,8 +86,8 @@ const option option_table[] = {
     {"--threads", "N", COMMAND_ADVISE, TAKES_COUNT, INTO(advice.threads), 1, 4096,
      "the threads that each worker can give its codec (default: 1)"},
     {"--frameworks", "LIST", COMMAND_VERSUS, TAKES_TEXT, INTO(versus.frameworks),
-     .help = "pytorch, jax, tensorflow, onnxruntime, numpy; burn, candle, hodu; or none (default: "
-             "all)"},
+     .help = "pytorch, jax, tensorflow, onnxruntime, numpy, llama.cpp; burn, candle, hodu; or none "
+             "(default: all)"},
     {"--modes", "LIST", COMMAND_VERSUS, TAKES_TEXT, INTO(versus.modes),
      .help = "dynamic, static, xla; and only on request autotune, wgpu, tch"},
     {"--python", "[NAME=]PATH", COMMAND_VERSUS, TAKES_TEXTS, INTO(versus.pythons),
