@@ -30,7 +30,7 @@ static bool applies(const cause_row *row, finding_severity severity, const findi
     if (row->rules & ONLY_LINKS) {
         return !(slow_aspects(whole, entry) & aspects_of_type(type) &
                  (ASPECT_COMPUTE | ASPECT_MEMORY)) &&
-               aspects_of_type(type) & ASPECT_LINKS;
+               aspects_of_type(type) & (ASPECT_LINKS | ASPECT_STORAGE);
     }
     return !(row->rules & SAME_ASPECT) || aspects_under_floor(whole, entry) & aspects_of_type(type);
 }
@@ -116,6 +116,23 @@ static void explain_switch_error(const part_ledger *ledger, const ledger_entry *
     }
 }
 
+/* A host reaches a shared file system through its ports. */
+static void explain_slow_client(const part_ledger *ledger, const ledger_entry *entry,
+                                finding *effect)
+{
+    static const finding_id causes[] = {FINDING_PORT_DOWN, FINDING_SLOW_PORT, FINDING_PORT_FLAPPED,
+                                        FINDING_SLOW_NODE_LINK};
+    if (finding_type_of(effect->code) != FINDING_SLOW_CLIENT) {
+        return;
+    }
+    const severities elsewhere = of_other_parts(ledger, entry);
+    for (size_t i = 0; !effect->cause && i < COUNT_OF(causes); i++) {
+        if (elsewhere.counted[causes[i]] == SEVERITY_FAIL) {
+            effect->cause = copy_string(finding_types[causes[i]].code);
+        }
+    }
+}
+
 static void explain_part(const part_ledger *ledger, const ledger_entry *entry)
 {
     finding *findings = ledger->whole->findings.items;
@@ -124,6 +141,7 @@ static void explain_part(const part_ledger *ledger, const ledger_entry *entry)
     FOR_EACH (index, &entry->findings) {
         explain_on_part(ledger->whole, entry, &seen, &findings[*index]);
         explain_switch_error(ledger, entry, &findings[*index]);
+        explain_slow_client(ledger, entry, &findings[*index]);
         if (entry->kind == PART_GPU) {
             explain_unseen_gpu(ledger, entry, &findings[*index]);
         }

@@ -15,6 +15,8 @@ extern const check imported_pairs_check;
 extern const check port_check, adapter_check, untested_adapter_check, disk_check,
     vanished_drive_check;
 
+extern const check drive_speed_check, page_cache_check;
+
 extern const check own_count_check, missing_part_check;
 
 extern const check wrong_path_check;
@@ -92,6 +94,8 @@ const check *const later_checks[] = {
     &untested_adapter_check,
     &vanished_drive_check,
     &disk_check,
+    &drive_speed_check,
+    &page_cache_check,
     /* The CPU and the memory. */
     &memory_test_check,
     &host_memory_check,

@@ -3,6 +3,7 @@
 #include "checks/gpu_facts.h"
 #include "checks/shared_adapters.h"
 #include "checks/summary.h"
+#include "model/folder.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -37,7 +38,9 @@ static const cause causes[] = {
 /* The share of the time that was lost, or 0 where it is within the limit or unknown. */
 static double lost_share(const result *each, const cause *by)
 {
-    const bool is_timed = result_measured(each) && !each->traits.tests_answers;
+    /* The kernel does much of a storage test's work, in threads that look like other processes. */
+    const bool is_own_work = result_on_disk(each) && by->type == FINDING_CONTENTION;
+    const bool is_timed = result_measured(each) && !each->traits.tests_answers && !is_own_work;
     double share = is_timed ? median_signal(each, by->signal) : NAN;
     /* A throttled thread also waits on the run queue, with no other process to blame. */
     if (by->signal == CPU_RUN_QUEUE_WAIT) {
@@ -239,9 +242,10 @@ static void check_contention(const evidence *known, check_output *out)
             mark_verdict(out, each,
                          fell_short(known, each, out) ? VERDICT_INCONCLUSIVE : VERDICT_NONE);
         }
-        measured_on_cpu =
-            measured_on_cpu || !(run_gpu(known->whole, each->device) || result_on_port(each));
-        watched = watched || !isnan(median_signal(each, CPU_RUN_QUEUE_WAIT));
+        measured_on_cpu = measured_on_cpu || !(run_gpu(known->whole, each->device) ||
+                                               result_on_port(each) || result_on_disk(each));
+        watched =
+            watched || (!result_on_disk(each) && !isnan(median_signal(each, CPU_RUN_QUEUE_WAIT)));
     }
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         report_cause(known, &causes[i], out);

@@ -1,5 +1,6 @@
 /* Says which speeds the verdict covers, and keeps a run that covers too little from passing. */
 #include "checks/check.h"
+#include "model/folder.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -10,6 +11,11 @@ static char *name_work(const result *each)
     if (result_on_port(each)) {
         return format_string("%s in %s memory", each->workload,
                              property_is(&each->params, "memory", "gpu") ? "GPU" : "host");
+    }
+    if (result_on_disk(each)) {
+        return format_string("%s %s on %s%s", each->workload, property_text(&each->params, "op"),
+                             property_text(&each->params, "path"),
+                             is_client_total(each) ? " in total" : "");
     }
     const bool on_gpu = !result_on_cpu(each);
     const char *type = property_string(
@@ -23,7 +29,7 @@ static void check_speed_scope(const evidence *known, const result *each, check_o
 {
     const result_evidence *own = evidence_on(known, each);
     if (!result_measured(each) || each->description->helper || result_is_link(each) ||
-        each->traits.tests_answers) {
+        is_client_share(each) || each->traits.tests_answers) {
         return;
     }
     char *work = name_work(each);

@@ -1,9 +1,11 @@
 #include "checks/evidence.h"
 
 #include "checks/contention.h"
+#include "checks/drive_speed.h"
 #include "checks/inspected_parts.h"
 #include "checks/peer_groups.h"
 #include "checks/summary.h"
+#include "model/folder.h"
 #include "model/limit.h"
 
 #include <math.h>
@@ -41,7 +43,8 @@ static verdict floor_verdict(const run *whole, const result *each)
 {
     const double share = each->description->floor_share;
     const double floor = isnan(share) ? each->description->floor : share;
-    if (isnan(floor) || !result_measured(each) || metric_string(each, METRIC_UNIT_UNUSED)) {
+    if (isnan(floor) || !result_measured(each) || metric_string(each, METRIC_UNIT_UNUSED) ||
+        came_from_page_cache(each)) {
         return VERDICT_NONE;
     }
     const estimate found = isnan(share) ? result_estimate(each, VERDICT_CONFIDENCE)
@@ -78,6 +81,7 @@ static void gather_from_rounds(evidence *known)
     find_contention(known);
     compare_cpu_parts(known);
     compare_gpus(known);
+    compare_drives(known);
     known->link_sets = compare_host_links(whole);
     FOR_EACH (set, &known->link_sets) {
         for (size_t i = 0; i < set->links.count; i++) {

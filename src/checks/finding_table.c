@@ -508,6 +508,11 @@ const finding_type finding_types[FINDING_TYPES] = {
     [FINDING_MEMLOCK_LIMITED] = {"memlock-limited", SEVERITY_WARN,
                                  "The host has RDMA ports, and locked memory is limited.",
                                  "Set `memlock` to `unlimited` for jobs."},
+    [FINDING_MISSING_FOLDER] =
+        {"missing-folder", SEVERITY_FAIL,
+         "A host cannot use a folder that at least half of the hosts can, or has a local disk "
+         "there in place of their shared file system.",
+         "Mount it as on the other hosts."},
     [FINDING_SLOW_DISK] =
         {"slow-disk", SEVERITY_FAIL,
          "A disk is slower than like ones, in its host or in others. It only warns in a virtual "

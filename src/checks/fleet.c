@@ -2,6 +2,7 @@
 #include "checks/check.h"
 #include "checks/fleet_groups.h"
 #include "checks/slow_hosts.h"
+#include "model/folder.h"
 #include "model/params.h"
 #include "util/text.h"
 
@@ -68,6 +69,7 @@ static fleet_spread describe_group(const evidence *known, const index_list *memb
     return (fleet_spread){.workload = copy_string(first->workload),
                           .device = copy_string(result_on_cpu(first)    ? "cpu"
                                                 : result_on_port(first) ? "port"
+                                                : result_on_disk(first) ? "disk"
                                                                         : "gpu"),
                           .hardware = copy_string(hardware_of(known, first)),
                           .params = params_without_ends(first),

@@ -3,8 +3,10 @@
 #include "checks/fleet_groups.h"
 
 #include "checks/adapter_results.h"
+#include "checks/drive_speed.h"
 #include "checks/finding_table.h"
 #include "checks/peer_groups.h"
+#include "model/folder.h"
 #include "model/params.h"
 #include "util/text.h"
 
@@ -24,6 +26,10 @@ typedef struct {
 const char *hardware_of(const evidence *known, const result *each)
 {
     const part *measured = part_of_result(known, each);
+    if (result_on_disk(each)) {
+        return or_empty(drives_of(each) ? drives_of(each)
+                                        : metric_string(each, METRIC_FILE_SYSTEM));
+    }
     if (result_on_port(each)) {
         return or_empty(metric_string(each, METRIC_ADAPTER));
     }
@@ -49,6 +55,7 @@ static bool is_comparable(const result *each)
            each->better != LOWER_IS_BETTER && !result_is_link(each) &&
            (!property_has(&each->params, "ranks") || is_among_own_gpus(each)) &&
            !has_metric(each, METRIC_UNIT_UNUSED) &&
+           (!result_on_disk(each) || shows_speed_of_drives(each)) &&
            (!result_on_port(each) || has_metric(each, METRIC_ADAPTER)) &&
            !text_is(each->warning, finding_types[FINDING_SLOW_BLAS].code);
 }
@@ -103,9 +110,20 @@ static bool is_paced_by_host(const result *each)
 static bool has_identical_peers(const evidence *known, const result *each)
 {
     const part_kind kind = part_of_result(known, each)->kind;
+    if (kind == PART_DISK) {
+        return !has_metric(each, METRIC_PROVISIONED);
+    }
     return each->traits.topology == TOPOLOGY_SINGLE &&
            (kind == PART_GPU ? !is_paced_by_host(each)
                              : kind == PART_CPU && !runs_on_virtual_cpus(known, each));
+}
+
+static double margin_across_hosts(const result *each)
+{
+    if (result_on_disk(each)) {
+        return margin_among_drives(each);
+    }
+    return is_paced_by_host(each) || is_among_own_gpus(each) ? NETWORK_MARGIN : USUAL_MARGIN;
 }
 
 static void add_result(fleet_levels *levels, const evidence *known, const result *each)
@@ -114,7 +132,7 @@ static void add_result(fleet_levels *levels, const evidence *known, const result
         .item = result_index(known->whole, each),
         .figure = up_to_ports_peak(each, best_figure(each), each->peak.value),
         .rounds = each->rounds.count + each->dropped_rounds,
-        .margin = is_paced_by_host(each) || is_among_own_gpus(each) ? NETWORK_MARGIN : USUAL_MARGIN,
+        .margin = margin_across_hosts(each),
         .faulty = each->verdict == VERDICT_FAIL,
         .over_peak = is_over_peak(each->figure.value, each->peak.value, each->peak.source),
         .identical = has_identical_peers(known, each),

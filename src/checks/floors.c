@@ -3,6 +3,7 @@
  * host_collectives.c for a collective among one host's GPUs. */
 #include "checks/check.h"
 #include "checks/network_floors.h"
+#include "model/folder.h"
 #include "model/round_peak.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -56,7 +57,8 @@ static const char *action_when_slow(const result *each)
 static finding_subject subject_of(const result *each)
 {
     const bool of_memory = result_on_cpu(each) && each->traits.roofline == ROOFLINE_BANDWIDTH;
-    return (finding_subject){.device = each->device, .part = of_memory ? MEMORY_PART : NULL};
+    return (finding_subject){result_on_disk(each) ? each->host : NULL, each->device,
+                             of_memory ? MEMORY_PART : NULL};
 }
 
 static void report_miss(const result *each, verdict found, check_output *out)
@@ -150,8 +152,10 @@ static void check_floor(const evidence *known, const result *each, check_output 
     if (given == VERDICT_PASS && found != VERDICT_PASS) {
         mark_metric(out, each, "hard_floor", scalar_real(each->description->hard_floor));
     }
-    if (found == VERDICT_FAIL && (run_gpu(known->whole, each->device) || result_on_port(each))) {
-        /* gpu_speed.c reports all of a GPU's misses together, and adapters.c a port's. */
+    if (found == VERDICT_FAIL &&
+        (run_gpu(known->whole, each->device) || result_on_port(each) || result_on_disk(each))) {
+        /* gpu_speed.c reports all of a GPU's misses together, adapters.c a port's, and
+         * drive_speed.c a disk's. */
         if (advisory) {
             mark_warning(out, each, FINDING_BELOW_FLOOR);
         }

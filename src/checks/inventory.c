@@ -45,13 +45,13 @@ static void check_inventory(const evidence *known, check_output *out)
         return;
     }
     report_binding(whole, out);
-    bool tested_ports = false;
+    bool tested_more = false;
     FOR_EACH (each, &whole->results) {
-        tested_ports = tested_ports || result_on_port(each);
+        tested_more = tested_more || result_on_port(each) || each->traits.measures_storage;
     }
     if (inventory->none) {
         add_finding(out, FINDING_NO_GPU, on_device("cpu"), "No GPU was found%s.",
-                    tested_ports ? "" : ", so only the CPU was tested");
+                    tested_more ? "" : ", so only the CPU was tested");
     }
     if (inventory->hidden) {
         add_finding(out, FINDING_GPUS_HIDDEN, on_device("all"),

@@ -1,6 +1,7 @@
 #include "checks/matching.h"
 
 #include "checks/guests.h"
+#include "model/folder.h"
 #include "model/params.h"
 #include "util/text.h"
 
@@ -81,7 +82,9 @@ static grouped_results group_results(const run_list *runs, bool by_host, bool by
     FOR_EACH (whole, runs) {
         host_cache hosts = open_hosts(whole);
         FOR_EACH (each, &whole->results) {
-            if (each->status == STATUS_SKIPPED || each->traits.tests_answers) {
+            /* A server decides each client's share, so only their total is compared. */
+            if (each->status == STATUS_SKIPPED || each->traits.tests_answers ||
+                is_client_share(each) || came_from_page_cache(each)) {
                 continue;
             }
             char *key = key_of(each, by_host, by_device);

@@ -1,6 +1,7 @@
 #include "checks/part_evidence.h"
 
 #include "checks/judge.h"
+#include "model/folder.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -43,10 +44,17 @@ void open_accounts(part_ledger *ledger)
     }
 }
 
-/* A link may be held up by either end, or by anything between them. */
+static bool is_loaded_by_clients(const part_ledger *ledger, const ledger_entry *entry)
+{
+    return entry->results.count > 0 &&
+           is_client_share(&ledger->whole->results.items[entry->results.items[0]]);
+}
+
+/* A link may be held up by either end, or by anything between them; a client by its servers. */
 static const account *accounts_around(const part_ledger *ledger, const ledger_entry *entry)
 {
     const bool spans_hosts = text_is(entry->host, ALL_HOSTS) || strchr(entry->host, ',') ||
+                             is_loaded_by_clients(ledger, entry) ||
                              (entry->kind == PART_LINK && !text_is(entry->name, INTERCONNECT_PART));
     return spans_hosts ? ledger->in_run : host_entry(ledger, entry)->on_host;
 }
@@ -73,7 +81,8 @@ static account account_of(const part_ledger *ledger, const ledger_entry *entry, 
     if (sum.counted || sum.ignored) {
         return sum;
     }
-    if (entry->kind == PART_LINK || is_between_two_gpus(each) || which == OF_DOUBTS) {
+    if (entry->kind == PART_LINK || entry->kind == PART_DISK || is_between_two_gpus(each) ||
+        which == OF_DOUBTS) {
         return accounts_around(ledger, entry)[which];
     }
     add_account(ledger, host_entry(ledger, entry), which, SPEED_ASPECTS, &sum);
@@ -117,6 +126,9 @@ static bool met_expectation(const run *whole, const ledger_entry *entry, const r
     const bool warned = text_is(each->warning, finding_types[FINDING_BELOW_FLOOR].code) &&
                         !property_has(&each->metrics, "hard_floor");
     const bool passed = each->verdict == VERDICT_PASS || excused;
+    if (result_on_disk(each)) {
+        return passed;
+    }
     if (aspect_of(each) == ASPECT_LINKS || entry->kind == PART_MEMORY || is_from_log(whole, each)) {
         /* A link that is slow by design only warns. */
         return has_floor ? passed || (each->warning && each->verdict == VERDICT_NONE &&

@@ -1,5 +1,6 @@
 #include "checks/part_ledger.h"
 
+#include "model/folder.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -8,6 +9,9 @@
 unsigned aspect_of(const result *each)
 {
     const char *direction = property_string(&each->params, "direction");
+    if (result_on_disk(each)) {
+        return ASPECT_STORAGE;
+    }
     if (each->traits.roofline == ROOFLINE_BANDWIDTH || text_is(direction, "d2d")) {
         return ASPECT_MEMORY;
     }
@@ -95,6 +99,9 @@ static part_kind kind_of_name(const char *name)
     if (text_is(name, CPU_PART) || text_is(name, MEMORY_PART)) {
         return text_is(name, CPU_PART) ? PART_CPU : PART_MEMORY;
     }
+    if (*name == '/' || *name == '.') {
+        return PART_DISK;
+    }
     if (strchr(name, '>') || text_is(name, INTERCONNECT_PART)) {
         return PART_LINK;
     }
@@ -177,7 +184,9 @@ static ledger_entry *entry_of_result(part_ledger *ledger, const result *each)
     char *name = part_name_of(each);
     ledger_entry *entry =
         entry_named(ledger, or_empty(each->host), text_is(name, "all") ? "" : name);
-    entry->kind = entry->kind == PART_PORT && !result_on_port(each) ? PART_GPU : entry->kind;
+    if (entry->kind == PART_PORT && !result_on_port(each)) {
+        entry->kind = result_on_disk(each) ? PART_DISK : PART_GPU;
+    }
     entry->model =
         entry->model || entry->kind != PART_GPU ? entry->model : metric_string(each, METRIC_GPU);
     free(name);
@@ -240,6 +249,9 @@ static const char *name_for(const part_ledger *ledger, const finding *found)
 {
     const finding_home home = home_of_type(finding_type_of(found->code));
     const bool on_several = text_is(found->host, ALL_HOSTS);
+    if (disk_of_device(found->device)) {
+        return disk_of_device(found->device);
+    }
     if (home == HOME_RUN || home == HOME_MEMORY || home == HOME_NETWORK) {
         return home == HOME_RUN ? "" : home == HOME_MEMORY ? MEMORY_PART : INTERCONNECT_PART;
     }

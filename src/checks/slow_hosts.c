@@ -1,5 +1,6 @@
 #include "checks/slow_hosts.h"
 
+#include "model/folder.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -19,14 +20,23 @@ static culprit first_culprit(const evidence *known, const result *each, const fl
     if (compared->faulty || !(compared->lags || compared->trails)) {
         return (culprit){0};
     }
+    /* A volume may be slower by its quota. */
+    if (has_metric(each, METRIC_PROVISIONED)) {
+        return compared->lags ? (culprit){each->device, FINDING_SLOW_DISK, SEVERITY_WARN}
+                              : (culprit){0};
+    }
     if (metric_flag(each, METRIC_CONTENDED)) {
         return (culprit){each->device,
-                         result_on_cpu(each) || result_on_port(each) ? FINDING_CONTENTION
-                                                                     : FINDING_GPU_SHARED,
+                         result_on_cpu(each) || result_on_port(each) || result_on_disk(each)
+                             ? FINDING_CONTENTION
+                             : FINDING_GPU_SHARED,
                          compared->lags ? SEVERITY_NO_VERDICT : SEVERITY_UNKNOWN};
     }
     const finding_severity severity = compared->lags ? SEVERITY_FAIL : SEVERITY_WARN;
     const part_kind kind = part_of_result(known, each)->kind;
+    if (kind == PART_DISK) {
+        return (culprit){each->device, FINDING_SLOW_DISK, severity};
+    }
     if (member->whole_host || is_among_own_gpus(each) ||
         (kind != PART_GPU && kind != PART_LINK && kind != PART_PORT)) {
         return (culprit){member->whole_host ? NULL : each->device, FINDING_SLOW_NODE, severity};
@@ -138,7 +148,8 @@ static slow_results gather(const run *whole, const index_list *results, const fl
                       : culprits[*index].severity > culprits[found.worst].severity) {
             found.worst = *index;
         }
-        if (!result_on_cpu(each) && !result_on_port(each) && !is_among_own_gpus(each)) {
+        if (!result_on_cpu(each) && !result_on_port(each) && !result_on_disk(each) &&
+            !is_among_own_gpus(each)) {
             name_set_add(&found.gpus, each->device);
         }
         found.only_memory &= result_on_cpu(each) && each->traits.roofline == ROOFLINE_BANDWIDTH;
@@ -189,6 +200,8 @@ static void report_culprit(const evidence *known, const slow_results *slow, cons
         set_action(out,
                    "Compare the links between its GPUs, and its collective library's settings, "
                    "with those of the other hosts.");
+    } else if (has_metric(worst, METRIC_PROVISIONED)) {
+        set_action(out, "Compare the throughput and IOPS that the volumes are provisioned for.");
     } else if (result_on_port(worst)) {
         set_action(out, "Compare its adapters' firmware, cooling and PCIe settings with those of "
                         "the other hosts.");

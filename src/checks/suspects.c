@@ -50,6 +50,8 @@ static void add_if_suspect(suspect_list *suspects, const evidence *known, size_t
         add_suspect(suspects, index, SUSPECT_SLOW_CPU_PART, false);
     } else if (own->among_gpus.suspect) {
         add_suspect(suspects, index, SUSPECT_SLOW_GPU, false);
+    } else if (own->among_drives.suspect && own->has_siblings) {
+        add_suspect(suspects, index, SUSPECT_SLOW_DRIVE, false);
     } else if (unsteady) {
         add_suspect(suspects, index, SUSPECT_SLOW_ROUNDS, false);
     } else if (own->contended && own->by_floor == VERDICT_FAIL) {

@@ -7,12 +7,13 @@ typedef enum {
     SUSPECT_NEAR_FLOOR,       /* its rounds fall on both sides of its floor */
     SUSPECT_NEAR_CLOCK_FLOOR, /* its clock does */
     SUSPECT_SLOW_CPU_PART,    /* a core or NUMA node lags its siblings */
-    SUSPECT_SLOW_GPU,         /* a GPU or one of its links lags its siblings */
-    SUSPECT_SLOW_ROUNDS,      /* a part is very slow in some rounds, and its siblings are not */
-    SUSPECT_STEAL_TIME,       /* a retest may outlast it */
-    SUSPECT_SLOW_LINK,        /* a link between hosts lags the others */
-    SUSPECT_SLOW_HOST,        /* it lags the same case on other hosts */
-    SUSPECT_SLOWER,           /* than its baseline; the runner adds these itself */
+    SUSPECT_SLOW_DRIVE,
+    SUSPECT_SLOW_GPU,    /* a GPU or one of its links lags its siblings */
+    SUSPECT_SLOW_ROUNDS, /* a part is very slow in some rounds, and its siblings are not */
+    SUSPECT_STEAL_TIME,  /* a retest may outlast it */
+    SUSPECT_SLOW_LINK,   /* a link between hosts lags the others */
+    SUSPECT_SLOW_HOST,   /* it lags the same case on other hosts */
+    SUSPECT_SLOWER,      /* than its baseline; the runner adds these itself */
 } suspect_reason;
 
 typedef struct {

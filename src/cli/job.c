@@ -11,6 +11,9 @@ static exit_code measure_alone(job *self, const supervisor_state *supervisor)
     plan cases;
     runner_settings settings;
     error problem;
+    if (!job_find_folders(self, supervisor, &problem)) {
+        return job_refuse(self->given, &problem);
+    }
     job_choose_gpus(self, supervisor);
     rank_open(&rank, supervisor, &self->machine, (launcher){.size = 1}, &problem);
     rank.gpus = &self->chosen.gpus;

@@ -5,6 +5,7 @@
 #include "cli/since.h"
 #include "cluster/mpirun.h"
 #include "exec/discovery.h"
+#include "exec/folders.h"
 #include "exec/manifest.h"
 #include "runner/node_runs.h"
 
@@ -69,6 +70,7 @@ bool job_plan(job *self, plan_mode mode, const participant_table *participants, 
     cases->topology = &given->topology;
     cases->seed = (uint64_t)given->measure.seed;
     cases->inputs = &inputs;
+    cases->folders = self->folders.items ? &self->folders : NULL;
     const task_reply *inspected = self->ports ? self->ports : self->inspector.first;
     cases->host_state = inspected ? inspected->inspected : NULL;
     const bool ok = self->kind->make_plan(given, cases, &defaults, problem) &&
@@ -133,12 +135,26 @@ bool job_read(job *self, error *problem)
         read_device_request(trial.wants_cpu ? "all" : "gpu", &self->request, problem);
     }
     self->wants_ports = trial.wants_ports;
+    self->wanted_folders = string_list_copy(&trial.wanted_folders);
     plan_free(&trial);
     return ok;
 }
 
+bool job_find_folders(job *self, const supervisor_state *supervisor, error *problem)
+{
+    self->folders = find_folders(supervisor, &self->wanted_folders);
+    FOR_EACH (each, &self->folders) {
+        if (each->is_refused && self->from.size == 1) {
+            return FAIL(problem, ERROR_INPUT, "%s", each->problem);
+        }
+    }
+    return true;
+}
+
 void job_free(job *self)
 {
+    string_list_free(&self->wanted_folders);
+    SCHEMA_FREE_LIST(folder_info, &self->folders);
     reply_free(self->ports);
     reply_free(self->inspector.first);
     device_choice_free(&self->chosen);
@@ -191,7 +207,7 @@ void job_choose_gpus(job *self, const supervisor_state *supervisor)
     string_list told = {0};
     if (self->kind->judges_speed) {
         inspect_first(self, supervisor);
-    } else if (self->wants_ports) {
+    } else if (self->wants_ports || self->folders.count > 0) {
         self->ports = take_port_snapshot(supervisor);
     }
     /* Only discovery shows which GPU a number, a variable or a name in --ignore means. */

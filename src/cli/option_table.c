@@ -21,6 +21,11 @@ const option option_table[] = {
     {"--quick", "", COMMAND_CHECK, TAKES_NOTHING, INTO(quick), .help = "fewer cases, and 6 rounds"},
     {"--profile", "FILE", COMMAND_CHECK, TAKES_TEXT, INTO(profile),
      .help = "a YAML file of cases and floors; or compression, which is built in"},
+    {"--path", "DIR", COMMAND_CHECK, TAKES_TEXTS, INTO(paths),
+     .help = "also test the storage under this folder; it may be given again"},
+    {"--checkpoint", "SIZE", MEASURING | COMMAND_REPORT, TAKES_TEXTS, INTO(checkpoints),
+     .help = "give storage's times for this size, such as 500GB, or 405B parameters (default: 8B "
+             "and 70B)"},
     {"--baseline", "RUN", COMMAND_CHECK, TAKES_TEXT, INTO(baseline),
      .help =
          "also fail a case that is slower than in this run, or in a comma-separated list of runs"},

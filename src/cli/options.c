@@ -2,6 +2,7 @@
 
 #include "checks/policy.h"
 #include "cli/option_table.h"
+#include "report/storage_view.h"
 #include "stats/stats.h"
 #include "util/names.h"
 #include "util/units.h"
@@ -9,6 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+static bool check_checkpoints(const string_list *texts, error *problem)
+{
+    FOR_EACH (text, texts) {
+        if (!parse_checkpoint(*text, &(double){0}, problem)) {
+            return FAIL_WITHIN(problem, "--checkpoint");
+        }
+    }
+    return true;
+}
 
 static bool store_value(const option *which, const char *text, options *parsed, error *problem)
 {
@@ -144,6 +155,7 @@ bool options_parse(const command *chosen, const command_additions *additions,
            (!parsed->topology_file ||
             topology_read(parsed->topology_file, &parsed->topology, problem) ||
             FAIL_WITHIN(problem, "--topology")) &&
+           check_checkpoints(&parsed->checkpoints, problem) &&
            (!(parsed->out && parsed->no_save) ||
             FAIL(problem, ERROR_INPUT, "--out and --no-save contradict each other; give one"));
 }

@@ -82,7 +82,9 @@ exit_code present_run(run *sealed, const quoted_hardware *quoted, const options 
     if (quoted) {
         set_beside(sealed, quoted);
     }
-    const bool printed = present(run_document(sealed, given->additions->views), given);
+    document shown = run_document(sealed, given->additions->views);
+    shown.checkpoints = &given->checkpoints;
+    const bool printed = present(shown, given);
     if (sealed->verdict == VERDICT_FAIL) {
         return EXIT_FAIL;
     }

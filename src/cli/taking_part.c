@@ -223,11 +223,13 @@ exit_code take_part(job *self, const supervisor_state *supervisor, const error *
         return code;
     }
     if (!unfit) {
+        job_find_folders(self, supervisor, &problem);
         job_choose_gpus(self, supervisor);
     }
     rank.unfit = unfit;
     rank.gpus = &self->chosen.gpus;
     rank.untested = &self->chosen.untested;
+    rank.folders = &self->folders;
     rank.test_node = test_node;
     rank.node_context = &own;
     code = rank.team.rank == 0 ? leader_code(&rank.team, lead(self, supervisor, &rank))

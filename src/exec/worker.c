@@ -1,6 +1,7 @@
 #include "exec/worker.h"
 
 #include "backends/linux/accelerators.h"
+#include "exec/folders.h"
 #include "exec/soaking.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -100,6 +101,9 @@ static bool serve(worker_state *self, const worker_request *request, task_reply 
         return serve_source(self, request, reply, problem);
     case TASK_DESCRIBE:
         return serve_description(reply, problem);
+    case TASK_FOLDER:
+        serve_folder(or_empty(request->source), reply);
+        return true;
     case TASK_MONITOR:
         return serve_monitor(self, request, reply, problem);
     case TASK_COLLECTIVE:

@@ -13,8 +13,8 @@ static void print_value(FILE *stream, const property *param)
     if (param->value.kind == SCALAR_INTEGER) {
         long long number = param->value.integer;
         size_t scale = 0;
-        while (text_is(param->name, "size") && number && number % 1024 == 0 &&
-               scale + 1 < COUNT_OF(units)) {
+        const bool is_bytes = text_is(param->name, "size") || text_is(param->name, "block");
+        while (is_bytes && number && number % 1024 == 0 && scale + 1 < COUNT_OF(units)) {
             number /= 1024;
             scale++;
         }

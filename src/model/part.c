@@ -1,5 +1,6 @@
 #include "model/part.h"
 
+#include "model/folder.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -142,6 +143,10 @@ static const part *add_measured(part_tree *parts, const result *each)
     if (each->traits.topology == TOPOLOGY_PAIR) {
         const part *sender = add_network_end(parts, each, "from");
         return add_link(parts, host, each->device, sender, add_network_end(parts, each, "to"));
+    }
+    if (result_on_disk(each)) {
+        const char *disk = disk_of_device(each->device);
+        return parts_add(parts, host, PART_DISK, disk ? disk : each->device);
     }
     if (result_on_port(each)) {
         return parts_add(parts, host, PART_PORT, each->device);

@@ -1,10 +1,14 @@
 #include "model/part_verdict.h"
 
+#include "model/folder.h"
 #include "model/run.h"
 #include "util/text.h"
 
 char *part_name_of(const result *measured)
 {
+    if (disk_of_device(measured->device)) {
+        return copy_string(disk_of_device(measured->device));
+    }
     if (measured->traits.topology == TOPOLOGY_PAIR) {
         return format_string("%s>%s", property_text(&measured->params, "from"),
                              property_text(&measured->params, "to"));

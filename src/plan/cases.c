@@ -5,10 +5,20 @@
 #include "plan/adapter_cases.h"
 #include "plan/completion.h"
 #include "plan/expectations.h"
+#include "plan/folder_cases.h"
 #include "plan/host_collectives.h"
+#include "util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* The clients of a file system differ only in their hosts. The caller frees the key. */
+static char *key_of(const planned_case *each, const char *label)
+{
+    return each->folder && case_is_distributed(each) && !property_has(&each->params, TOTAL_PARAM)
+               ? format_string("%s on %s", label, each->participants.items[0].host)
+               : copy_string(label);
+}
 
 /* `added` has its workload, its GPUs and its participants. Sets `*index` to the case, whether it is
  * new or was there. */
@@ -21,17 +31,20 @@ static bool add_case(plan *self, planned_case added, const properties *given, si
     properties params = properties_copy(given);
     const bool ok = complete_case(self, &added, &params, problem);
     char *label = case_label(case_device(&added), added.workload->name, &added.params);
-    *index = plan_find_case(self, label);
+    char *key = key_of(&added, label);
+    *index = plan_find_case(self, key);
     if (ok && *index == NO_INDEX) {
         *index = self->count;
-        groups_add(&self->by_label, label, *index);
+        groups_add(&self->by_label, key, *index);
         plan_append_case(self, added);
     } else {
         planned_case_free(&added);
     }
     if (!ok) {
-        error_add_context(problem, "%s", label);
+        error_add_context(problem, "%s",
+                          added.workload->traits.measures_storage ? added.workload->name : label);
     }
+    free(key);
     free(label);
     properties_free(&params);
     return ok && (self->count <= MOST_CASES ||
@@ -73,9 +86,10 @@ static bool apply_rules(const plan *self, planned_case *each, case_rules rules, 
         return FAIL(problem, ERROR_INPUT,
                     "a time has no peak; give the floor as the most it may be");
     }
-    /* A GPU's, a port's or a link's peak depends on the hardware, so a missing one is left to the
-     * checks. */
+    /* A GPU's, a port's, a disk's or a link's peak depends on the hardware, so a missing one is
+     * left to the checks. */
     return bounded || isnan(own->floor_share) || each->site.gpu || each->skipped || each->adapter ||
+           each->workload->traits.measures_storage ||
            each->workload->traits.topology == TOPOLOGY_PAIR ||
            FAIL(problem, ERROR_INPUT,
                 "a floor in %% needs a peak, and none is measured for this case; give the floor in "
@@ -225,11 +239,47 @@ static bool add_on_ports(plan *self, const request *asked, error *problem)
     return ok;
 }
 
+static bool add_on_folder(plan *self, const request *asked, const folder_case *each, error *problem)
+{
+    const planned_case added = {.workload = asked->work,
+                                .participants = each->participants,
+                                .folder = each->folder,
+                                .skipped = copy_string(each->skipped),
+                                .lacks_folder = each->lacks_folder};
+    case_rules rules = asked->rules;
+    size_t index = 0;
+    rules.required = each->is_required;
+    if (!each->takes_floor) {
+        rules.floor = rules.floor_share = rules.peak = NAN;
+    }
+    return add_case(self, added, &each->params, &index, problem) &&
+           apply_rules(self, &self->cases[index], rules, problem) &&
+           (!rules.unit || text_is(rules.unit, self->cases[index].cost.unit) ||
+            FAIL(problem, ERROR_INPUT, "%s is measured in %s, not in %s; give it a case of its own",
+                 property_text(&each->params, "op"), self->cases[index].cost.unit, rules.unit));
+}
+
+static bool add_on_folders(plan *self, const request *asked, error *problem)
+{
+    folder_case_list list = {0};
+    bool ok = list_folder_cases(self, &asked->params, asked->rules, &list, problem);
+    FOR_EACH_MUTABLE (each, &list) {
+        ok = ok && add_on_folder(self, asked, each, problem);
+        properties_free(&each->params);
+        free(each->skipped);
+    }
+    free(list.items);
+    return ok;
+}
+
 static bool add_on_devices(plan *self, const request *asked, error *problem)
 {
     const bool exchanges = asked->work->sharing == SHARING_EXCHANGE;
     if (asked->work->traits.measures_ports) {
         return add_on_ports(self, asked, problem);
+    }
+    if (asked->work->traits.measures_storage) {
+        return add_on_folders(self, asked, problem);
     }
     if (asks_for_each_host(&asked->params)) {
         return add_on_each_host(self, asked, problem);

@@ -168,9 +168,10 @@ bool complete_case(const plan *self, planned_case *added, properties *params, er
     } else if (form && work->sharing != SHARING_EXCHANGE) {
         place_threads(self->machine, params, site);
     }
-    const bool fits = case_is_distributed(added) && work->sharing != SHARING_EXCHANGE
-                          ? complete_pooled(self, added, params, problem)
-                          : complete_whole(self, added, params, problem);
+    const bool fits =
+        case_is_distributed(added) && work->sharing != SHARING_EXCHANGE && !added->folder
+            ? complete_pooled(self, added, params, problem)
+            : complete_whole(self, added, params, problem);
     if (!fits && problem->kind == ERROR_UNSUPPORTED && !added->skipped) {
         added->skipped = copy_string(problem->message);
     }

@@ -1,6 +1,7 @@
 /* Describes a planned case as data, so that judging needs neither the plan nor the machine. */
 #include "plan/expectations.h"
 #include "plan/host_collectives.h"
+#include "plan/storage_expectations.h"
 
 #include <math.h>
 
@@ -100,6 +101,10 @@ case_description plan_describe_case(const plan *self, size_t index)
     describe_ceilings(each, &description);
     if (each->ceiling != NO_INDEX && self->duration_seconds > 0) {
         replace_string(&description.peak_reference, "the rate of `peak`, measured before the load");
+    }
+    if (each->workload->traits.measures_storage) {
+        add_storage_expectations(self, each, &description);
+        return description;
     }
     if (case_is_distributed(each)) {
         describe_distributed(each, &description);

@@ -39,6 +39,20 @@ enum {
     CASE_FIRST_AXIS
 };
 
+/* The cases of storage have several units, so each is later held to the one that was written. */
+static bool read_figure(const workload *work, const char *text, case_rules *rules, double *figure,
+                        error *problem)
+{
+    static const char *const other_units[] = {"IOPS", "files/s", NULL};
+    const char *written = "";
+    if (work->traits.measures_storage && parse_quantity(text, figure, &written, problem) &&
+        *written) {
+        const int other = name_index(other_units, written);
+        rules->unit = other >= 0 ? other_units[other] : work->unit;
+    }
+    return read_rate(work->name, rules->unit ? rules->unit : work->unit, text, figure, problem);
+}
+
 static bool read_floor(const workload *work, const char *text, case_rules *rules, error *problem)
 {
     if (strcasecmp(text, NO_FLOOR) == 0) {
@@ -46,7 +60,7 @@ static bool read_floor(const workload *work, const char *text, case_rules *rules
         return true;
     }
     return read_share(text, &rules->floor_share) ||
-           read_rate(work->name, work->unit, text, &rules->floor, problem);
+           read_figure(work, text, rules, &rules->floor, problem);
 }
 
 static bool read_device(reader *self, const node *value, case_rules *rules, error *problem)
@@ -83,9 +97,8 @@ static bool read_rules(reader *self, const workload *work, const node *const *fo
     const char *text = NULL;
     *rules = no_rules();
     rules->usual_floor = !found[CASE_FLOOR];
-    return (!found[CASE_PEAK] ||
-            (read_scalar(self, found[CASE_PEAK], "peak", &text, problem) &&
-             read_rate(work->name, work->unit, text, &rules->peak, problem))) &&
+    return (!found[CASE_PEAK] || (read_scalar(self, found[CASE_PEAK], "peak", &text, problem) &&
+                                  read_figure(work, text, rules, &rules->peak, problem))) &&
            (!found[CASE_FLOOR] || (read_scalar(self, found[CASE_FLOOR], "floor", &text, problem) &&
                                    read_floor(work, text, rules, problem))) &&
            read_device(self, found[CASE_DEVICE], rules, problem) &&

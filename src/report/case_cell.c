@@ -50,7 +50,9 @@ static void print_word(const char *word, FILE *stream)
 /* Prints the device, the workload and the params but for the threads and `axis`. */
 static void print_work(const result *measured, const char *axis, FILE *stream)
 {
-    print_word(text_is(measured->device, "cpu") ? "" : measured->device, stream);
+    /* A disk is named by its folder. */
+    const bool goes_unsaid = result_on_cpu(measured) || measured->traits.measures_storage;
+    print_word(goes_unsaid ? "" : measured->device, stream);
     /* A collective is named by its op. */
     print_word(is_collective(measured) ? "" : or_empty(measured->workload), stream);
     properties shown = properties_copy(&measured->params);

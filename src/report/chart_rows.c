@@ -26,7 +26,10 @@ static tone tone_of_result(const result *measured)
 static char *broad_name(const result *measured)
 {
     result broad = *measured;
-    broad.device = result_on_cpu(measured) ? "cpu" : result_on_port(measured) ? "port" : "GPU";
+    broad.device = result_on_cpu(measured)             ? "cpu"
+                   : result_on_port(measured)          ? "port"
+                   : measured->traits.measures_storage ? "disk"
+                                                       : "GPU";
     broad.params = property_has(&measured->params, "test")
                        ? PROPERTIES({"test", property_get(&measured->params, "test")})
                        : properties_copy(&measured->params);

@@ -17,7 +17,15 @@ static const column columns[] = {{"Part", false},   {"Answers", false}, {"Comput
                                  {"Verdict", false}};
 static const column inspected_columns[] = {
     {"Part", false}, {"Links", false}, {"Health", false}, {"Verdict", false}};
-static const char *const tests[] = {"answers", "compute", "memory", "links", "health"};
+static const column storage_columns[] = {{"Part", false},   {"Answers", false}, {"Compute", false},
+                                         {"Memory", false}, {"Links", false},   {"Storage", false},
+                                         {"Health", false}, {"Verdict", false}};
+static const char *const tests[] = {"answers", "compute", "memory", "links", "storage", "health"};
+
+typedef struct {
+    const column *items;
+    size_t count;
+} column_list;
 
 static const char *outcome_of(const part_verdict *record, const char *test)
 {
@@ -30,15 +38,33 @@ static const char *outcome_of(const part_verdict *record, const char *test)
     return string_list_has(&record->judged, test) ? "pass" : "-";
 }
 
-/* Frees `name`. */
-static void add_row(const part_verdict *record, char *name, bool is_inspected, page *out)
+static column_list choose_columns(const run *sealed, const subject_list *parts)
 {
-    const size_t width = is_inspected ? COUNT_OF(inspected_columns) : COUNT_OF(columns);
-    page_row(out, is_inspected ? inspected_columns : columns, width);
+    if (is_inspection(sealed)) {
+        return (column_list){inspected_columns, COUNT_OF(inspected_columns)};
+    }
+    bool any_storage = false;
+    FOR_EACH (each, parts) {
+        any_storage = any_storage || !text_is(outcome_of((*each)->record, "storage"), "-") ||
+                      (text_is((*each)->record->kind, "disk") &&
+                       string_list_has(&(*each)->record->judged, "answers"));
+    }
+    return any_storage ? (column_list){storage_columns, COUNT_OF(storage_columns)}
+                       : (column_list){columns, COUNT_OF(columns)};
+}
+
+/* Frees `name`. */
+static void add_row(const part_verdict *record, char *name, column_list shown, page *out)
+{
+    page_row(out, shown.items, shown.count);
     page_take(out, name);
-    for (size_t i = COUNT_OF(columns) - width; i < COUNT_OF(tests); i++) {
-        const char *word = outcome_of(record, tests[i]);
-        page_cell(out, tone_of(word), "%s", word);
+    FOR_EACH (each, &shown) {
+        for (size_t i = 0; i < COUNT_OF(tests); i++) {
+            if (strcasecmp(each->title, tests[i]) == 0) {
+                const char *word = outcome_of(record, tests[i]);
+                page_cell(out, tone_of(word), "%s", word);
+            }
+        }
     }
     const char *word = or_empty(verdict_names[record->verdict]);
     page_cell(out, tone_of(word), "%s", word);
@@ -96,7 +122,7 @@ static char *name_shared_row(const subject_list *parts, const index_list *member
     return format_string("%zu %ss", members->count, text_is(kind, "cpu") ? "CPU" : kind);
 }
 
-static void add_grid(const run *sealed, const subject_list *parts, bool with_host, page *out)
+static void add_grid(column_list shown, const subject_list *parts, bool with_host, page *out)
 {
     index_groups rows = {0};
     for (int reached = VERDICT_FAIL; reached >= VERDICT_NONE; reached--) {
@@ -115,7 +141,7 @@ static void add_grid(const run *sealed, const subject_list *parts, bool with_hos
         add_row(first->record,
                 row->members.count == 1 ? name_in_row(first, with_host)
                                         : name_shared_row(parts, &row->members),
-                is_inspection(sealed), out);
+                shown, out);
     }
     groups_free(&rows);
 }
@@ -130,7 +156,7 @@ void add_parts(const outline *known, page *out)
     }
     if (parts.count > 0) {
         page_title(out, "Parts");
-        add_grid(known->sealed, &parts, known->hosts.count > 1, out);
+        add_grid(choose_columns(known->sealed, &parts), &parts, known->hosts.count > 1, out);
     }
     free((void *)parts.items);
 }
@@ -143,6 +169,6 @@ void add_host_parts(const outline *known, const outlined_host *host, page *out)
             *LIST_ADD(&parts) = &known->subjects.items[*index];
         }
     }
-    add_grid(known->sealed, &parts, false, out);
+    add_grid(choose_columns(known->sealed, &parts), &parts, false, out);
     free((void *)parts.items);
 }

@@ -3,6 +3,7 @@
 #include "report/case_cell.h"
 #include "report/log_summary.h"
 #include "report/sections.h"
+#include "report/storage_view.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -73,6 +74,7 @@ static void lay_out_figures(const document *shown, bool in_full, page *out)
     add_networks(sealed, &listed, out);
     add_soak(sealed, &listed, out);
     free(listed.items);
+    add_storage(shown, out);
     add_scaling(sealed, out);
     add_collectives(sealed, out);
     add_codecs(sealed, out);

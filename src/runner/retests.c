@@ -4,6 +4,7 @@
 
 #include "checks/network_floors.h"
 #include "checks/suspects.h"
+#include "cluster/clients.h"
 #include "runner/durations.h"
 #include "runner/node_runs.h"
 #include "runner/nodes.h"
@@ -152,6 +153,14 @@ static void retest_nodes(runner *self)
     free(labels);
 }
 
+/* As for a link, this ignores the time unless the budget is strict. */
+static void retest_clients(runner *self)
+{
+    if (has_several_ranks(self) && self->settings->judges_speed) {
+        measure_clients_alone(self->settings->rank, &self->execution);
+    }
+}
+
 void pace_with_retests(runner *self)
 {
     const runner_settings *settings = self->settings;
@@ -191,5 +200,7 @@ void pace_with_retests(runner *self)
     run_stage(self, &first, USUAL_ROUND_SECONDS);
     free(first.cases.items);
     retest_cases(self, began_seconds + budget_seconds);
+    retest_clients(self);
     run_durations(self, isfinite(whole_seconds) ? began_seconds + whole_seconds : 0);
+    retest_clients(self);
 }

@@ -160,7 +160,7 @@ static bool check_subject(const study_subject *self, const workload *work,
            (!self->ranks || (self->uses_ranks && self->ranks > 1) ||
             FAIL(problem, ERROR_INPUT,
                  "--ranks is for a collective on the CPU, and takes 2 or more")) &&
-           (!work->traits.measures_ports ||
+           (!(work->traits.measures_ports || work->traits.measures_storage) ||
             FAIL(problem, ERROR_INPUT,
                  "a study's factors do not apply to %s; measure it with `truepeak run %s`",
                  work->name, work->name)) &&
