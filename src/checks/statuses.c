@@ -1,7 +1,8 @@
 /* Reports the cases that failed, were skipped or fell back. GPU cases and distributed cases that
  * ended in the same way share one finding. */
+#include "checks/statuses.h"
+
 #include "checks/aspect_table.h"
-#include "checks/check.h"
 #include "checks/vendor_table.h"
 #include "checks/wrong_links.h"
 #include "model/fault.h"
@@ -212,6 +213,11 @@ static void report_group(const evidence *known, const result *first, size_t coun
         add_finding(out, FINDING_SKIPPED, on_device(device), "%s was skipped: %s.", label, reason);
     }
     free(label);
+}
+
+void report_failure_of(const evidence *known, const result *each, check_output *out)
+{
+    report_group(known, each, 1, each->device, out);
 }
 
 static void report_result(const evidence *known, const result *each, check_output *out)

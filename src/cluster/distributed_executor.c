@@ -1,6 +1,7 @@
 #include "cluster/distributed_executor.h"
 
 #include "checks/suspects.h"
+#include "cluster/clients.h"
 #include "cluster/exchanges.h"
 #include "cluster/pool.h"
 
@@ -9,7 +10,7 @@
 /* Participants leave their barrier a little apart, and a longer round makes that matter less. */
 static const double pooled_round_seconds = 0.2;
 
-static bool may_go_on(const execution *shared)
+bool may_go_on(const execution *shared)
 {
     return !broken_off(shared) && !out_of_time(shared);
 }
@@ -135,6 +136,7 @@ static void run_rounds(void *self, execution *shared, const index_list *cases, d
 {
     index_list links = {0};
     index_list retested = {0};
+    index_list clients = {0};
     for (size_t i = 0; i < cases->count && may_go_on(shared); i++) {
         const size_t index = cases->items[i];
         const workload *work = shared->plan->cases[index].workload;
@@ -144,12 +146,20 @@ static void run_rounds(void *self, execution *shared, const index_list *cases, d
             *(is_retest ? LIST_ADD(&retested) : LIST_ADD(&links)) = index;
             continue;
         }
+        if (work->traits.measures_storage) {
+            *LIST_ADD(&clients) = index;
+            continue;
+        }
         report_progress(shared, index, 1);
         if (work->sharing == SHARING_EXCHANGE) {
             measure_exchanges(self, shared, &(index_list){&cases->items[i], 1}, seconds);
         } else {
             measure_pool(self, shared, index);
         }
+    }
+    if (clients.items) {
+        measure_clients(self, shared, &clients);
+        free(clients.items);
     }
     /* The plan lists links in batches that share no host. */
     if (links.items) {

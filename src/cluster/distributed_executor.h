@@ -7,3 +7,6 @@
 
 /* `leader` may be NULL for a plan with no distributed case. */
 executor distributed_executor(rank_state *leader);
+
+/* Whether the launch is whole, and has time left. */
+bool may_go_on(const execution *shared);

@@ -58,6 +58,7 @@ typedef struct {
     gpu_info *gpu; /* NULL on the CPU */
     tuning *tuned; /* NULL while it is being tuned */
     size_t participant;
+    size_t participant_count; /* of the clients of a file system; otherwise 0 */
     /* Where operands are sent: the rows of the whole product, and those that this rank holds. */
     size_t rows, held_rows;
 } pool_share;
@@ -89,6 +90,7 @@ typedef struct {
     host_info host;
     index_list cpus; /* that the launcher gave the rank */
     untested_list untested;
+    folder_list folders;
 } rank_handshake;
 
 /* What a rank has once it has taken its share of the cores. */

@@ -28,7 +28,8 @@ PRIVATE_SCHEMA(pool_share, FIELD(pool_share, workload, "workload", 0),
                STRUCT_FIELD(pool_share, gpu, "gpu", 0, gpu_info),
                STRUCT_FIELD(pool_share, tuned, "tuned", 0, tuning),
                FIELD(pool_share, participant, "participant", 0), FIELD(pool_share, rows, "rows", 0),
-               FIELD(pool_share, held_rows, "held_rows", 0));
+               FIELD(pool_share, held_rows, "held_rows", 0),
+               FIELD(pool_share, participant_count, "participant_count", 0));
 
 PRIVATE_SCHEMA(pool_part, LIST_FIELD(pool_part, shares, "shares", 0, pool_share),
                FIELD(pool_part, calls, "calls", 0),
@@ -53,6 +54,7 @@ PRIVATE_SCHEMA(rank_handshake,
                STRUCT_FIELD(rank_handshake, identity, "identity", 0, process_identity),
                STRUCT_FIELD(rank_handshake, host, "host", 0, host_info),
                FIELD(rank_handshake, cpus, "cpus", 0),
+               LIST_FIELD(rank_handshake, folders, "folders", 0, folder_info),
                LIST_FIELD(rank_handshake, untested, "untested", 0, untested_device));
 
 PRIVATE_SCHEMA(rank_resources, FIELD(rank_resources, cores, "cores", 0),

@@ -37,9 +37,10 @@ typedef struct {
     const supervisor_state *supervisor;
     cpu_machine *machine; /* the supervisor's, which a request may move to other CPUs */
 
-    /* The caller sets these after rank_open(). The first two may be NULL for none. */
+    /* The caller sets these after rank_open(). The first three may be NULL for none. */
     const gpu_list *gpus; /* that this rank may use */
     const untested_list *untested;
+    const folder_list *folders;
     const error *unfit; /* why this rank cannot take part, or NULL */
     node_handler *test_node;
     void *node_context;

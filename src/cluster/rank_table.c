@@ -37,6 +37,9 @@ void handle_handshake(rank_state *self, const rank_request *request, rank_answer
     if (self->untested) {
         SCHEMA_COPY_LIST(untested_device, &own->untested, self->untested);
     }
+    if (self->folders) {
+        SCHEMA_COPY_LIST(folder_info, &own->folders, self->folders);
+    }
 }
 
 void handle_take_cores(rank_state *self, const rank_request *request, rank_answer *answer)
@@ -113,6 +116,7 @@ static void add_participant(rank_table *table, size_t rank, size_t local_index, 
     const participant added = {.host = host->name,
                                .port = best_port(&host->ports),
                                .topology_address = host->topology_address,
+                               .folders = &handshake_of(table, rank)->folders,
                                .gpu = gpu,
                                .rank = rank,
                                .member = list->count,

@@ -15,7 +15,10 @@ static planned_case case_of(const rank_state *self, const pool_share *share)
     const workload *work = workload_named(share->workload);
     planned_case which = {.workload = work,
                           .params = share->params,
-                          .site = {.gpu = share->gpu, .work = work, .free_bytes = INFINITY}};
+                          .site = {.gpu = share->gpu,
+                                   .work = work,
+                                   .free_bytes = INFINITY,
+                                   .participant_count = share->participant_count}};
     if (!share->gpu) {
         which.site.threads = (size_t)property_integer(&share->params, "threads");
         which.site.caches = self->machine->slots[which.site.threads - 1].caches;

@@ -95,21 +95,32 @@ static int64_t pause_share(const worker_state *worker, double work)
 
 /* One participant's part of a pool's round, which the supervisor times; see cluster/pool.h. */
 static bool work_in_pool(const worker_state *worker, const subject *timed,
-                         const case_request *request, error *problem)
+                         const case_request *request, task_reply *reply, error *problem)
 {
     const tuned_choice choice = choice_of(request);
+    const bool whole_passes = workload_named(request->workload)->whole_passes;
     if (pause_share(worker, 0) == 0) {
         return true;
     }
-    warm_up(timed, choice, request->warmup);
-    timed->form->poison(timed->state);
+    if (!whole_passes) {
+        warm_up(timed, choice, request->warmup);
+        timed->form->poison(timed->state);
+    }
     double work = 0;
-    for (int64_t calls = pause_share(worker, 0); calls > 0; calls = pause_share(worker, work)) {
+    int64_t calls = pause_share(worker, 0);
+    if (whole_passes && calls == 0) {
+        return true;
+    }
+    for (; calls > 0; calls = pause_share(worker, work)) {
         timed->on->ops->start_timer(timed->on);
         work += timed->form->run(timed->state, choice.variant, (size_t)calls);
         timed->on->ops->stop_timer(timed->on);
     }
-    return timed->form->verify(timed->state, choice.variant, problem);
+    const bool ok = timed->form->verify(timed->state, choice.variant, problem);
+    if (ok && whole_passes) {
+        timed->form->describe(timed->state, choice.variant, &reply->metrics);
+    }
+    return ok;
 }
 
 static bool measure_round(const subject *timed, const workload *work, const case_request *request,
@@ -187,7 +198,7 @@ static bool perform(const worker_state *worker, const subject *timed, size_t var
         }
         return true;
     case TASK_SHARE:
-        return work_in_pool(worker, timed, on_case, problem);
+        return work_in_pool(worker, timed, on_case, reply, problem);
 
     case TASK_EXPORT:
         return export_tensors(timed, on_case, reply, problem);
@@ -204,7 +215,8 @@ static workload_job job_of(const workload *work, const case_request *request)
                                    .free_bytes = INFINITY,
                                    .gpu = request->gpu,
                                    .peer = request->peer,
-                                   .work = work},
+                                   .work = work,
+                                   .participant_count = request->participant_count},
                           .library = request->library,
                           .cap = (isa)request->isa_cap,
                           .seed = (uint64_t)request->seed,

@@ -2,6 +2,7 @@
 #include "model/adapter_case.h"
 #include "model/facts.h"
 #include "model/params.h"
+#include "plan/designed_links.h"
 #include "plan/expectations.h"
 #include "util/text.h"
 
@@ -33,27 +34,6 @@ static double port_rate(const adapter_info *adapter)
     const port_info *port = &adapter->port;
     return port->gbit / 8 *
            (port->kind == PORT_INFINIBAND && port->gbit <= FASTEST_8B10B_GBIT ? 0.8 : 1);
-}
-
-/* What both ends are built for, so a link that has degraded does not lower the floor. A hypervisor
- * or a switch inside a device may invent a link, which is then of the first generation. */
-static pcie_link designed_link(const properties *below, const properties *bridge)
-{
-    const pcie_link own = {fact_number(below, FACT_PCIE_MAX_GENERATION),
-                           fact_number(below, FACT_PCIE_MAX_WIDTH)};
-    const pcie_link both = {fmin(own.generation, fact_number(bridge, FACT_PCIE_MAX_GENERATION)),
-                            fmin(own.lanes, fact_number(bridge, FACT_PCIE_MAX_WIDTH))};
-    return both.generation > 1 ? both : own.generation > 1 ? own : (pcie_link){NAN, NAN};
-}
-
-static pcie_link slowest_link(const pci_path *path, size_t end, pcie_link slowest)
-{
-    for (size_t i = 0; i < end; i += 2) {
-        const pcie_link link = designed_link(
-            &path->items[i]->facts, i + 1 < path->count ? &path->items[i + 1]->facts : NULL);
-        slowest = pcie_rate(&link) < fmin(INFINITY, pcie_rate(&slowest)) ? link : slowest;
-    }
-    return slowest;
 }
 
 /* The slowest link on the way to the case's memory. */

@@ -182,3 +182,24 @@ cgroup_limits find_cgroup_limits(const char *root)
                            over_levels(root, "pids", level_task_limit, fmin),
                            over_levels(root, "pids", level_refused_tasks, add_known)};
 }
+
+/* Each of these files lists only the devices that have a limit. */
+static double read_io_limited(const char *folder)
+{
+    static const char *const files[] = {
+        "io.max", "blkio.throttle.read_bps_device", "blkio.throttle.write_bps_device",
+        "blkio.throttle.read_iops_device", "blkio.throttle.write_iops_device"};
+    bool limited = false;
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        char *text = file_read_system("%s/%s", folder, files[i]);
+        limited = limited || (text && strchr(text, ':'));
+        free(text);
+    }
+    return limited;
+}
+
+bool cgroup_limits_io(const char *root)
+{
+    return over_levels(root, "", read_io_limited, fmax) > 0 ||
+           over_levels(root, "blkio", read_io_limited, fmax) > 0;
+}

@@ -26,3 +26,6 @@ typedef struct {
 } cgroup_limits;
 
 cgroup_limits find_cgroup_limits(const char *root);
+
+/* Whether this group or one above it limits the rate of I/O on some device. */
+bool cgroup_limits_io(const char *root);

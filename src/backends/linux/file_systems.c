@@ -2,6 +2,7 @@
  * to a network or FUSE file system may never return. */
 #include "backends/cpu/procfs.h"
 #include "backends/linux/disks.h"
+#include "backends/linux/mounts.h"
 #include "backends/linux/sysfs.h"
 #include "backends/linux/system_root.h"
 #include "model/facts.h"
@@ -14,100 +15,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-
-/* A line of mountinfo. It points into that text. */
-typedef struct {
-    const char *device; /* as in "259:2" */
-    const char *point;
-    const char *type;
-    const char *source;
-    const char *options; /* of the file system, which a read-only view of it does not change */
-} mount_entry;
-
-typedef LIST(mount_entry) mount_list;
-
-/* The kernel writes a space as \040. */
-static char *unescape(char *text)
-{
-    char *to = text;
-    for (const char *from = text; *from; to++) {
-        if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
-            *to = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
-            from += 4;
-        } else {
-            *to = *from++;
-        }
-    }
-    *to = '\0';
-    return text;
-}
-
-static mount_list parse_mounts(char *text)
-{
-    enum { DEVICE_FIELD = 2, POINT_FIELD = 4 };
-    mount_list mounts = {0};
-    while (text) {
-        char *line = strsep(&text, "\n");
-        char *rest = strstr(line, " - ");
-        if (!rest) {
-            continue;
-        }
-        *rest = '\0';
-        rest += strlen(" - ");
-        char *fields[POINT_FIELD + 1];
-        for (size_t i = 0; i < COUNT_OF(fields); i++) {
-            fields[i] = strsep(&line, " ");
-        }
-        const char *type = strsep(&rest, " ");
-        const char *source = strsep(&rest, " ");
-        if (fields[POINT_FIELD] && rest) {
-            *LIST_ADD(&mounts) = (mount_entry){fields[DEVICE_FIELD], unescape(fields[POINT_FIELD]),
-                                               type, source, rest};
-        }
-    }
-    return mounts;
-}
-
-static bool has_word(const char *list, const char *word)
-{
-    const size_t length = strlen(word);
-    for (const char *at = list; *word && (at = strstr(at, word)); at++) {
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* /boot is small by design, and the rest hold containers' layers and volumes. */
-static bool is_for_jobs(const mount_entry *mount)
-{
-    static const char *const others[] = {"/boot/",
-                                         "/snap/",
-                                         "/var/snap/",
-                                         "/run/containerd/",
-                                         "/var/lib/docker/",
-                                         "/var/lib/containerd/",
-                                         "/var/lib/kubelet/",
-                                         "/var/lib/containers/"};
-    return has_word("ext2,ext3,ext4,xfs,btrfs,f2fs,zfs,bcachefs", mount->type) &&
-           !text_is(mount->point, "/boot") &&
-           !text_starts_with_any(mount->point, others, COUNT_OF(others));
-}
-
-/* A later mount on the same folder, or on one above it, is what its path leads to. The table may
- * list the root after what is mounted in it. */
-static bool is_covered(const mount_list *mounts, const mount_entry *mount)
-{
-    for (const mount_entry *later = mount + 1; later < mounts->items + mounts->count; later++) {
-        const size_t length = strlen(later->point);
-        if (strncmp(mount->point, later->point, length) == 0 &&
-            (mount->point[length] == '/' || !mount->point[length])) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static void read_space(properties *facts, const char *path)
 {
@@ -127,9 +34,9 @@ static void read_state(properties *facts, const mount_entry *mount, const char *
 {
     const bool had_errors = procfs_number("", "%s/fs/ext4/%s/errors_count", sysfs,
                                           fact_text(facts, FACT_KERNEL_NAME)) > 0;
-    const bool is_writable = has_word(mount->options, "rw");
-    if (has_word(mount->options, "emergency_ro") || has_word(mount->options, "shutdown") ||
-        (had_errors && !is_writable && has_word(mount->options, "errors=remount-ro"))) {
+    const bool is_writable = mount_has_option(mount, "rw");
+    if (mount_has_option(mount, "emergency_ro") || mount_has_option(mount, "shutdown") ||
+        (had_errors && !is_writable && mount_has_option(mount, "errors=remount-ro"))) {
         set_fact_flag(facts, FACT_IS_STOPPED, true);
     } else if (is_writable && !had_errors) {
         set_fact_flag(facts, FACT_IS_STOPPED, false);
@@ -156,7 +63,7 @@ static bool read_file_system(snapshot *into, const mount_entry *mount, const cha
         } else {
             read_state(facts, mount, sysfs);
         }
-        if (!fact_is_true(facts, FACT_IS_STOPPED) && has_word(mount->options, "rw")) {
+        if (!fact_is_true(facts, FACT_IS_STOPPED) && mount_has_option(mount, "rw")) {
             read_space(facts, path);
         }
         free(device);
@@ -178,8 +85,8 @@ static void read_file_systems(const source_request *request, snapshot *into)
     const mount_list mounts = parse_mounts(text);
     name_set devices = {0};
     FOR_EACH (mount, &mounts) {
-        if (is_for_jobs(mount) && !name_set_has(&devices, mount->device) &&
-            !is_covered(&mounts, mount) && read_file_system(into, mount, root, sysfs)) {
+        if (!name_set_has(&devices, mount->device) && is_inspected_mount(&mounts, mount) &&
+            read_file_system(into, mount, root, sysfs)) {
             name_set_add(&devices, mount->device);
             request->publish(request, into);
         }

@@ -1,0 +1,197 @@
+#include "checks/client_groups.h"
+
+#include "checks/summary.h"
+#include "model/params.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* A server that is the limit gives a slow client its full share. So up to this many clients
+     * each read and write alone once, whatever their share. */
+    MOST_SCREENED = 16,
+    MOST_SUSPECTS = 8, /* among more, those that are measured alone */
+    REFERENCES = 2,    /* the fastest like clients, which take turns with a suspect */
+};
+
+bool is_launched_storage(const result *each)
+{
+    return result_on_disk(each) && each->description && each->description->distributed;
+}
+
+client_group_list find_client_groups(const run *whole)
+{
+    client_group_list groups = {0};
+    name_set cases = {0};
+    for (size_t i = 0; i < whole->results.count; i++) {
+        const result *each = &whole->results.items[i];
+        if (!is_launched_storage(each)) {
+            continue;
+        }
+        properties params = properties_copy(&each->params);
+        property_remove(&params, TOTAL_PARAM);
+        char *key = params_label(&params);
+        const size_t place = name_set_add(&cases, key);
+        if (place == groups.count) {
+            LIST_ADD(&groups)->total = NO_INDEX;
+        }
+        if (place < groups.count && is_client_total(each)) {
+            groups.items[place].total = i;
+        } else if (place < groups.count) {
+            *LIST_ADD(&groups.items[place].clients) = i;
+        }
+        free(key);
+        properties_free(&params);
+    }
+    name_set_free(&cases);
+    return groups;
+}
+
+void client_groups_free(client_group_list *groups)
+{
+    FOR_EACH (each, groups) {
+        free(each->clients.items);
+    }
+    free(groups->items);
+}
+
+/* Hosts with another CPU are often of another generation, with another network. */
+static standing_list list_clients(const run *whole, const client_group *group)
+{
+    const host_info_list *hosts = &whole->manifest.hosts;
+    index_groups by_name = {0};
+    for (size_t i = 0; i < hosts->count; i++) {
+        groups_add(&by_name, or_empty(hosts->items[i].name), i);
+    }
+    standing_list all = {0};
+    FOR_EACH (index, &group->clients) {
+        const result *each = &whole->results.items[*index];
+        const index_group *named = groups_find(&by_name, each->host);
+        const host_info *host = named ? &hosts->items[named->members.items[0]] : NULL;
+        if (result_measured(each) && !came_from_page_cache(each)) {
+            *LIST_ADD(&all) =
+                (client_standing){each, or_empty(host && host->cpu ? host->cpu->model : NULL)};
+        }
+    }
+    groups_free(&by_name);
+    return all;
+}
+
+static void add_client(peer_set *set, const client_standing *client, size_t item, estimate figure,
+                       size_t rounds)
+{
+    peer *added = peers_add(set, client->kind, item, figure);
+    added->rounds = rounds;
+    added->margin = NETWORK_MARGIN;
+}
+
+standing_list compare_clients(const run *whole, const client_group *group)
+{
+    standing_list all = list_clients(whole, group);
+    peer_set together = {0};
+    peer_set alone = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        client_standing *each = &all.items[i];
+        add_client(&together, each, i, result_estimate(each->measured, REPORTED_CONFIDENCE),
+                   each->measured->rounds.count);
+        const number_list values = values_alone(each->measured);
+        each->rounds_alone = values.count;
+        const estimate found = take_median(values, REPORTED_CONFIDENCE);
+        /* A few rounds are enough to make a suspect. */
+        if (isnan(found.low) && each->rounds_alone > 0) {
+            add_client(&alone, each, i, (estimate){found.value, found.value, found.value}, 0);
+        } else if (each->rounds_alone > 0) {
+            add_client(&alone, each, i, found, each->rounds_alone);
+        }
+    }
+    find_outliers(&together, together.count);
+    find_outliers(&alone, alone.count);
+    FOR_EACH (each, &together) {
+        all.items[each->item].together = *each;
+    }
+    FOR_EACH (each, &alone) {
+        all.items[each->item].alone = *each;
+    }
+    peers_free(&together);
+    peers_free(&alone);
+    return all;
+}
+
+bool is_slow_alone(const client_standing *client)
+{
+    return client->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL && client->alone.lags;
+}
+
+static int by_shortfall(const void *left, const void *right)
+{
+    const double a = peer_shortfall(*(const peer *const *)left);
+    const double b = peer_shortfall(*(const peer *const *)right);
+    return (a < b) - (a > b);
+}
+
+/* Marks the worst suspects that have fewer than `rounds` alone, and the fastest like each. */
+static void mark_due(const standing_list *all, bool by_alone, size_t rounds,
+                     const name_set *settled, bool *due)
+{
+    LIST(const peer *) ranked = {0};
+    FOR_EACH (each, all) {
+        const peer *compared = by_alone ? &each->alone : &each->together;
+        if (compared->spread.count >= LEAST_PEERS && !name_set_has(settled, each->measured->host)) {
+            *LIST_ADD(&ranked) = compared;
+        }
+    }
+    if (!ranked.items) {
+        return;
+    }
+    qsort((void *)ranked.items, ranked.count, sizeof(const peer *), by_shortfall);
+    index_groups kinds = {0}; /* of the suspects that are due; each gains its references */
+    for (size_t i = 0; i < ranked.count && (by_alone || i < MOST_SUSPECTS); i++) {
+        const client_standing *each = &all->items[ranked.items[i]->item];
+        if (ranked.items[i]->suspect && each->rounds_alone < rounds) {
+            due[ranked.items[i]->item] = true;
+            if (!groups_find(&kinds, each->kind)) {
+                groups_add(&kinds, each->kind, NO_INDEX);
+            }
+        }
+    }
+    for (size_t i = ranked.count; i-- > 0;) {
+        const client_standing *each = &all->items[ranked.items[i]->item];
+        const index_group *kind = groups_find(&kinds, each->kind);
+        if (kind && kind->members.count <= REFERENCES && !ranked.items[i]->suspect) {
+            groups_add(&kinds, each->kind, i);
+            due[ranked.items[i]->item] = each->rounds_alone < rounds;
+        }
+    }
+    groups_free(&kinds);
+    free((void *)ranked.items);
+}
+
+static index_list list_due(const run *whole, const standing_list *all, const bool *due)
+{
+    index_list results = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        if (due[i]) {
+            *LIST_ADD(&results) = (size_t)(all->items[i].measured - whole->results.items);
+        }
+    }
+    return results;
+}
+
+index_list clients_due_alone(const run *whole, const standing_list *all, const name_set *settled)
+{
+    bool *due = allocate(all->count + 1, sizeof *due);
+    for (size_t i = 0; all->count <= MOST_SCREENED && i < all->count; i++) {
+        const client_standing *each = &all->items[i];
+        due[i] = peer_is_judged(&each->together) && each->rounds_alone == 0 &&
+                 text_is(each->measured->unit, "GB/s") &&
+                 !name_set_has(settled, each->measured->host);
+    }
+    index_list results = list_due(whole, all, due);
+    for (int by_alone = 0; results.count == 0 && by_alone < 2; by_alone++) {
+        mark_due(all, by_alone, by_alone ? LEAST_ROUNDS_FOR_INTERVAL : 1, settled, due);
+        results = list_due(whole, all, due);
+    }
+    free(due);
+    return results;
+}

@@ -1,0 +1,10 @@
+/* What the checks of storage share. */
+#pragma once
+
+#include "checks/check.h"
+#include "model/folder.h"
+
+finding_subject on_disk_of(const result *each);
+
+/* "reads 1.200 GB/s", or "gives 9000 IOPS in random reads". The caller frees it. */
+char *describe_rate(const result *each, double value);
