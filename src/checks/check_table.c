@@ -15,7 +15,7 @@ extern const check imported_pairs_check;
 extern const check port_check, adapter_check, untested_adapter_check, disk_check,
     vanished_drive_check;
 
-extern const check drive_speed_check, page_cache_check;
+extern const check drive_speed_check, page_cache_check, client_check;
 
 extern const check own_count_check, missing_part_check;
 
@@ -96,6 +96,7 @@ const check *const later_checks[] = {
     &disk_check,
     &drive_speed_check,
     &page_cache_check,
+    &client_check,
     /* The CPU and the memory. */
     &memory_test_check,
     &host_memory_check,
