@@ -57,10 +57,13 @@ static bool compare(const layer_reference *self, const token_record *record, siz
 {
     const double found = record->out[output];
     const dtype held = decoder_activation_type(self->weights->type);
-    if (fabs(found - expected.value) <= expected.tolerance) {
+    if (isfinite(found) && fabs(found - expected.value) <= expected.tolerance) {
         return true;
     }
-    if (expected.largest + expected.tolerance > largest_in_type(held)) {
+    const bool overflows = !isfinite(found) && isfinite(expected.value) &&
+                           expected.largest + expected.tolerance > largest_in_type(held);
+    /* Seeded weights never overflow. */
+    if (overflows && self->weights->shards) {
         return FAIL(problem, ERROR_UNSUPPORTED,
                     "with these weights and this input, layer %s does not fit in %s",
                     self->of->name, dtype_names[held]);

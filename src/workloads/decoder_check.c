@@ -17,6 +17,7 @@ typedef struct {
     const decoder_step *step;
     const uint32_t *tokens;
     random_source picks;
+    bool saw_non_number; /* in a row that it checked */
 } step_check;
 
 /* The rows that a layer must compute in a step. */
@@ -25,13 +26,17 @@ static size_t count_rows(const decoder_step *step, const decoder_layer *of)
     return step->sequences * (of->last_token_only ? step->gives_logits : step->tokens);
 }
 
-/* An empty record for the `index`th of those rows. */
-static token_record new_record(const step_check *self, const decoder_layer *of, size_t index)
+/* The step's row that is the `index`th of those. */
+static size_t row_at(const decoder_step *step, const decoder_layer *of, size_t index)
+{
+    return of->last_token_only ? (index + 1) * step->tokens - 1 : index;
+}
+
+static token_record new_record(const step_check *self, const decoder_layer *of, size_t row)
 {
     const decoder_request *request = &self->engine->request;
     const decoder_shape *shape = &request->model->shape;
     const decoder_step *step = self->step;
-    const size_t row = of->last_token_only ? (index + 1) * step->tokens - 1 : index;
     const size_t sequence = step->first_sequence + row / step->tokens;
     const size_t position = step->position + row % step->tokens;
     return (token_record){sequence,
@@ -40,6 +45,15 @@ static token_record new_record(const step_check *self, const decoder_layer *of, 
                           allocate(decoder_slot_width(shape, of->from), sizeof(float)),
                           allocate(shape->hidden, sizeof(float)),
                           allocate(layer_output_width(shape, of), sizeof(float))};
+}
+
+static bool has_non_number(const decoder_shape *shape, const decoder_layer *of,
+                           const token_record *record)
+{
+    const size_t in = decoder_slot_width(shape, of->from);
+    const size_t out = layer_output_width(shape, of);
+    return find_beyond(record->in, in, FLT_MAX) < in ||
+           find_beyond(record->out, out, FLT_MAX) < out;
 }
 
 static void free_record(token_record *record)
@@ -120,11 +134,11 @@ static bool check_rows(step_check *self, size_t index, const size_t *rows, size_
     const decoder_request *request = &self->engine->request;
     const decoder_layer *of = &request->model->layers[index];
     const layer_reference reference = {&request->model->shape, request->weights, of, &self->picks};
-    token_record records[MOST_RECORDS] = {0};
+    token_record records[MOST_RECORDS];
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         records[i] = new_record(self, of, rows[i]);
-        ok = read_inputs(self, of, &records[i], problem);
+        ok = ok && read_inputs(self, of, &records[i], problem);
     }
     self->engine->ops->run_layer(self->engine, self->step, index);
     for (size_t i = 0; ok && i < count; i++) {
@@ -136,6 +150,7 @@ static bool check_rows(step_check *self, size_t index, const size_t *rows, size_
     ok = ok && (of->kind == DECODER_ATTENTION || count == 0 ||
                 check_matrix_layer(&reference, records, count, share, problem));
     for (size_t i = 0; i < count; i++) {
+        self->saw_non_number |= has_non_number(reference.shape, of, &records[i]);
         free_record(&records[i]);
     }
     return ok;
@@ -148,47 +163,47 @@ static size_t pick_rows(step_check *self, const decoder_layer *of, size_t rows[M
     const size_t most = of->kind == DECODER_ATTENTION ? ATTENTION_RECORDS : MOST_RECORDS;
     const size_t count = all < most ? all : most;
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || all == count) {
-            rows[i] = all - 1 - i;
-        } else {
-            rows[i] = i + 1 == MOST_RECORDS ? 0 : random_next(&self->picks) % (all - 1);
+        size_t index = all - 1 - i;
+        if (i > 0 && all > count) {
+            index = i + 1 == MOST_RECORDS ? 0 : random_next(&self->picks) % (all - 1);
         }
+        rows[i] = row_at(self->step, of, index);
     }
     return count;
+}
+
+static bool check_step(step_check *self, error *problem)
+{
+    const decoder *model = self->engine->request.model;
+    bool ok = true;
+    for (size_t i = 0; ok && i < model->count; i++) {
+        size_t rows[MOST_RECORDS];
+        ok = check_rows(self, i, rows, pick_rows(self, &model->layers[i], rows), problem);
+    }
+    return ok;
 }
 
 bool check_decoder_step(decoder_engine *engine, const decoder_step *step, const uint32_t *tokens,
                         uint64_t seed, error *problem)
 {
-    const decoder *model = engine->request.model;
-    step_check self = {engine, step, tokens, {seed}};
-    bool ok = true;
-    for (size_t i = 0; ok && i < model->count; i++) {
-        size_t rows[MOST_RECORDS];
-        ok = check_rows(&self, i, rows, pick_rows(&self, &model->layers[i], rows), problem);
-    }
-    return ok;
+    return check_step(&(step_check){engine, step, tokens, {seed}}, problem);
 }
 
-/* Where a number that is not finite first appears. */
-typedef struct {
-    size_t layer, row;
-    bool is_found;
-} odd_place;
-
-static bool search_step(const step_check *self, odd_place *place, error *problem)
+/* Runs the step until a layer writes a number that is not finite, and gives that layer and row.
+ * `*layer` stays NO_INDEX where none does. */
+static bool find_non_number(const step_check *self, size_t *layer, size_t *row, error *problem)
 {
     const decoder *model = self->engine->request.model;
-    for (place->layer = 0; place->layer < model->count; place->layer++) {
-        const decoder_layer *of = &model->layers[place->layer];
-        const size_t width = layer_output_width(&model->shape, of);
-        self->engine->ops->run_layer(self->engine, self->step, place->layer);
-        for (place->row = 0; place->row < count_rows(self->step, of); place->row++) {
-            token_record record = new_record(self, of, place->row);
+    for (size_t i = 0; i < model->count; i++) {
+        const decoder_layer *of = &model->layers[i];
+        self->engine->ops->run_layer(self->engine, self->step, i);
+        for (size_t j = 0; j < count_rows(self->step, of); j++) {
+            *row = row_at(self->step, of, j);
+            token_record record = new_record(self, of, *row);
             const bool ok = read_outputs(self, of, &record, problem);
-            place->is_found = find_beyond(record.out, width, FLT_MAX) < width;
+            *layer = has_non_number(&model->shape, of, &record) ? i : NO_INDEX;
             free_record(&record);
-            if (!ok || place->is_found) {
+            if (!ok || *layer != NO_INDEX) {
                 return ok;
             }
         }
@@ -197,50 +212,55 @@ static bool search_step(const step_check *self, odd_place *place, error *problem
 }
 
 /* An overflow is no fault of the device, but it may start in a row that no sample has, and spoil
- * all later ones. Only the first number that is not finite tells which it is. Replaces the problem
- * if it finds one. */
-static void explain_non_number(decoder_engine *engine, const step_list *steps,
-                               const uint32_t *tokens, error *problem)
+ * all later ones. It counts as one only if that row is right in every layer up to it. */
+static void explain_non_number(step_check *self, const step_list *steps, error *problem)
 {
-    odd_place place = {0};
-    step_check self = {engine, NULL, tokens};
+    size_t layer = NO_INDEX;
+    size_t row = 0;
     bool ok = true;
-    engine->ops->poison(engine, steps->items[0].position);
-    for (size_t i = 0; ok && !place.is_found && i < steps->count; i++) {
-        self.step = &steps->items[i];
-        ok = search_step(&self, &place, problem);
+    error found = {ERROR_WRONG, "a layer gave a number that is not finite, and then the right one"};
+    self->engine->ops->poison(self->engine, steps->items[0].position);
+    for (size_t i = 0; ok && layer == NO_INDEX && i < steps->count; i++) {
+        self->step = &steps->items[i];
+        ok = find_non_number(self, &layer, &row, &found);
     }
-    for (size_t i = 0; ok && place.is_found && i < place.layer; i++) {
-        engine->ops->run_layer(engine, self.step, i);
+    for (size_t i = 0; ok && layer != NO_INDEX && i <= layer; i++) {
+        ok = check_rows(self, i, &row, 1, &found);
     }
-    if (ok && place.is_found) {
-        check_rows(&self, place.layer, &place.row, 1, problem);
+    *problem = found;
+}
+
+static bool read_logits(step_check *self, float *logits, error *problem)
+{
+    const decoder_request *request = &self->engine->request;
+    const size_t vocabulary = request->model->shape.vocabulary;
+    if (!self->engine->ops->read(self->engine, SLOT_LOGITS, 0, request->batch, logits, problem)) {
+        return false;
     }
+    const size_t odd = find_beyond(logits, request->batch * vocabulary, FLT_MAX);
+    self->saw_non_number = odd < request->batch * vocabulary;
+    return !self->saw_non_number || FAIL(problem, ERROR_WRONG, "logit %zu of sequence %zu is %g",
+                                         odd % vocabulary, odd / vocabulary, logits[odd]);
 }
 
 bool check_decoder_steps(decoder_engine *engine, const step_list *steps, const uint32_t *tokens,
                          uint64_t seed, float *logits, error *problem)
 {
-    const decoder_request *request = &engine->request;
-    const size_t vocabulary = request->model->shape.vocabulary;
-    const size_t other = random_stream(seed, 0).state % steps->count;
+    step_check self = {engine, NULL, tokens, {seed}};
+    const size_t other = random_next(&self.picks) % steps->count;
     engine->ops->poison(engine, steps->items[0].position);
     bool ok = true;
     for (size_t i = 0; ok && i < steps->count; i++) {
+        self.step = &steps->items[i];
         if (i == 0 || i == other || i + 1 == steps->count) {
-            ok = check_decoder_step(engine, &steps->items[i], tokens, seed + i, problem);
+            ok = check_step(&self, problem);
         } else {
-            engine->ops->run(engine, &steps->items[i]);
+            engine->ops->run(engine, self.step);
         }
     }
-    ok = ok && engine->ops->read(engine, SLOT_LOGITS, 0, request->batch, logits, problem);
-    const size_t count = request->batch * vocabulary;
-    const size_t odd = ok ? find_beyond(logits, count, FLT_MAX) : count;
-    ok = ok && (odd == count || FAIL(problem, ERROR_WRONG, "logit %zu of sequence %zu is %g",
-                                     odd % vocabulary, odd / vocabulary, logits[odd]));
-    /* Seeded weights never overflow. */
-    if (!ok && problem->kind == ERROR_WRONG && request->weights->shards) {
-        explain_non_number(engine, steps, tokens, problem);
+    ok = ok && read_logits(&self, logits, problem);
+    if (!ok && self.saw_non_number && engine->request.weights->shards) {
+        explain_non_number(&self, steps, problem);
     }
     return ok;
 }
