@@ -197,5 +197,5 @@ const workload attention_workload = {
     .optional_if_large = true,
     .sharing = SHARING_POOL,
     .shared_axis = "batch",
-    .forms = {[DEVICE_CPU] = &on_cpu},
+    .forms = {&on_cpu, &attention_on_gpu},
 };

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { INVALID_VALUE = 7, LEAST_WORKSPACE_BYTES = 4 << 20 };
+enum { INVALID_VALUE = 7, LEAST_WORKSPACE_BYTES = 4 << 20, ALL_REDUCTIONS = 7 };
 
 /* The third is the fastest, if it has its workspace. The last two are proposed and do not work. */
 static const double efficiencies[] = {0.6, 0.7, 0.8, 1.5, 1.5};
@@ -32,7 +32,7 @@ struct cublasLtMatrixLayout {
 
 struct cublasLtMatmulPreference {
     uint64_t workspace_bytes;
-    uint32_t alignment_bytes;
+    uint32_t alignment_bytes, reductions;
 };
 
 #define CREATE(made, type, ...)                                                                    \
@@ -127,7 +127,7 @@ cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout)
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *preference)
 {
-    return CREATE(preference, struct cublasLtMatmulPreference, 0, 256);
+    return CREATE(preference, struct cublasLtMatmulPreference, 0, 256, ALL_REDUCTIONS);
 }
 
 cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t preference)
@@ -139,6 +139,9 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
                                                     cublasLtMatmulPreferenceAttributes_t which,
                                                     const void *value, size_t bytes)
 {
+    if (which == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) {
+        return SET(preference->reductions);
+    }
     return which == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES ? SET(preference->workspace_bytes)
                                                              : SET(preference->alignment_bytes);
 }
@@ -157,6 +160,8 @@ static bool is_supported(cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
         {CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32, 80, 1},
         {CUDA_R_16F, CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 70, 1},
         {CUDA_R_16BF, CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, 80, 1},
+        {CUDA_R_16F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 70, 1},
+        {CUDA_R_16BF, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 80, 1},
         {CUDA_R_8F_E4M3, CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, 89, 16},
         {CUDA_R_8I, CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I, 75, 4},
     };
@@ -167,7 +172,8 @@ static bool is_supported(cublasLtMatmulDesc_t product, cublasLtMatrixLayout_t a,
              c->columns == b->columns && a->batch == c->batch && b->batch == c->batch,
          "layouts describe the stored matrices, and agree");
     RULE(!product->epilogue == !product->bias, "the bias is set before the heuristic is asked");
-    if (product->epilogue && has_fault(current_context()->gpu, "no-epilogue")) {
+    if ((product->epilogue && has_fault(current_context()->gpu, "no-epilogue")) ||
+        has_fault(current_context()->gpu, "no-algorithm")) {
         return false;
     }
     for (size_t i = 0; i < sizeof pairings / sizeof pairings[0]; i++) {
@@ -316,7 +322,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                                 .output = block_at((uintptr_t)d, 0),
                                 .seconds = 2.0 * (double)(m * n * k) * (double)d_layout->batch /
                                            (PEAK_ARITHMETIC * efficiency * vigour(gpu)),
-                                .always = task.beta != 0 || d_layout->batch > 1,
+                                .always = task.beta != 0 || d_layout->batch > 1 ||
+                                          (uintptr_t)d != device_start(block_at((uintptr_t)d, 0)),
                                 .flips = has_fault(gpu, "flip") || has_fault(gpu, "flip-hot") ||
                                          flips_late(gpu, a_layout->type),
                                 .only_timed = has_fault(gpu, "flip-hot")});

@@ -1,15 +1,9 @@
 /* The mock of cuDNN. As the real one may, it refuses to fuse in bf16. */
-#include "backends/cuda/cudnn_api.h"
-#include "gpu.h"
+#include "cudnn_context.h"
 #include "numbers.h"
 
 #define BAD_PARAM ((cudnnStatus_t)2000)
 #define NOT_SUPPORTED_DATA_TYPE ((cudnnStatus_t)3003)
-
-struct cudnnContext {
-    CUcontext context;
-    CUstream stream;
-};
 
 struct cudnnTensorStruct {
     cudaDataType_t type;
@@ -40,7 +34,7 @@ static cudnnStatus_t destroy(void *object)
 
 size_t cudnnGetVersion(void)
 {
-    return 90000;
+    return (size_t)server_setting("MOCK_CUDNN", 90000);
 }
 
 size_t cudnnGetCudartVersion(void)

@@ -143,6 +143,14 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice gpu)
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
+{
+    RULE(current_context(), "memory is that of the current context");
+    cuDeviceTotalMem_v2(total_bytes, 0);
+    *free_bytes = (size_t)server_setting("MOCK_FREE_MEMORY", (long)*total_bytes);
+    return CUDA_SUCCESS;
+}
+
 static int capability(void)
 {
     return (int)server_setting("MOCK_CAPABILITY", 90);
@@ -267,6 +275,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 /* Takes the real NVRTC's machine code, and text from it or from its mock. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
+    forbid_while_recording();
     const Elf64_Ehdr *header = image;
     const bool elf = memcmp(image, ELFMAG, SELFMAG) == 0;
     const size_t size_bytes = elf ? header->e_shoff : strlen(image) + 1;
@@ -294,9 +303,12 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 {
     char symbol[64];
     char declaration[64];
+    char by_macro[64];
     const size_t length = (size_t)snprintf(symbol, sizeof symbol, "%c%s", 0, name) + 1;
     snprintf(declaration, sizeof declaration, " %s(", name);
+    snprintf(by_macro, sizeof by_macro, "_KERNEL(%s,", name);
     if (!memmem(module->image, module->size_bytes, symbol, length) &&
+        !memmem(module->image, module->size_bytes, by_macro, strlen(by_macro)) &&
         !memmem(module->image, module->size_bytes, declaration, strlen(declaration))) {
         return (CUresult)NOT_FOUND;
     }

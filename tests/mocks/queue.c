@@ -5,9 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NOT_READY = 600, LAUNCH_FAILED = 719 };
+enum { NOT_READY = 600, LAUNCH_FAILED = 719, CAPTURE_INVALIDATED = 901 };
 
 static double host_clock;
+static int recordings;
+
+void forbid_while_recording(void)
+{
+    RULE(recordings == 0, "nothing is allocated, freed or loaded while a graph is being recorded");
+}
 
 double vigour(int gpu)
 {
@@ -154,6 +160,8 @@ CUresult drain(CUstream stream, CUevent until)
             other->timing = was_timing;
             stream->clock = fmax(stream->clock, work.awaited->at);
         } else if (!stream->context->failure) {
+            RULE(!stream->timing || work.replayed || !server_setting("MOCK_ONLY_GRAPHS", 0),
+                 "all timed work is in a graph");
             perform(&work, stream->timing);
             stream->clock += work.seconds * jitter;
         }
@@ -219,6 +227,7 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     RULE(!stream->recording && mode == CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, "one graph at a time");
     stream->recording = calloc(1, sizeof *stream->recording);
+    recordings++;
     return CUDA_SUCCESS;
 }
 
@@ -226,6 +235,12 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 {
     *graph = stream->recording;
     stream->recording = NULL;
+    recordings--;
+    if (has_fault(stream->context->gpu, "spoils-graph")) {
+        cuGraphDestroy(*graph);
+        *graph = NULL;
+        return (CUresult)CAPTURE_INVALIDATED;
+    }
     return CUDA_SUCCESS;
 }
 
@@ -241,8 +256,12 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream)
 {
     set_mark(stream->context->gpu, "graph");
+    const size_t first = stream->count;
     for (size_t i = 0; i < ready->graph.count; i++) {
         enqueue(stream, ready->graph.work[i]);
+    }
+    for (size_t i = first; i < stream->count; i++) {
+        stream->queue[i].replayed = true;
     }
     return stream->context->failure;
 }

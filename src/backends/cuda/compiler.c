@@ -62,6 +62,15 @@ static bool open_compiler(compiler *self, const char *path, int capability, erro
                 self->minor, capability);
 }
 
+void cuda_load_compiler(const char *path, int capability)
+{
+    compiler self;
+    error ignored;
+    if (open_compiler(&self, path, capability, &ignored)) {
+        load_builtins(&self, path);
+    }
+}
+
 bool cuda_compiler_suits(const char *path, int capability, char **version, error *problem)
 {
     compiler self;

@@ -10,6 +10,9 @@
 bool cuda_compile(const char *path, const char *source, int capability, char **image,
                   size_t *image_bytes, error *problem);
 
+/* Loads NVRTC for a library that opens it by name, which may not be on the loader's path. */
+void cuda_load_compiler(const char *path, int capability);
+
 /* Sets `*version`, such as "13.0", which the caller frees. Fails where the GPU is too old for this
  * NVRTC. */
 bool cuda_compiler_suits(const char *path, int capability, char **version, error *problem);

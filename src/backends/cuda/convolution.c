@@ -1,44 +1,8 @@
 #include "backends/cuda/convolution.h"
 
 #include "backends/cuda/cuda.h"
-#include "model/gpu.h"
-#include "util/alloc.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
-
-bool cudnn_open(const char *path, cudnn *self, error *problem)
-{
-    static const char *const names[] = {CUDNN_FUNCTIONS(FUNCTION_NAME) NULL};
-    static const char *const parts[] = {
-        "graph", "ops", "cnn", "heuristic", "engines_precompiled", "engines_runtime_compiled"};
-    const char *slash = strrchr(path, '/');
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(parts); i++) {
-        char *file = format_string("%.*slibcudnn_%s.so.9", slash ? (int)(slash + 1 - path) : 0,
-                                   path, parts[i]);
-        ok = dlopen(file, RTLD_LAZY | RTLD_LOCAL) ||
-             FAIL(problem, ERROR_UNSUPPORTED, "cuDNN is incomplete: %s", dlerror());
-        free(file);
-    }
-    return ok && library_open(path, names, ALL_REQUIRED, self, problem);
-}
-
-/* cuDNN has a range of status codes for "not supported". */
-static bool is_refusal(cudnnStatus_t status)
-{
-    return (int)status / 1000 == CUDNN_STATUS_NOT_SUPPORTED / 1000;
-}
-
-static bool check(const cudnn *self, const char *call, cudnnStatus_t status, error *problem)
-{
-    return status == CUDNN_STATUS_SUCCESS ||
-           FAIL(problem, is_refusal(status) ? ERROR_UNSUPPORTED : ERROR_SYSTEM, "%s: %s", call,
-                self->cudnnGetErrorString(status));
-}
-
-#define CALL(name, ...) check(self, #name, self->name(__VA_ARGS__), problem)
+#define CALL(name, ...) cudnn_check(self, #name, self->name(__VA_ARGS__), problem)
 
 size_t padded_channels(const layer *of, dtype type)
 {
@@ -57,9 +21,6 @@ static bool describe_tensor(const cudnn *self, cudnnTensorDescriptor_t *tensor,
 bool cudnn_describe(const cudnn *self, const layer *of, dtype type, cudnn_layer *made,
                     error *problem)
 {
-    static const cudnnDataType_t types[] = {[DTYPE_FP32] = CUDNN_DATA_FLOAT,
-                                            [DTYPE_BF16] = CUDNN_DATA_BFLOAT16,
-                                            [DTYPE_FP16] = CUDNN_DATA_HALF};
     const int window = (int)of->window;
     const int stride = (int)of->stride;
     tensor_shape in = of->in;
@@ -69,12 +30,12 @@ bool cudnn_describe(const cudnn *self, const layer *of, dtype type, cudnn_layer 
                     "cuDNN takes tensors of up to 2^31 elements; try a smaller batch");
     }
     /* The math type is explicit, since by default cuDNN computes fp32 in tf32. */
-    return describe_tensor(self, &made->in, types[type], in, problem) &&
-           describe_tensor(self, &made->out, types[type], of->out, problem) &&
-           describe_tensor(self, &made->bias, types[type],
+    return describe_tensor(self, &made->in, cudnn_type(type), in, problem) &&
+           describe_tensor(self, &made->out, cudnn_type(type), of->out, problem) &&
+           describe_tensor(self, &made->bias, cudnn_type(type),
                            (tensor_shape){1, 1, 1, of->out.channels}, problem) &&
            CALL(cudnnCreateFilterDescriptor, &made->filter) &&
-           CALL(cudnnSetFilter4dDescriptor, made->filter, types[type], CUDNN_TENSOR_NHWC,
+           CALL(cudnnSetFilter4dDescriptor, made->filter, cudnn_type(type), CUDNN_TENSOR_NHWC,
                 (int)of->out.channels, (int)in.channels, window, window) &&
            CALL(cudnnCreateConvolutionDescriptor, &made->convolution) &&
            CALL(cudnnSetConvolution2dDescriptor, made->convolution, window / 2, window / 2, stride,
@@ -101,27 +62,6 @@ void cudnn_free_layer(const cudnn *self, const cudnn_layer *made)
     }
     if (made->activation) {
         self->cudnnDestroyActivationDescriptor(made->activation);
-    }
-}
-
-void cudnn_start(cudnn_session *self, gpu_device *on)
-{
-    const cudnn *library = &self->library;
-    error problem;
-    if (cuda_enter((cuda_gpu *)on) &&
-        !(cudnn_open(gpu_library_path(&on->info, "cudnn"), &self->library, &problem) &&
-          check(library, "cudnnCreate", library->cudnnCreate(&self->handle), &problem) &&
-          check(library, "cudnnSetStream",
-                library->cudnnSetStream(self->handle, ((cuda_gpu *)on)->stream), &problem))) {
-        gpu_keep_error(on, &problem);
-    }
-}
-
-void cudnn_stop(const cudnn_session *self, gpu_device *on)
-{
-    gpu_release(on, self->workspace);
-    if (self->handle && cuda_enter((cuda_gpu *)on)) {
-        self->library.cudnnDestroy(self->handle);
     }
 }
 
@@ -170,13 +110,13 @@ void cudnn_plan(cudnn_session *self, const gpu_layer *placed, cudnn_layer *made)
         return;
     }
     const bool described = cudnn_describe(&self->library, placed->of, placed->type, made, &problem);
-    for (int way = FUSED; described && way < WAYS && is_refusal(status); way++) {
+    for (int way = FUSED; described && way < WAYS && cudnn_refuses(status); way++) {
         made->fused = way == FUSED;
         made->algorithm = way == PLAINEST ? CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM
                                           : CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
         status = try_way(self, placed, made);
     }
-    if (!described || !check(&self->library, placed->of->name, status, &problem)) {
+    if (!described || !cudnn_check(&self->library, placed->of->name, status, &problem)) {
         gpu_keep_error(placed->on, &problem);
     }
 }
@@ -185,7 +125,7 @@ void cudnn_run(const cudnn_session *self, const gpu_layer *placed, const cudnn_l
 {
     error problem;
     if (cuda_enter((cuda_gpu *)placed->on) &&
-        !check(&self->library, placed->of->name, convolve(self, placed, made), &problem)) {
+        !cudnn_check(&self->library, placed->of->name, convolve(self, placed, made), &problem)) {
         gpu_keep_error(placed->on, &problem);
     }
     if (!made->fused) {

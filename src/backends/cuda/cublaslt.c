@@ -87,16 +87,20 @@ bool cublaslt_describe(const cublaslt *self, const cublaslt_product *wanted,
 {
     const gemm_shape shape = wanted->shape;
     const bool across = wanted->transposes_a;
-    bool ok = describe_operation(self, wanted, &made->product, problem) &&
-              describe_matrix(self, &made->a, shape.type, across ? shape.k : shape.m,
-                              across ? shape.m : shape.k, wanted->a, wanted->batch, problem) &&
-              describe_matrix(self, &made->b, shape.type, shape.k, shape.n, wanted->b,
-                              wanted->batch, problem) &&
-              describe_matrix(self, &made->c, gpu_product_type(shape.type), shape.m, shape.n,
-                              wanted->c, wanted->batch, problem) &&
-              CALL(cublasLtMatmulPreferenceCreate, &made->preference) &&
-              SET(cublasLtMatmulPreferenceSetAttribute, made->preference,
-                  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, CUBLASLT_WORKSPACE_BYTES);
+    bool ok =
+        describe_operation(self, wanted, &made->product, problem) &&
+        describe_matrix(self, &made->a, shape.type, across ? shape.k : shape.m,
+                        across ? shape.m : shape.k, wanted->a, wanted->batch, problem) &&
+        describe_matrix(self, &made->b, shape.type, shape.k, shape.n, wanted->b, wanted->batch,
+                        problem) &&
+        describe_matrix(self, &made->c, wanted->in_fp32 ? DTYPE_FP32 : gpu_product_type(shape.type),
+                        shape.m, shape.n, wanted->c, wanted->batch, problem) &&
+        CALL(cublasLtMatmulPreferenceCreate, &made->preference) &&
+        SET(cublasLtMatmulPreferenceSetAttribute, made->preference,
+            CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, CUBLASLT_WORKSPACE_BYTES) &&
+        (!wanted->sums_in_fp32 || SET(cublasLtMatmulPreferenceSetAttribute, made->preference,
+                                      CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
+                                      CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
     for (cublasLtMatmulPreferenceAttributes_t which = CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
          ok && wanted->off_start && which <= CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES; which++) {
         ok = SET(cublasLtMatmulPreferenceSetAttribute, made->preference, which, uint32_t, 16);

@@ -28,9 +28,11 @@ typedef struct {
     cublaslt_matrix a, b, c;
     size_t batch;
     bool transposes_a;
-    bool off_start; /* the matrices do not start where their buffers do, but on any 16 bytes */
-    uint64_t bias;  /* a device address, or 0 */
-    bool with_gelu; /* after the bias, in its tanh form */
+    bool off_start;    /* the matrices do not start where their buffers do, but on any 16 bytes */
+    bool in_fp32;      /* the result, whatever the operands' type */
+    bool sums_in_fp32; /* even the parts of a sum that is split among blocks */
+    uint64_t bias;     /* a device address, or 0 */
+    bool with_gelu;    /* after the bias, in its tanh form */
 } cublaslt_product;
 
 /* One product of dense matrices, with A transposed: the layout that all tensor cores take. */

@@ -57,6 +57,13 @@ static gpu_buffer allocate_buffer(gpu_device *base, size_t size_bytes)
     return CALL((cuda_gpu *)base, cuMemAlloc_v2, &address, size_bytes) ? address : 0;
 }
 
+static double free_bytes(gpu_device *base)
+{
+    size_t available = 0;
+    size_t total = 0;
+    return CALL((cuda_gpu *)base, cuMemGetInfo_v2, &available, &total) ? (double)available : 0;
+}
+
 static void wait_for_queue(gpu_device *base)
 {
     cuda_gpu *self = (cuda_gpu *)base;
@@ -304,6 +311,7 @@ static const gpu_ops cuda_gpu_ops = {
     .follow = follow,
     .leave = leave,
     .export_buffer = export_buffer,
+    .free_bytes = free_bytes,
     .queue_marker = queue_marker,
     .seconds_between = seconds_between,
 };

@@ -1,8 +1,8 @@
 /* Lists the GPUs that NVIDIA's driver shows, and finds the libraries that test them. */
 #include "backends/cuda/absent_gpus.h"
 #include "backends/cuda/compiler.h"
-#include "backends/cuda/convolution.h"
 #include "backends/cuda/cublaslt.h"
+#include "backends/cuda/cudnn.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/nccl.h"
 #include "backends/cuda/nvml.h"

@@ -61,9 +61,8 @@ void matmuls_stop(const matmul_session *self, gpu_device *on)
     }
 }
 
-/* Takes the first algorithm that is proposed, so that every worker gets the same bits. */
-static bool plan_product(const matmul_session *self, const cublaslt_product *wanted,
-                         planned_product *made, error *problem)
+bool matmuls_plan_product(const matmul_session *self, const cublaslt_product *wanted,
+                          planned_product *made, error *problem)
 {
     size_t count = 0;
     cublaslt_free_descriptors(&self->library, &made->descriptors);
@@ -84,13 +83,13 @@ static bool plan_dense(const matmul_session *self, const gpu_layer *placed, matm
     made->fuses_bias = true;
     wanted.bias = placed->bias;
     wanted.with_gelu = made->fuses_activation;
-    if (plan_product(self, &wanted, made->products, problem)) {
+    if (matmuls_plan_product(self, &wanted, made->products, problem)) {
         return true;
     }
     made->fuses_bias = made->fuses_activation = wanted.with_gelu = false;
     wanted.bias = 0;
     return problem->kind == ERROR_UNSUPPORTED &&
-           plan_product(self, &wanted, made->products, problem);
+           matmuls_plan_product(self, &wanted, made->products, problem);
 }
 
 static bool plan_attention(const matmul_session *self, const gpu_layer *placed, matmul_layer *made,
@@ -101,7 +100,7 @@ static bool plan_attention(const matmul_session *self, const gpu_layer *placed, 
     const cublaslt_matrix in = {3 * of->out.channels, batched.in_stride};
     const cublaslt_matrix scores = {scores_row(of), batched.scores_stride};
     const cublaslt_matrix out = {of->out.channels, batched.out_stride};
-    return plan_product(
+    return matmuls_plan_product(
                self,
                &(cublaslt_product){{placed->type, of->sequence, of->sequence, HEAD_CHANNELS},
                                    in,
@@ -111,7 +110,7 @@ static bool plan_attention(const matmul_session *self, const gpu_layer *placed, 
                                    .transposes_a = true,
                                    .off_start = true},
                &made->products[SCORES], problem) &&
-           plan_product(
+           matmuls_plan_product(
                self,
                &(cublaslt_product){{placed->type, HEAD_CHANNELS, of->sequence, of->sequence},
                                    in,
@@ -133,22 +132,26 @@ void matmuls_plan(const matmul_session *self, const gpu_layer *placed, matmul_la
     }
 }
 
+cublasStatus_t matmuls_queue_product(const matmul_session *self, gpu_device *on,
+                                     const planned_product *product, product_operands operands)
+{
+    const cublaslt_descriptors *made = &product->descriptors;
+    return self->library.cublasLtMatmul(
+        self->handle, made->product, &operands.alpha, gpu_handle(operands.a), made->a,
+        gpu_handle(operands.b), made->b, &operands.beta, gpu_handle(operands.c), made->c,
+        gpu_handle(operands.c), made->c, &product->algorithm, gpu_handle(self->workspace),
+        CUBLASLT_WORKSPACE_BYTES, ((cuda_gpu *)on)->stream);
+}
+
 static void multiply(const matmul_session *self, const gpu_layer *placed,
                      const planned_product *product, float alpha, gpu_buffer a, gpu_buffer b,
                      gpu_buffer c)
 {
-    cuda_gpu *on = (cuda_gpu *)placed->on;
-    const cublaslt_descriptors *made = &product->descriptors;
-    const float beta = placed->of->accumulates ? 1 : 0;
+    const product_operands operands = {a, b, c, alpha, placed->of->accumulates ? 1 : 0};
     error problem;
-    if (cuda_enter(on) &&
+    if (cuda_enter((cuda_gpu *)placed->on) &&
         !cublaslt_check(&self->library, placed->of->name,
-                        self->library.cublasLtMatmul(
-                            self->handle, made->product, &alpha, gpu_handle(a), made->a,
-                            gpu_handle(b), made->b, &beta, gpu_handle(c), made->c, gpu_handle(c),
-                            made->c, &product->algorithm, gpu_handle(self->workspace),
-                            CUBLASLT_WORKSPACE_BYTES, on->stream),
-                        &problem)) {
+                        matmuls_queue_product(self, placed->on, product, operands), &problem)) {
         gpu_keep_error(placed->on, &problem);
     }
 }
