@@ -114,6 +114,8 @@ static unsigned failed_aspects(const part_ledger *ledger, const ledger_entry *en
         const finding *each = &ledger->whole->findings.items[*index];
         if (finding_verdict(each) == VERDICT_FAIL) {
             failed |= narrow_aspects(ledger, entry, aspects_of_type(finding_type_of(each->code)));
+            /* A workload met the fault itself, in place of a right answer. */
+            failed |= each->details.count > 0 ? ASPECT_ANSWERS : 0;
         }
     }
     return failed;

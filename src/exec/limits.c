@@ -1,6 +1,7 @@
 #include "exec/limits.h"
 
 #include "backends/cpu/cgroup.h"
+#include "backends/cpu/procfs.h"
 #include "backends/linux/system_root.h"
 #include "model/limit.h"
 #include "util/suspension.h"
@@ -94,10 +95,19 @@ static cgroup_limits read_cgroup(void)
     return found;
 }
 
+static double count_host_kills(void)
+{
+    char *root = system_root();
+    const double count = procfs_number("oom_kill ", "%s/proc/vmstat", root);
+    free(root);
+    return count;
+}
+
 limit_counts read_limit_counts(void)
 {
     const cgroup_limits found = read_cgroup();
-    return (limit_counts){found.memory_kills, found.refused_tasks, running_seconds()};
+    return (limit_counts){found.memory_kills, found.refused_tasks, running_seconds(),
+                          count_host_kills()};
 }
 
 /* As the shell shows it; NULL where there is no such limit. */
@@ -150,7 +160,9 @@ static char *limit_behind_signal(const child_outcome *ended, limit_counts before
         return format_string("its cgroup's memory limit (%s)",
                              bytes_label(group.memory_bytes).text);
     }
-    return NULL;
+    return ended->code == SIGKILL && count_host_kills() > before.host_kills
+               ? copy_string("the out-of-memory killer")
+               : NULL;
 }
 
 static char *limit_behind_hang(const child_outcome *ended)

@@ -7,6 +7,7 @@
 typedef struct {
     double memory_kills, refused_tasks;
     double read_seconds; /* by running_seconds() */
+    double host_kills;   /* of any process, for want of memory */
 } limit_counts;
 
 limit_counts read_limit_counts(void);

@@ -54,6 +54,7 @@ def test_the_kernels_are_clean_under_oclgrind():
         {"workload": "peak", "dtype": ["fp32", "fp64"]},
         {"workload": "gemm", "size": "5x7x9"},
         {"workload": "memory", "op": ["read", "write", "copy", "triad"], "size": 70000},
+        {"workload": "memtest", "size": 4096, "pattern": "address"},
         {"workload": "sha256", "size": 57},
         {"workload": "launch", "wait": "once"},
     ]
@@ -72,6 +73,6 @@ def test_the_kernels_are_clean_under_oclgrind():
     )
     record = json.loads(done.stdout)
     assert "Oclgrind" in record["manifest"]["hosts"][0]["gpus"][0]["name"]
-    assert [(each["verified"], each["reason"]) for each in record["results"]] == [(True, None)] * 9
+    assert [(each["verified"], each["reason"]) for each in record["results"]] == [(True, None)] * 10
     os.write(log, b"nothing")
     assert os.read(log, 1 << 16) == b"nothing"
