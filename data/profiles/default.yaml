@@ -1,4 +1,4 @@
-# What `truepeak check` runs. To make your own profile, start from a copy.
+# What `truepeak check` runs.
 format: 1
 budget: 55s
 gpu_budget: 110s
@@ -82,6 +82,12 @@ cases:
   - workload: transfer
     device: gpu
     direction: peer-write
+
+  # A short test of the memory, and one pass on every core and multiprocessor.
+  - workload: memtest
+    rounds: 1
+  - workload: integrity
+    rounds: 1
 
   # Each RDMA port by itself, where there is one, from the host's memory and from its GPU's.
   - workload: rdma

@@ -7,6 +7,7 @@
 #include "exec/discovery.h"
 #include "exec/folders.h"
 #include "exec/manifest.h"
+#include "runner/durations.h"
 #include "runner/node_runs.h"
 
 #include <math.h>
@@ -79,6 +80,9 @@ bool job_plan(job *self, plan_mode mode, const participant_table *participants, 
                      FAIL(problem, ERROR_INPUT, "--device: " NO_METAL)) &&
                     plan_add_ceilings(cases, problem) &&
                     products_identify(&cases->catalogue, given->as, &self->chosen.gpus, problem);
+    if (given->budget_seconds > 0 && !self->kind->pace) {
+        prolong_tests_of_answers(cases, given->budget_seconds);
+    }
     string_list_free(&inputs);
     cases->inputs = NULL;
     *settings = choose_limits(

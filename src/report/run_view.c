@@ -75,6 +75,9 @@ static void lay_out_figures(const document *shown, bool in_full, page *out)
     add_soak(sealed, &listed, out);
     free(listed.items);
     add_storage(shown, out);
+    if (sealed->verdict == VERDICT_NONE) {
+        add_coverage(sealed, out);
+    }
     add_scaling(sealed, out);
     add_collectives(sealed, out);
     add_codecs(sealed, out);
@@ -122,6 +125,7 @@ void lay_out_lead(const document *shown, const outline *known, page *out)
         add_unknown(shown->sealed, out);
     }
     add_parts(known, out);
+    add_coverage(shown->sealed, out);
 }
 
 void lay_out_context(const document *shown, const outline *known, page *out)

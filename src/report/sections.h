@@ -27,6 +27,9 @@ findings_layout add_findings_in_full; /* those of which only an example has been
 findings_layout add_parts;
 host_layout add_host_parts;
 
+/* coverage_view.c */
+run_layout add_coverage;
+
 /* unknown_view.c */
 run_layout add_unknown;
 

@@ -61,6 +61,19 @@ double planned_duration_seconds(const plan *cases)
     return seconds;
 }
 
+void prolong_tests_of_answers(plan *cases, double seconds)
+{
+    cases->timed_entries++;
+    for (size_t i = 0; i < cases->count; i++) {
+        case_rules *rules = &cases->cases[i].rules;
+        if (cases->cases[i].workload->traits.tests_answers && !rules->timed_entry &&
+            !rules->most_rounds) {
+            rules->timed_entry = cases->timed_entries;
+            rules->duration_seconds = seconds;
+        }
+    }
+}
+
 static void run_group(runner *self, const index_list *cases, double seconds)
 {
     const runner_settings *settings = self->settings;

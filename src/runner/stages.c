@@ -133,12 +133,8 @@ stop_reason reason_to_stop(const result *each, const stop_rule *rule, double nex
         return STOP_ROUNDS;
     }
     /* A test of answers needs no interval, and one round of it may take minutes. */
-    const bool has_enough = each->traits.tests_answers && rounds > 0;
-    if (has_enough && rule->until_precise) {
+    if (each->traits.tests_answers && rounds > 0 && rule->until_precise) {
         return STOP_ROUNDS;
-    }
-    if (has_enough && rule->rounds == SIZE_MAX && next_end_seconds > rule->end_seconds) {
-        return STOP_BUDGET;
     }
     const estimate found = result_estimate(each, REPORTED_CONFIDENCE);
     if (rule->until_precise && (found.high - found.low) / 2 < precise_share * found.value) {
