@@ -142,7 +142,8 @@ static bool advance(schedule *self)
     }
     task_queue *queue = &self->queues.items[at];
     const size_t index = queue->running;
-    const bool spoilt = reply_ok(reply) && count_suspensions() != queue->suspensions;
+    const bool spoilt = reply_ok(reply) && count_suspensions() != queue->suspensions &&
+                        !self->tasks[index].of->workload->traits.tests_answers;
     queue->running = NO_INDEX;
     if (spoilt && queue->repeats++ < MOST_REPEATS) {
         start(self, at, index);

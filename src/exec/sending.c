@@ -155,7 +155,8 @@ task_reply *supervisor_run(const supervisor_state *self, const worker_task *task
     for (size_t repeats = 0; !reply && repeats <= MOST_REPEATS; repeats++) {
         const size_t suspensions = count_suspensions();
         reply = run_child(program, &terms);
-        if (reply_ok(reply) && count_suspensions() != suspensions) {
+        if (reply_ok(reply) && count_suspensions() != suspensions &&
+            !task->of->workload->traits.tests_answers) {
             reply_free(reply);
             reply = NULL;
         }
