@@ -74,6 +74,13 @@ if(MPI_C_FOUND)
   set_target_properties(faulty_mpi PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 endif()
 
+foreach(name check_gpu_decoder plan_fused_attention)
+  add_executable(${name} drivers/${name}.c)
+  target_include_directories(${name} PRIVATE unit)
+  target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
+  target_link_options(${name} PRIVATE -Wl,--disable-new-dtags)
+endforeach()
+
 add_subdirectory(mocks)
 add_subdirectory(examples)
 

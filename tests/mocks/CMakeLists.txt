@@ -22,6 +22,10 @@ foreach(part graph ops cnn heuristic engines_precompiled engines_runtime_compile
                      libcudnn.so.9 "${CMAKE_CURRENT_BINARY_DIR}/lib/libcudnn_${part}.so.9")
 endforeach()
 
+add_library(loading_driver SHARED loading_driver.c)
+set_target_properties(loading_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/loading")
+
 # It is preloaded, since it also keeps the clock. A sanitizer reads that before it is ready.
 add_library(mock_verbs SHARED verbs.c)
 set_target_properties(mock_verbs PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "" NO_SONAME ON
