@@ -34,6 +34,14 @@ def find(*patterns):
     return skip_without(f"NVIDIA's {patterns[0]}")
 
 
+def with_real_nvrtc():
+    nvrtc = find("lib*/libnvrtc.so.1[23]")
+    folder = libraries_without("libnvrtc")
+    for path in (nvrtc, *nvrtc.parent.glob("libnvrtc-builtins.so.*")):
+        (folder / path.name).symlink_to(path)
+    return folder
+
+
 def compile_and_run(source, *flags):
     Path("probe.c").write_text(source)
     includes = [f"-I{folder}/include" for folder in FOLDERS]
@@ -95,9 +103,7 @@ def test_the_toolkits_stub_has_every_function_and_is_named_as_the_cause():
 def test_the_real_nvrtc_compiles_every_kernel(capability):
     """The mock driver takes the real machine code, and looks each kernel up in it."""
     nvrtc = find("lib*/libnvrtc.so.1[23]")
-    folder = libraries_without("libnvrtc")
-    for path in (nvrtc, *nvrtc.parent.glob("libnvrtc-builtins.so.*")):
-        (folder / path.name).symlink_to(path)
+    folder = with_real_nvrtc()
     cases = ("peak", "gemm", "memory", "sha256", "launch", "dtype=fp32,fp64")
     done = run(*cases, "op=read,write,copy,triad", libraries=folder, capability=capability)
     gpu = done.record["manifest"]["hosts"][0]["gpus"][0]
