@@ -6,7 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 
@@ -25,14 +25,24 @@ class Job:
     storage: str
     tensors: dict[str, dict[str, Any]]
     layers: list[dict[str, Any]]
+    phase: str = ""
+    config: dict[str, Any] = field(default_factory=dict)
+
+    def storage_of(self, name: str) -> str:
+        return str(self.tensors[name].get("storage", self.storage))
 
     def tensor(self, name: str) -> Any:
-        """A NumPy array, in the type that it is stored in."""
+        """A NumPy array, in the type that it is stored in. NumPy has no bfloat16: that is int16."""
         import numpy
 
         shape, offset = self.tensors[name]["shape"], self.tensors[name]["offset"]
         count = int(numpy.prod(shape))
-        return numpy.fromfile(self.data, self.storage, count, offset=offset).reshape(shape)
+        storage = self.storage_of(name).replace("bfloat16", "int16")
+        return numpy.fromfile(self.data, storage, count, offset=offset).reshape(shape)
+
+    def step_position(self) -> int:
+        """Where a decoder's timed tokens start. Those before it are the context."""
+        return int(self.tensors["input"]["shape"][1]) - 1 if self.phase == "decode" else 0
 
     def pick_type(self, types: dict[str, Any]) -> Any:
         if self.dtype not in types:
@@ -63,6 +73,7 @@ class Contender:
     fetch: Callable[[Any], Sequence[Any]]  # a call's outputs, as NumPy arrays
     device_of: Callable[[Any], str]  # where they were computed: cpu or cuda
     wait: Callable[[Any], object] | None = None  # for a call that only queued its work
+    settings: Callable[[], str] = str  # what it chose, after the first call
 
 
 def run(contender: Contender, calls: int, on_gpu: bool) -> Any:
@@ -81,7 +92,7 @@ def answer_commands(job: Job, contender: Contender, output_path: str, replies: T
     for line in sys.stdin:
         if line.startswith("run "):
             outputs = run(contender, int(line[4:]), job.device != "cpu")
-            print("done", file=replies)
+            print("done", contender.settings(), file=replies)
         else:
             with open(output_path, "wb") as file:
                 for array in contender.fetch(outputs):
@@ -93,13 +104,14 @@ def serve(request: dict[str, Any], load_adapter: Callable[[], Any]) -> None:
     # Whatever a framework prints goes to standard error, and cannot spoil a reply.
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    job = Job(**{name: request[name] for name in Job.__dataclass_fields__})
+    job = Job(**{name: request[name] for name in Job.__dataclass_fields__ if name in request})
     try:
         answer_commands(job, load_adapter().prepare(job), request["output"], replies)
     except Skip as reason:
         print("skip", *str(reason).split(), file=replies)
     except ModuleNotFoundError as missing:
-        if missing.name not in [*request["packages"].split(), "numpy"]:
+        modules = request["packages"].replace("llama-cpp-python", "llama_cpp").split()
+        if missing.name not in [*modules, "numpy"]:
             raise
         install = f"{shlex.quote(sys.executable)} -m pip install {request['packages']}"
         print(f"skip {missing.name} is not installed; run `{install}`", file=replies)

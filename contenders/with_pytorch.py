@@ -1,6 +1,5 @@
 """PyTorch: eager, and under `torch.compile`. A network is built from the job's list of layers."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ import torch
 from torch.nn import functional
 
 from race import Contender, Job, Skip
+from torch_decoder import Decoder, attend
 
 TYPES = {
     "fp32": torch.float32,
@@ -26,15 +26,11 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def attend(x: Any, layer: dict[str, Any]) -> Any:
+def attend_fully(x: Any, layer: dict[str, Any]) -> Any:
     width = layer["head_channels"]
     parts = x.view(-1, layer["sequence"], 3, x.shape[1] // 3 // width, width)
     query, key, value = parts.permute(2, 0, 3, 1, 4)
-    if hasattr(functional, "scaled_dot_product_attention"):
-        mixed = functional.scaled_dot_product_attention(query, key, value)
-    else:
-        mixed = (query @ key.transpose(2, 3) / math.sqrt(width)).softmax(3) @ value
-    return mixed.transpose(1, 2).reshape(x.shape[0], -1)
+    return attend(query, key, value, causal=False).transpose(1, 2).reshape(x.shape[0], -1)
 
 
 def embed(x: Any, layer: dict[str, Any], table: Any, bias: Any) -> Any:
@@ -57,7 +53,7 @@ def apply(x: Any, layer: dict[str, Any], weight: Any, bias: Any) -> Any:
         return functional.layer_norm(x, x.shape[1:], weight, bias, layer["epsilon"])
     if kind == "embedding":
         return embed(x, layer, weight, bias)
-    return attend(x, layer) if kind == "attention" else x[:: layer["sequence"]]
+    return attend_fully(x, layer) if kind == "attention" else x[:: layer["sequence"]]
 
 
 def build_network(job: Job, load: Callable[[str], Any]) -> Callable[[Any], list[Any]]:
@@ -82,6 +78,46 @@ def build_network(job: Job, load: Callable[[str], Any]) -> Callable[[Any], list[
     return forward
 
 
+def read_tensor(job: Job, name: str, element: Any) -> Any:
+    tensor = torch.from_numpy(job.tensor(name))
+    if job.storage_of(name) == "bfloat16":
+        tensor = tensor.view(torch.bfloat16)
+    return tensor.to(job.device, element)
+
+
+def build_decoder(job: Job, element: Any) -> tuple[Callable[[Any], list[Any]], list[Any]]:
+    if job.dtype == "int8":
+        raise Skip("PyTorch has no int8 weights with a scale for each 32")
+    tokens = read_tensor(job, "input", torch.int64)
+    model = Decoder(job.config, lambda name: read_tensor(job, name, element), *tokens.shape)
+    position = job.step_position()
+    if position > 0:
+        model(tokens[:, :position], 0)
+    return (lambda step: [model(step, position)]), [tokens[:, position:].contiguous()]
+
+
+def build_attention(job: Job, element: Any) -> tuple[Callable[..., list[Any]], list[Any]]:
+    if not hasattr(functional, "scaled_dot_product_attention"):
+        raise Skip(
+            f"PyTorch {torch.__version__} has no fused attention; run `pip install -U torch`"
+        )
+    names = ("query", "key", "value")
+    parts = [read_tensor(job, name, element).transpose(1, 2).contiguous() for name in names]
+    return (lambda q, k, v: [attend(q, k, v, causal=True).transpose(1, 2)]), parts
+
+
+def compiled(job: Job, function: Callable[..., list[Any]]) -> Any:
+    effort = "default"
+    if job.workload == "decoder" and job.device == "cuda":
+        effort = "reduce-overhead"  # replays a step as one CUDA graph
+    elif job.workload == "decoder":
+        from torch._inductor import config
+
+        config.freezing = True  # packs the weights once
+    effort = "max-autotune" if job.mode == "static-autotune" else effort
+    return torch.compile(function, mode=effort, fullgraph=True, dynamic=False)
+
+
 def configure(job: Job) -> None:
     if job.device == "cuda" and not torch.cuda.is_available():
         raise Skip("this PyTorch finds no GPU; install a build for CUDA")
@@ -101,8 +137,7 @@ def prepare(job: Job) -> Contender:
         if name not in job.tensors:
             return None
         tokens = name == "input" and job.layers[0]["kind"] == "embedding"
-        tensor = torch.from_numpy(job.tensor(name))
-        tensor = tensor.to(job.device, torch.int64 if tokens else element)
+        tensor = read_tensor(job, name, torch.int64 if tokens else element)
         # Images and filters stay in memory as they came, which is PyTorch's channels_last.
         return tensor.permute(0, 3, 1, 2) if tensor.dim() == 4 else tensor
 
@@ -110,11 +145,14 @@ def prepare(job: Job) -> Contender:
     if job.workload == "gemm":
         multiply = torch._int_mm if job.dtype == "int8" else torch.mm
         function, arguments = (lambda a, b: [multiply(a, b)]), [load("a"), load("b")]
+    elif job.workload == "decoder":
+        function, arguments = build_decoder(job, element)
+    elif job.workload == "attention":
+        function, arguments = build_attention(job, element)
     else:
         function, arguments = build_network(job, load), [load("input")]
     if job.mode != "dynamic":
-        effort = "max-autotune" if job.mode == "static-autotune" else "default"
-        function = torch.compile(function, mode=effort, fullgraph=True, dynamic=False)
+        function = compiled(job, function)
     return Contender(
         torch.__version__,
         lambda: function(*arguments),

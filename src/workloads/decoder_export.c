@@ -47,8 +47,8 @@ static bool export_gains(const decoder_weights *weights, const decoder_tensor *n
     char *name = decoder_tensor_name(norm);
     float *gains = allocate(norm->columns, sizeof *gains);
     const bool ok = decoder_read_gains(weights, norm, gains, problem);
-    tensor_export_begin(into, name, (dimensions){1, {norm->columns}});
-    tensor_export_put(into, DTYPE_FP32, gains, norm->columns);
+    tensor_export_begin_as(into, name, (dimensions){1, {norm->columns}}, DTYPE_FP32);
+    tensor_export_put_bytes(into, gains, norm->columns * sizeof *gains);
     free(gains);
     free(name);
     return ok;

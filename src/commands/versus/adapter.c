@@ -38,6 +38,7 @@ void adapters_stop(adapter *all, size_t count)
         if (all[i].output_file > 0) {
             close(all[i].output_file);
         }
+        free(all[i].settings);
         all[i] = (adapter){0};
     }
     child_stop(processes, count);
@@ -108,7 +109,8 @@ static double time_calls(adapter *self, size_t calls, double deadline_seconds)
     answer heard = {.expected = "done"};
     const double seconds = ask(self, line, deadline_seconds, &heard);
     self->call_seconds = self->failure ? self->call_seconds : seconds / (double)calls;
-    free(heard.rest);
+    free(self->settings);
+    self->settings = heard.rest;
     free(line);
     return seconds;
 }
@@ -194,6 +196,9 @@ task_reply *adapter_start(adapter *self, const supervisor_state *supervisor,
         {"version", scalar_text(ready.rest)}, {"load_seconds", scalar_real(load_seconds)},
         {"compile_seconds", scalar_real(fmax(0, first_seconds - self->call_seconds))},
         {"relative_error", scalar_real(relative_error)});
+    if (*or_empty(self->settings)) {
+        property_set(&success->metrics, "settings", scalar_text(self->settings));
+    }
     free(ready.rest);
     free(job);
     return finish_task(self, success);

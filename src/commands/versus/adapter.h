@@ -11,6 +11,7 @@ typedef struct {
     const tensor_index *tensors; /* of the supervisor's operand file */
     child *process;
     task_reply *failure; /* the first one; nothing more is sent after it */
+    char *settings;      /* what followed its latest "done", or NULL */
     double call_seconds;
     int output_file;
 } adapter;

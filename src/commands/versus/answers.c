@@ -1,5 +1,6 @@
 #include "commands/versus/adapter.h"
 
+#include "commands/versus/matchups.h"
 #include "util/text.h"
 
 #include <math.h>
@@ -14,8 +15,14 @@ static double tolerance_of(const planned_case *which)
     static const double tolerances[] = {
         [DTYPE_FP64] = 1e-12, [DTYPE_FP32] = 2e-5, [DTYPE_BF16] = 1e-2,
         [DTYPE_FP16] = 2e-3,  [DTYPE_INT8] = 0,    [DTYPE_TF32] = 2e-3};
+    const dtype type = param_dtype(&which->params);
+    if (which->workload->traits.is_decoder) {
+        /* Its int8 is of weights, and a matrix's input may be rounded to 8 bits too. */
+        const double own = type == DTYPE_INT8 ? 2 * tolerances[DTYPE_BF16] : tolerances[type];
+        return 5 * fmax(own, contender_of(which)->caches_in_fp16 ? tolerances[DTYPE_FP16] : 0);
+    }
     const bool deep = which->workload->inference && !text_is(which->workload->name, "mlp");
-    return (deep ? 5 : 1) * tolerances[param_dtype(&which->params)];
+    return (deep ? 5 : 1) * tolerances[type];
 }
 
 static bool read_chunk(int file, size_t offset, dtype storage, size_t count, double *values)

@@ -22,8 +22,9 @@ typedef struct {
     const char *crates, *bin;
 
     contender_protocol protocol;
-    bool required; /* it may not be skipped */
-    bool favoured; /* it is the baseline of each matchup that it finishes */
+    bool required;       /* it may not be skipped */
+    bool favoured;       /* it is the baseline of each matchup that it finishes */
+    bool caches_in_fp16; /* whatever the decoder's type */
 } contender;
 
 typedef LIST(contender) contender_list;

@@ -19,24 +19,39 @@ static const char *const mode_names[] = {
 /* One bit for each of mode_names. */
 enum { DYNAMIC = 1, STATIC = 2, XLA = 4, AUTOTUNE = 8, WGPU = 16, TCH = 32 };
 
+const char *const raced_names[] = {"matmul",  "mlp",       "resnet50", "bert",
+                                   "decoder", "attention", NULL};
+
+/* One bit for each raced_workload. */
+enum {
+    PRODUCTS = 1 << RACE_MATMUL | 1 << RACE_MLP,
+    NETWORKS = 1 << RACE_RESNET50 | 1 << RACE_BERT,
+    DECODER = 1 << RACE_DECODER,
+    EVERYTHING = PRODUCTS | NETWORKS | DECODER | 1 << RACE_ATTENTION,
+};
+
 typedef struct {
     const char *name, *alias;
     const char *modules;  /* of its adapter; NULL for truepeak and for hodu's crates */
     const char *packages; /* for pip */
-    unsigned usual_modes, further_modes;
-    bool runs_networks;
+    unsigned workloads, usual_modes, further_modes;
+    bool caches_in_fp16;
 } framework;
 
 static const framework frameworks[] = {
-    {"truepeak", "truepeak", .usual_modes = STATIC, .runs_networks = true},
-    {"pytorch", "torch", "with_pytorch", "torch numpy", DYNAMIC | STATIC, AUTOTUNE, true},
-    {"jax", "jax", "with_jax", "jax", DYNAMIC | STATIC},
-    {"tensorflow", "tf", "with_tensorflow", "tensorflow", DYNAMIC | STATIC | XLA},
-    {"onnxruntime", "ort", "onnx_graph with_onnxruntime", "onnxruntime onnx", STATIC, 0, true},
-    {"numpy", "numpy", "with_numpy", "numpy", DYNAMIC},
-    {"burn", "burn", .usual_modes = DYNAMIC, .further_modes = WGPU | TCH},
-    {"candle", "candle", .usual_modes = DYNAMIC},
-    {"hodu", "hodu", .usual_modes = DYNAMIC | STATIC, .further_modes = XLA},
+    {"truepeak", "truepeak", .workloads = EVERYTHING, STATIC},
+    {"pytorch", "torch", "llama_shape torch_decoder with_pytorch", "torch numpy", EVERYTHING,
+     DYNAMIC | STATIC, AUTOTUNE},
+    {"jax", "jax", "with_jax", "jax", PRODUCTS, DYNAMIC | STATIC},
+    {"tensorflow", "tf", "with_tensorflow", "tensorflow", PRODUCTS, DYNAMIC | STATIC | XLA},
+    {"onnxruntime", "ort", "onnx_graph with_onnxruntime", "onnxruntime onnx", PRODUCTS | NETWORKS,
+     STATIC},
+    {"numpy", "numpy", "with_numpy", "numpy", PRODUCTS, DYNAMIC},
+    {"llama.cpp", "llamacpp", "llama_shape gguf_model llama_build with_llama_cpp",
+     "llama-cpp-python gguf", DECODER, STATIC, .caches_in_fp16 = true},
+    {"burn", "burn", .workloads = PRODUCTS, DYNAMIC, WGPU | TCH},
+    {"candle", "candle", .workloads = PRODUCTS, DYNAMIC},
+    {"hodu", "hodu", .workloads = PRODUCTS, DYNAMIC | STATIC, XLA},
 };
 
 typedef struct {
@@ -46,7 +61,7 @@ typedef struct {
     char *python;                        /* for the other frameworks, or NULL */
     index_groups copies;                 /* by name: a member for each time that it was added */
     unsigned modes;                      /* 0 for the usual ones */
-    bool for_network;
+    unsigned workload;                   /* its bit */
 } selection;
 
 static bool find_framework(const char *name, const framework **found, error *problem)
@@ -79,7 +94,7 @@ static bool read_modes(const char *list, unsigned *modes, error *problem)
         *modes |= ok ? 1U << index : 0;
     }
     free(copy);
-    return ok || FAIL_WITHIN(problem, "--modes");
+    return ok;
 }
 
 static bool read_python(const char *given, selection *self, error *problem)
@@ -121,6 +136,7 @@ static void describe_adapter(const selection *self, const framework *which, cont
 {
     const char *named = self->pythons[which - frameworks];
     into->protocol = PROTOCOL_ADAPTER;
+    into->caches_in_fp16 = which->caches_in_fp16;
     into->modules = copy_string(which->modules);
     into->packages = copy_string(which->packages);
     if (named || self->python) {
@@ -132,12 +148,31 @@ static void describe_adapter(const selection *self, const framework *which, cont
     }
 }
 
-static bool add_framework(selection *self, const framework *which, bool named, error *problem)
+/* The caller frees it. */
+static char *say_what_it_runs(const framework *which)
+{
+    string_list names = {0};
+    for (size_t i = 0; raced_names[i]; i++) {
+        if (which->workloads & 1U << i) {
+            string_list_add(&names, raced_names[i]);
+        }
+    }
+    char *listed = string_list_join(&names, ", ");
+    char *sentence = format_string("it runs only these here: %s", listed);
+    free(listed);
+    string_list_free(&names);
+    return sentence;
+}
+
+/* `own_mode` is the bit of the mode in NAME:MODE, or 0. */
+static bool add_framework(selection *self, const framework *which, bool named, unsigned own_mode,
+                          error *problem)
 {
     const bool is_own = which == frameworks;
     const unsigned offered = which->usual_modes | which->further_modes;
-    const unsigned modes = self->modes && !is_own ? self->modes & offered : which->usual_modes;
-    const bool unable = self->for_network && !which->runs_networks;
+    const unsigned wanted = own_mode ? own_mode : self->modes;
+    const unsigned modes = wanted && !is_own ? wanted & offered : which->usual_modes;
+    const bool unable = !(which->workloads & self->workload);
     const bool lacks_checkout = !is_own && !which->modules && !self->flags->hodu;
     if (!named && (unable || lacks_checkout)) {
         return true;
@@ -147,8 +182,8 @@ static bool add_framework(selection *self, const framework *which, bool named, e
                     which->name);
     }
     if (named && !modes) {
-        return FAIL(problem, ERROR_INPUT, "%s has none of the modes that --modes names",
-                    which->name);
+        return FAIL(problem, ERROR_INPUT, "%s has none of the modes that %s names", which->name,
+                    own_mode ? "its entry" : "--modes");
     }
     contender model = {.name = copy_string(which->name), .required = named || !which->modules};
     if (which->modules) {
@@ -157,7 +192,8 @@ static bool add_framework(selection *self, const framework *which, bool named, e
         describe_crate(self->flags->hodu, which->name, &model);
     }
     if (unable) {
-        replace_string(&model.missing, "it runs only matmul and mlp here");
+        free((void *)model.missing);
+        model.missing = say_what_it_runs(which);
     }
     add_modes(self, modes, &model);
     return true;
@@ -166,18 +202,21 @@ static bool add_framework(selection *self, const framework *which, bool named, e
 static bool add_frameworks(selection *self, error *problem)
 {
     const versus_flags *flags = self->flags;
-    bool ok = add_framework(self, frameworks, true, problem);
+    bool ok = add_framework(self, frameworks, true, 0, problem);
     for (size_t i = 1; ok && !flags->frameworks && i < COUNT_OF(frameworks); i++) {
-        ok = add_framework(self, &frameworks[i], false, problem);
+        ok = add_framework(self, &frameworks[i], false, 0, problem);
     }
     char *copy = copy_string(flags->frameworks);
     bool own_named = false;
     for (char *rest = copy; ok && rest;) {
-        const char *name = text_trim(strsep(&rest, ","));
+        char *mode_name = strsep(&rest, ",");
+        const char *name = text_trim(strsep(&mode_name, ":"));
         const framework *which = frameworks;
-        ok = strcmp(name, "none") == 0 || find_framework(name, &which, problem);
-        ok = ok &&
-             ((which == frameworks && !own_named) || add_framework(self, which, true, problem));
+        unsigned mode = 0;
+        ok = (strcmp(name, "none") == 0 || find_framework(name, &which, problem)) &&
+             (!mode_name || read_modes(mode_name, &mode, problem));
+        ok = ok && ((which == frameworks && !own_named) ||
+                    add_framework(self, which, true, mode, problem));
         own_named = own_named || which == frameworks;
     }
     free(copy);
@@ -193,7 +232,7 @@ static bool add_programs(selection *self, const string_list *given, contender_pr
             SCHEMA_FREE(contender, &model);
             return FAIL_WITHIN(problem, "%s", flag);
         }
-        if (self->for_network && protocol == PROTOCOL_HODU) {
+        if (!(self->workload & PRODUCTS) && protocol == PROTOCOL_HODU) {
             model.missing = copy_string("hodu's protocol has only matmul and mlp");
         }
         add_modes(self, self->modes ? self->modes : DYNAMIC, &model);
@@ -223,11 +262,12 @@ static bool choose_baseline(contender_list *contenders, const char *wanted, erro
     return ok;
 }
 
-bool list_contenders(const versus_flags *flags, bool for_network, contender_list *contenders,
+bool list_contenders(const versus_flags *flags, raced_workload work, contender_list *contenders,
                      error *problem)
 {
-    selection self = {flags, contenders, .python = usual_python(), .for_network = for_network};
-    bool ok = (!flags->modes || read_modes(flags->modes, &self.modes, problem)) &&
+    selection self = {flags, contenders, .python = usual_python(), .workload = 1U << work};
+    bool ok = (!flags->modes || read_modes(flags->modes, &self.modes, problem) ||
+               FAIL_WITHIN(problem, "--modes")) &&
               (!flags->hodu || check_checkout(flags->hodu, problem));
     FOR_EACH (given, &flags->pythons) {
         ok = ok && read_python(*given, &self, problem);

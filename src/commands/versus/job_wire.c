@@ -36,6 +36,9 @@ char *write_job(const adapter *self)
                   "output", json_sprintf("/proc/%d/fd/%d", getpid(), self->output_file));
     json_object_update_new(job, schema_encode(&tensor_index_schema, self->tensors));
     json_object_del(json_object_get(job, "tensors"), ANSWER_TENSOR);
+    if (property_has(&which->params, "phase")) {
+        json_object_set_new(job, "phase", json_string(property_text(&which->params, "phase")));
+    }
     if (who->modules) {
         json_object_set_new(job, "packages", json_string(who->packages));
         json_object_set_new(job, "sources", sources_of(who->modules));

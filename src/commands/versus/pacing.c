@@ -1,10 +1,13 @@
 #include "commands/versus/matchups.h"
 
+#include "backends/cpu/cgroup.h"
 #include "commands/versus/adapter.h"
 #include "commands/versus/hodu.h"
 #include "exec/readings.h"
 #include "util/text.h"
+#include "util/units.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -39,10 +42,44 @@ static task_reply *export_tensors(const execution *shared, size_t matchup)
     return reply;
 }
 
+/* The contenders of a matchup stay in memory together. Each needs about as much as truepeak, and
+ * one more must leave room for truepeak's own rounds. NULL if there is room. */
+static task_reply *skip_if_crowded(const external_contenders *self, const execution *shared,
+                                   const planned_case *which)
+{
+    size_t running = 0;
+    for (size_t i = 0; i < shared->plan->count; i++) {
+        running += self->adapters[i].process != NULL;
+    }
+    const case_cost cost = which->cost;
+    const double host_bytes = cost.memory_bytes + fmax(cost.memory_bytes, cost.gpu_bytes);
+    const bool fits_host = host_bytes <= find_free_memory("").bytes;
+    const gpu_info *gpu = which->site.gpu;
+    if (fits_host && !(gpu && (double)(running + 2) * cost.gpu_bytes > gpu->memory_bytes)) {
+        return NULL;
+    }
+    char *reason = format_string(
+        "%s has no room for another %s beside the other contenders; name fewer with --frameworks "
+        "and --modes, or choose a smaller case",
+        fits_host ? "the GPU" : "memory",
+        bytes_label(fits_host ? cost.gpu_bytes : host_bytes - cost.memory_bytes).text);
+    task_reply *skipped = failed_reply(REPLY_SKIPPED, reason);
+    free(reason);
+    return skipped;
+}
+
 static task_reply *start_adapter(external_contenders *self, const execution *shared, size_t index)
 {
     const planned_case *which = &shared->plan->cases[index];
-    self->exported = self->exported ? self->exported : export_tensors(shared, which->matchup);
+    task_reply *crowded = skip_if_crowded(self, shared, which);
+    if (!crowded && !self->exported) {
+        /* The exported tensors take memory too. */
+        self->exported = export_tensors(shared, which->matchup);
+        crowded = skip_if_crowded(self, shared, which);
+    }
+    if (crowded) {
+        return crowded;
+    }
     if (reply_ok(self->exported) && self->exported->exported) {
         return adapter_start(&self->adapters[index], shared->supervisor, which,
                              self->exported->exported);

@@ -27,6 +27,10 @@ static properties variables_for(const planned_case *which)
     if (!property_is(&which->params, "dtype", "tf32")) {
         property_set(&variables, "NVIDIA_TF32_OVERRIDE", scalar_text("0"));
     }
+    /* A decoder streams its weights from memory, and truepeak's are in huge pages. */
+    if (which->workload->traits.is_decoder && !getenv("GLIBC_TUNABLES")) {
+        property_set(&variables, "GLIBC_TUNABLES", scalar_text("glibc.malloc.hugetlb=1"));
+    }
     if (contender_of(which)->modules) {
         properties safe = safe_python_variables();
         properties_update(&variables, &safe);

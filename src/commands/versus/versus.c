@@ -13,10 +13,6 @@
  * rounds are longer and steadier. */
 enum { USUAL_ROUNDS = 24, NETWORK_ROUNDS = 12 };
 
-enum { MATMUL, GEMM, MLP, FIRST_NETWORK };
-
-static const char *const workload_names[] = {"matmul", "gemm", "mlp", "resnet50", "bert", NULL};
-
 /* Copies the operands. "matmul" becomes "gemm", which gets hodu's sizes if none is given. */
 static bool read_operands(const options *given, const char **operands, size_t *count, int *which,
                           error *problem)
@@ -27,19 +23,21 @@ static bool read_operands(const options *given, const char **operands, size_t *c
         const char *operand = operands[*count] = given->operands[*count];
         sized = sized || strncasecmp(operand, "size=", 5) == 0;
         if (!strchr(operand, '=')) {
-            if (!find_name("workload", workload_names, operand, which, problem)) {
+            const char *name = strcasecmp(operand, "gemm") == 0 ? "matmul" : operand;
+            if (!find_name("workload", raced_names, name, which, problem)) {
                 return false;
             }
-            operands[*count] = workload_names[*which == MATMUL ? GEMM : *which];
+            operands[*count] = *which == RACE_MATMUL ? "gemm" : raced_names[*which];
             workloads_named++;
         }
     }
-    if (!sized && *which <= GEMM) {
+    if (!sized && *which == RACE_MATMUL) {
         operands[(*count)++] = "size=256,512,1024";
     }
     return workloads_named == 1 ||
            FAIL(problem, ERROR_INPUT,
-                "name one of matmul, mlp, resnet50 and bert, as in `truepeak versus matmul`");
+                "name one of matmul, mlp, resnet50, bert, decoder and attention, as in "
+                "`truepeak versus matmul`");
 }
 
 static bool plan_versus(const options *given, plan *cases, profile_settings *defaults,
@@ -52,7 +50,7 @@ static bool plan_versus(const options *given, plan *cases, profile_settings *def
     const bool ok = (cases->mode == PLAN_ALONE ||
                      FAIL(problem, ERROR_INPUT, "versus runs in one process; leave out mpirun")) &&
                     read_operands(given, operands, &count, &which, problem) &&
-                    list_contenders(&given->versus, which >= FIRST_NETWORK, &contenders, problem) &&
+                    list_contenders(&given->versus, (raced_workload)which, &contenders, problem) &&
                     plan_operands(operands, count, cases, problem);
     if (ok) {
         plan_matchups(cases, contenders);
@@ -60,7 +58,8 @@ static bool plan_versus(const options *given, plan *cases, profile_settings *def
         SCHEMA_FREE_LIST(contender, &contenders);
     }
     if (given->budget_seconds == 0) {
-        defaults->rounds = which >= FIRST_NETWORK ? NETWORK_ROUNDS : USUAL_ROUNDS;
+        const bool is_network = which >= RACE_RESNET50 && which <= RACE_DECODER;
+        defaults->rounds = is_network ? NETWORK_ROUNDS : USUAL_ROUNDS;
     }
     free((void *)operands);
     return ok;

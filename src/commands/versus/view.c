@@ -36,6 +36,12 @@ static estimate milliseconds_of(const result *each)
     return (estimate){milliseconds, work / each->figure.high, work / each->figure.low};
 }
 
+/* A decoder is known by its tokens a second, and other work by the time of a call. */
+static estimate figure_shown(const result *each)
+{
+    return each->traits.is_decoder ? each->figure : milliseconds_of(each);
+}
+
 static char *title_of(const result *each)
 {
     properties shared = params_of_matchup(&each->params);
@@ -105,11 +111,11 @@ static void free_matchups(matchup_list *all)
 static void add_row(const result *each, page *out)
 {
     const properties *metrics = &each->metrics;
-    const estimate milliseconds = milliseconds_of(each);
+    const estimate figure = figure_shown(each);
     page_cell(out, TONE_PLAIN, "%s %s%s", contender_name(each), contender_mode(each),
               has_metric(each, METRIC_SELF_TIMED) ? " (self-timed, unverified)" : "");
-    add_figure(milliseconds.value, out);
-    add_interval(milliseconds.low, milliseconds.high, out);
+    add_figure(figure.value, out);
+    add_interval(figure.low, figure.high, out);
 
     const char *difference = property_text(metrics, "difference");
     const tone shade = tone_of_difference(difference);
@@ -153,7 +159,8 @@ static void add_unranked(const matchup *of, const index_list *alike, page *out)
 
 static void add_matchup(const matchup *of, page *out)
 {
-    const column columns[] = {{of->title, false}, {"ms", true},       {"Interval", true},
+    const char *unit = of->rows.items[0]->traits.is_decoder ? "tokens/s" : "ms";
+    const column columns[] = {{of->title, false}, {unit, true},       {"Interval", true},
                               {"Speed", true},    {"Is", false},      {"Of peak", true},
                               {"MiB", true},      {"Compile s", true}};
     if (is_ranked(of->rows.items[0])) {
@@ -163,6 +170,12 @@ static void add_matchup(const matchup *of, page *out)
     }
     for (size_t i = 0; i < of->rows.count && is_ranked(of->rows.items[i]); i++) {
         add_row(of->rows.items[i], out);
+    }
+    FOR_EACH (each, &of->rows) {
+        const char *settings = property_string(&(*each)->metrics, "settings");
+        if (settings && is_ranked(*each)) {
+            page_item(out, TONE_PLAIN, contender_name(*each), "%s", settings);
+        }
     }
     index_groups unranked = {0};
     for (size_t i = 0; i < of->rows.count; i++) {
