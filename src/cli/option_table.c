@@ -20,7 +20,7 @@ enum {
 const option option_table[] = {
     {"--quick", "", COMMAND_CHECK, TAKES_NOTHING, INTO(quick), .help = "fewer cases, and 6 rounds"},
     {"--profile", "FILE", COMMAND_CHECK, TAKES_TEXT, INTO(profile),
-     .help = "a YAML file of cases and floors; or compression, which is built in"},
+     .help = "a YAML file of cases and floors; or acceptance or compression, which are built in"},
     {"--path", "DIR", COMMAND_CHECK, TAKES_TEXTS, INTO(paths),
      .help = "also test the storage under this folder; it may be given again"},
     {"--checkpoint", "SIZE", MEASURING | COMMAND_REPORT, TAKES_TEXTS, INTO(checkpoints),

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const column columns[] = {{"Part", false}, {"Test", false}, {"Covered", false}};
 
@@ -81,8 +82,11 @@ static char *describe_extent(const run *sealed, const result *each)
     } else {
         fprintf(stream, "multiprocessors that the driver does not name");
     }
-    if (has_metric(each, METRIC_UNITS)) {
-        fprintf(stream, "; %s", or_empty(metric_string(each, METRIC_UNITS)));
+    const char *separator = "; ";
+    for (const char *rest = or_empty(metric_string(each, METRIC_UNITS)); *rest; separator = ", ") {
+        const size_t length = strcspn(rest, ",");
+        fprintf(stream, "%s%.*s", separator, (int)length, rest);
+        rest += length + (rest[length] == ',');
     }
     return text_stream_close(&text);
 }

@@ -79,9 +79,10 @@ static double share_done(const runner *self)
 static void sink_progress(runner *self, size_t index, size_t rounds)
 {
     if (self->loop.current.until.rounds > 0) {
+        const result *each = &self->measured.results.items[index];
+        const char *verb = tuning_of(&self->execution, index) ? "timing" : "tuning";
         char *activity =
-            format_string("%s %s", tuning_of(&self->execution, index) ? "timing" : "tuning",
-                          self->measured.results.items[index].label);
+            format_string("%s %s", each->traits.tests_answers ? "running" : verb, each->label);
         show_activity(self, share_done(self), activity);
         free(activity);
     }

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import pty
 import shutil
 import subprocess
 import time
@@ -109,6 +110,21 @@ def truepeak(*arguments, env=None, **options):
         **options,
     )
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def on_terminal(*arguments, **env):
+    ours, theirs = pty.openpty()
+    command = [PROGRAM, *map(str, arguments)]
+    env = environment(**{"TERM": "xterm", **env})
+    shown = b""
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        try:
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+        except OSError:
+            os.close(ours)
+    return shown.decode()
 
 
 def assert_refused(done, words):

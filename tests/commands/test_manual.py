@@ -15,7 +15,9 @@ pytestmark = pytest.mark.slow
 PAGES = [ROOT / "README.md", ROOT / "docs/recipes.md"]
 
 BLOCKS = [
-    block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
+    block.replace(" --path /scratch", "")
+    for page in PAGES
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
 ]
 
 # The real program gets each line as it stands, and then flags that make it brief and local.
@@ -38,7 +40,7 @@ esac
 echo "$? $*" >>"$HOME/statuses"
 """
 # Every command passes but a check that expects eight GPUs, and its report.
-CODES = {"check --expect gpus=8": 1, "report accept": 1}
+CODES = {"check --profile acceptance": 1, "report accept": 1}
 ELSEWHERE = (
     "make",
     "tar",

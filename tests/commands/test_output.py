@@ -3,31 +3,14 @@
 import csv
 import io
 import os
-import pty
-import subprocess
 
 import pytest
 
 from journal import Journal
-from support import PROGRAM, SAMPLES, TINY, environment, truepeak
+from support import SAMPLES, TINY, on_terminal, truepeak
 
 SAMPLE = SAMPLES / "format-1"
 HOSTILE = '=cmd|"a",b\x1b[2J\n<script>*x*'
-
-
-def on_terminal(*arguments, **env):
-    ours, theirs = pty.openpty()
-    command = [PROGRAM, *map(str, arguments)]
-    env = environment(**{"TERM": "xterm", **env})
-    shown = b""
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env):
-        os.close(theirs)
-        try:
-            while chunk := os.read(ours, 65536):
-                shown += chunk
-        except OSError:
-            os.close(ours)
-    return shown.decode()
 
 
 def test_a_row_has_value_interval_peak_share_and_verdict():
