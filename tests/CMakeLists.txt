@@ -59,7 +59,7 @@ set_tests_properties(networks PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0
 add_library(faulty_cblas MODULE faults/faulty_cblas.c)
 target_link_libraries(faulty_cblas PRIVATE ${CMAKE_DL_LIBS})
 
-foreach(name bad_memory corrupt_verbs failing_sync fast_clock faulty_storage mock_disks shared_folder step_clock wrong_core)
+foreach(name bad_memory corrupt_verbs failing_sync fast_clock faulty_storage kept_journal mock_disks shared_folder step_clock wrong_core)
   add_library(${name} MODULE faults/${name}.c)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
   # A sanitizer reads the clock before it is ready to run instrumented code.
