@@ -122,6 +122,10 @@ static bool met_expectation(const run *whole, const ledger_entry *entry, const r
 {
     const bool excused = was_excused_from(each, VERDICT_FAIL);
     const bool has_floor = !isnan(each->floor);
+    /* Its pass is of its answers. */
+    if (each->traits.tests_answers) {
+        return false;
+    }
     /* A result that warns has this metric if it cleared a second floor, which fails. */
     const bool warned = text_is(each->warning, finding_types[FINDING_BELOW_FLOOR].code) &&
                         !property_has(&each->metrics, "hard_floor");
