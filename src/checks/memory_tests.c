@@ -47,10 +47,11 @@ static void check_coverage(const result *each, check_output *out)
     const double covered_bytes = metric_number(each, METRIC_COVERED_BYTES);
     const double wanted_bytes = metric_number(each, METRIC_WANTED_BYTES);
     if (covered_bytes < least_covered_share * wanted_bytes) {
-        add_finding(out, FINDING_SKIPPED,
-                    (finding_subject){NULL, each->device, result_on_cpu(each) ? MEMORY_PART : NULL},
-                    "%s covered only %s of %s, since the rest was not free.", each->label,
-                    bytes_label(covered_bytes).text, bytes_label(wanted_bytes).text);
+        add_finding_as(
+            out, FINDING_SKIPPED, SEVERITY_WARN,
+            (finding_subject){NULL, each->device, result_on_cpu(each) ? MEMORY_PART : NULL},
+            "%s covered only %s of %s, since the rest was not free.", each->label,
+            bytes_label(covered_bytes).text, bytes_label(wanted_bytes).text);
         set_action(out, "Stop the other work, and run again.");
     }
 }

@@ -231,6 +231,9 @@ static void report_result(const evidence *known, const result *each, check_outpu
     if (!fell_with_another(known->whole, each)) {
         mark_verdict(out, each, evidence_on(known, each)->by_status);
     }
+    if (each->verified && each->traits.tests_answers && known->judges_speed) {
+        mark_verdict(out, each, VERDICT_PASS);
+    }
     if (each->verified || each->status == STATUS_WRONG) {
         add_judged(out, "every answer");
     }

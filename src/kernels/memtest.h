@@ -33,8 +33,7 @@ static inline uint64_t memtest_word(memtest_data data, uint64_t index)
     case WORDS_WALKING:
         return data.flip ^ UINT64_C(1) << (counter & 63);
     default:
-        return data.flip ^ (counter & UINT32_MAX) * (counter >> 32) ^
-               (counter >> 17 | counter << 47);
+        return data.flip ^ (counter & UINT32_MAX) * (counter >> 32) ^ counter >> 17 ^ counter << 46;
     }
 }
 

@@ -48,7 +48,7 @@ INLINED words generate(generator *self, word_kind kind, size_t vector, uint64_t 
     case WORDS_WALKING:
         return self->flip ^ ((words){0} + 1) << (counter & 63);
     default:
-        return self->flip ^ multiply_halves(counter) ^ (counter >> 17 | counter << 47);
+        return self->flip ^ multiply_halves(counter) ^ counter >> 17 ^ counter << 46;
     }
 }
 

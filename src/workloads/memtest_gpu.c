@@ -182,7 +182,7 @@ static const memory_access gpu_access = {sweep_all, has_offset, read_word, write
 static void allocate_helpers(memtest_state *self)
 {
     gpu_device *on = self->on;
-    self->threads = 4 * gpu_full_threads(on);
+    self->threads = 6 * gpu_full_threads(on);
     self->report = on->ops->allocate(on, sizeof(sweep_report) + self->threads * GPU_ITEM_BYTES);
     self->word = on->ops->allocate(on, sizeof(uint64_t));
     gpu_send(on, self->report, &(sweep_report){0, UINT32_MAX}, sizeof(sweep_report));

@@ -75,7 +75,7 @@ static memtest_data data_of(const step_row *row, pass_number number)
     if (row->kind == WORDS_CONSTANT) {
         data.flip ^= backgrounds[(number.round + number.pass) % COUNT_OF(backgrounds)];
     } else if (row->kind == WORDS_WALKING) {
-        data.first = of_round + number.pass;
+        data.first = number.seed + number.round + number.pass;
     }
     return data;
 }

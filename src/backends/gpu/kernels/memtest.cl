@@ -21,7 +21,7 @@ FUNCTION u64 memtest_value(u32 kind, u64 counter, u64 flip)
     if (kind == MEMTEST_WALKING) {
         return flip ^ (u64)1 << (counter & 63);
     }
-    return flip ^ (u64)(u32)counter * (u32)(counter >> 32) ^ (counter >> 17 | counter << 47);
+    return flip ^ (u64)(u32)counter * (u32)(counter >> 32) ^ counter >> 17 ^ counter << 46;
 }
 
 FUNCTION uint4 memtest_item(u32 kind, u64 counter, u64 step, u64 flip)
