@@ -54,31 +54,40 @@ static void move_to_reply(gpu_feeder *feeder, fed_case *of, task_reply *reply)
     feeder->busy_seconds = feeder->idle_seconds = 0;
 }
 
+static bool work_on_load(gpu_feeder *feeder, fed_case *of, next_step step, task_reply *reply,
+                         error *problem)
+{
+    feeder->ahead_seconds = fmin(most_ahead_seconds, step.seconds);
+    const bool ok = step.period_seconds > 0
+                        ? work_in_pulses(feeder, of, step, &reply->progress.pulses, problem)
+                        : work_steadily(feeder, of, step, problem);
+    move_to_reply(feeder, of, reply);
+    return ok;
+}
+
 /* Frees `reply`, which is the first. Between two steps the GPU works on, unless it is to rest. */
-static bool follow_steps(const worker_state *worker, gpu_feeder *feeder, fed_case *cases,
-                         task_reply *reply, error *problem)
+static bool follow_steps(const worker_state *worker, gpu_feeder *feeder, soaked_cases *cases,
+                         fed_case *fed, task_reply *reply, error *problem)
 {
     fed_case *of = NULL;
     bool ok = true;
     for (next_step step = await_next_step(worker, reply); ok && step.seconds > 0;) {
-        if (of != &cases[step.place]) {
+        const bool is_test = step.place >= cases->load_count;
+        if (!is_test && of != &fed[step.place]) {
             /* The last batches of its previous turn would blur this one's speed. */
-            of = &cases[step.place];
+            of = &fed[step.place];
             of->work = of->seconds = 0;
         }
-        feeder->ahead_seconds = fmin(most_ahead_seconds, step.seconds);
-        size_t pulses = 0;
-        if (!(step.period_seconds > 0 ? work_in_pulses(feeder, of, step, &pulses, problem)
-                                      : work_steadily(feeder, of, step, problem))) {
+        reply = ok_reply();
+        if (!(is_test ? feeder_drain(feeder, problem) && soak_test(cases, step, reply, problem)
+                      : work_on_load(feeder, of, step, reply, problem))) {
+            reply_free(reply);
             return false;
         }
-        reply = ok_reply();
-        reply->progress.pulses = pulses;
-        move_to_reply(feeder, of, reply);
         if (!send_reply(worker, reply)) {
             break;
         }
-        while (ok && !step.rests && !next_step_has_come()) {
+        while (ok && of && !step.rests && !next_step_has_come()) {
             ok = feeder_feed(feeder, of, problem);
         }
         step = read_next_step();
@@ -86,16 +95,15 @@ static bool follow_steps(const worker_state *worker, gpu_feeder *feeder, fed_cas
     return ok;
 }
 
-bool soak_gpu(const worker_state *worker, const worker_request *request, const open_case *cases,
-              size_t *failed, error *problem)
+bool soak_gpu(const worker_state *worker, soaked_cases *cases, error *problem)
 {
-    const size_t count = request->soaked.count;
+    const size_t count = cases->load_count;
     fed_case *fed = allocate(count, sizeof *fed);
-    gpu_feeder feeder = feeder_open((gpu_device *)cases[0].job.on);
+    gpu_feeder feeder = feeder_open((gpu_device *)cases->opened->job.on);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        const tuned_choice *choice = &request->soaked.items[i].tuned->choice;
-        fed[i] = (fed_case){&cases[i].timed, choice->variant, choice->call_seconds};
+        const tuned_choice *choice = &cases->asked[i].tuned->choice;
+        fed[i] = (fed_case){&cases->opened[i].timed, choice->variant, choice->call_seconds};
         ok = feeder_learn(&feeder, &fed[i], problem);
     }
     if (ok) {
@@ -103,9 +111,11 @@ bool soak_gpu(const worker_state *worker, const worker_request *request, const o
         for (size_t i = 0; i < count; i++) {
             *LIST_ADD(&reply->progress.set_counts) = fed[i].set_count;
         }
-        ok = follow_steps(worker, &feeder, fed, reply, problem);
+        ok = follow_steps(worker, &feeder, cases, fed, reply, problem);
     }
-    *failed = ok ? 0 : (size_t)(feeder.failed - fed);
+    if (!ok && cases->failed < count) {
+        cases->failed = (size_t)(feeder.failed - fed);
+    }
     feeder_close(&feeder);
     for (size_t i = 0; i < count; i++) {
         free(fed[i].hashes);

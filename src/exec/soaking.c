@@ -1,6 +1,7 @@
 /* The task of a soak, and the CPU's part of it. */
 #include "exec/soaking.h"
 
+#include "backends/cpu/cpu.h"
 #include "plan/host_collectives.h"
 #include "util/clock.h"
 
@@ -70,47 +71,102 @@ static bool work_for(soak *self, double seconds, task_reply *reply, error *probl
     return ok;
 }
 
-static bool soak_cpu(const worker_state *worker, const subject *timed, size_t variant,
-                     error *problem)
+static bool make_passes(const subject *timed, double seconds, task_reply *reply, error *problem)
 {
-    soak self = {timed, variant, .set_count = timed->form->select(timed->state, 0)};
+    timed_round round;
+    const bool ok = time_passes(timed, AUTOMATIC, seconds, &round, problem);
+    free(round.samples);
+    reply->progress.work = round.work;
+    reply->progress.seconds = round.seconds;
+    reply->measured.calls = (double)round.calls;
+    if (ok) {
+        timed->form->describe(timed->state, 0, &reply->metrics);
+    }
+    return ok;
+}
+
+bool soak_test(soaked_cases *cases, next_step step, task_reply *reply, error *problem)
+{
+    const open_case *test = &cases->opened[step.place];
+    const bool on_cpu = !cases->asked->gpu;
+    *problem = cases->refusals[step.place];
+    if (problem->message[0] || (on_cpu && !cpu_resume(test->job.on, problem)) ||
+        !make_passes(&test->timed, step.seconds, reply, problem)) {
+        if (problem->kind != ERROR_UNSUPPORTED) {
+            cases->failed = step.place;
+            return false;
+        }
+        reply->reason = copy_string(problem->message);
+        case_add_fault(test, reply);
+    }
+    return !on_cpu || cpu_resume(cases->opened->job.on, problem);
+}
+
+static bool soak_cpu(const worker_state *worker, soaked_cases *cases, error *problem)
+{
+    const subject *timed = &cases->opened->timed;
+    if (!cpu_resume(timed->on, problem)) {
+        return false;
+    }
+    soak self = {timed, cases->asked->tuned->choice.variant,
+                 .set_count = timed->form->select(timed->state, 0)};
     self.hashes = allocate(self.set_count, sizeof *self.hashes);
     /* The first call may load code or start threads. */
-    timed->form->run(timed->state, variant, 1);
+    timed->form->run(timed->state, self.variant, 1);
     timed->form->poison(timed->state);
     task_reply *reply = ok_reply();
     *LIST_ADD(&reply->progress.set_counts) = self.set_count;
     bool ok = true;
-    for (double seconds = 1; ok && seconds > 0;) {
-        seconds = await_next_step(worker, reply).seconds;
+    for (next_step step = {.seconds = 1}; ok && step.seconds > 0;) {
+        step = await_next_step(worker, reply);
         reply = ok_reply();
-        ok = !(seconds > 0) || work_for(&self, seconds, reply, problem);
+        if (step.seconds > 0) {
+            ok = step.place < cases->load_count ? work_for(&self, step.seconds, reply, problem)
+                                                : soak_test(cases, step, reply, problem);
+        }
     }
     reply_free(reply);
     free(self.hashes);
     return ok;
 }
 
+static bool open_next_case(worker_state *worker, soaked_cases *cases, size_t place, error *problem)
+{
+    const workload *work = NULL;
+    if (!find_workload(cases->asked[place].workload, &work, problem)) {
+        return false;
+    }
+    cases->load_count += !work->whole_passes;
+    if (case_open(worker, work, &cases->asked[place], &cases->opened[place], problem)) {
+        return true;
+    }
+    cases->refusals[place] = *problem;
+    return work->whole_passes && problem->kind == ERROR_UNSUPPORTED;
+}
+
 bool serve_soak(worker_state *worker, const worker_request *request, task_reply *reply,
                 error *problem)
 {
-    const case_request *asked = request->soaked.items;
     const size_t count = request->soaked.count;
-    open_case *cases = allocate(count, sizeof *cases);
-    bool ok = count > 0 || FAIL(problem, ERROR_INPUT, "the request names no case");
-    for (size_t i = 0; ok && i < count; i++) {
-        const workload *work = NULL;
-        reply->progress.place = i;
-        ok = find_workload(asked[i].workload, &work, problem) &&
-             case_open(worker, work, &asked[i], &cases[i], problem);
+    if (count == 0) {
+        return FAIL(problem, ERROR_INPUT, "the request names no case");
     }
-    if (ok) {
-        ok = asked->gpu ? soak_gpu(worker, request, cases, &reply->progress.place, problem)
-                        : soak_cpu(worker, &cases->timed, asked->tuned->choice.variant, problem);
+    soaked_cases cases = {request->soaked.items, allocate(count, sizeof *cases.opened),
+                          allocate(count, sizeof *cases.refusals)};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = open_next_case(worker, &cases, i, problem);
+        cases.failed = ok ? 0 : i;
+    }
+    ok = ok && (cases.asked->gpu ? soak_gpu : soak_cpu)(worker, &cases, problem);
+    if (!ok) {
+        reply->progress.place = cases.failed;
+        case_add_fault(&cases.opened[cases.failed], reply);
     }
     for (size_t i = 0; i < count; i++) {
-        case_close(&cases[i]);
+        case_close(&cases.opened[i]);
     }
-    free(cases);
+    free(cases.refusals);
+    free(cases.opened);
     return ok;
 }

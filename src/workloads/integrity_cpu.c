@@ -11,10 +11,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* In a pass, even the slowest kernel then makes five million operations on each CPU. */
-static const double kernel_cycles = 6e6;
-enum { USUAL_SETS = 20 };
-
 /* What a thread does with a set depends on its instructions, so the cost of one is nominal. */
 static const double set_operations = 1e8;
 
@@ -61,7 +57,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     self->job = job;
     self->seeds = integrity_seeds_of(job);
     team->kernel_count = integrity_usable_kernels(unit, job->cap, team->kernels);
-    team->cycles = kernel_cycles * fmin(1, cgroup_quota_cores("") / (double)job->site.threads);
+    team->cycles = SET_CYCLES * fmin(1, cgroup_quota_cores("") / (double)job->site.threads);
     team->access = unit == ALL_UNITS || unit == UNIT_ATOMIC ? &atomic_access : NULL;
     return integrity_team_open(team, job->on, problem);
 }

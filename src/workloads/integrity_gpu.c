@@ -25,6 +25,8 @@ static const struct {
 
 enum { TESTS = COUNT_OF(tests), MHZ_A_SET = 64, CPU_AS_MHZ = 128, MOST_EXTRA_SETS = 8 };
 
+enum { TALLIES_BYTES = TALLY_SLOTS * sizeof(multiprocessor_tally) };
+
 typedef struct {
     integrity_operands operands;
     uint64_t expected[WARP_LANES];
@@ -33,14 +35,14 @@ typedef struct {
 typedef struct {
     test_input inputs[TESTS];
     multiprocessor_tally tallies[TESTS][TALLY_SLOTS];
-    multiprocessor_tally zeros[TESTS][TALLY_SLOTS];
+    multiprocessor_tally zeros[TALLY_SLOTS];
 } host_copies;
 
 typedef struct {
     const workload_job *job;
     gpu_device *on;
     host_copies *host;
-    gpu_array inputs[TESTS], cells, tallies;
+    gpu_array input, cells, tallies;
     integrity_seeds seeds;
     bool seen[TESTS][TALLY_SLOTS]; /* in this pass */
     tally_verdict fault;
@@ -117,7 +119,7 @@ static case_cost cost(const properties *params, const case_site *site)
     const double cell_bytes = (double)(thread_count(site->gpu) * sizeof(uint64_t));
     return (case_cost){.work = sets * set_operations(params, site->gpu),
                        .memory_bytes = sizeof(host_copies),
-                       .gpu_bytes = cell_bytes + sizeof(host_copies),
+                       .gpu_bytes = cell_bytes + sizeof(test_input) + TALLIES_BYTES,
                        .buffer_bytes = cell_bytes,
                        .wait_seconds = 0.05 * sets};
 }
@@ -136,35 +138,40 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     self->on = (gpu_device *)job->on;
     self->seeds = integrity_seeds_of(job);
     self->failed_test = TESTS;
-    self->host = cpu_allocate_pages(sizeof *self->host, problem);
-    for (size_t test = 0; test < TESTS; test++) {
-        self->inputs[test] = gpu_array_allocate(self->on, sizeof(test_input));
-    }
+    self->input = gpu_array_allocate(self->on, sizeof(test_input));
     self->cells = gpu_array_allocate(self->on, thread_count(job->site.gpu) * sizeof(uint64_t));
-    self->tallies = gpu_array_allocate(self->on, sizeof self->host->tallies);
+    self->tallies = gpu_array_allocate(self->on, TALLIES_BYTES);
     gpu_prepare(self->on, "integrity.cl", "check_integrity");
+    self->host = cpu_allocate_pages(sizeof *self->host, problem);
     return self->host && gpu_finish(self->on, problem);
 }
 
-/* The host computes a test's reference while the GPU runs the test before. */
+/* A download may wait for the queue, so the host computes a test's reference before it fetches the
+ * tallies of the test that is running. */
 static void run_set(integrity_state *self, uint64_t seed)
 {
     gpu_device *on = self->on;
     const gpu_info *gpu = self->job->site.gpu;
     host_copies *host = self->host;
-    on->ops->upload(on, self->tallies.buffer, host->zeros, sizeof host->zeros);
+    multiprocessor_tally *running = NULL;
+    memset(host->tallies, 0, sizeof host->tallies);
     for (size_t test = 0; test < TESTS; test++) {
-        if (runs_test(self->job->params, gpu, test)) {
-            test_input *input = &host->inputs[test];
-            integrity_fill(tests[test].operation, seed, &input->operands);
-            integrity_warp_reference(tests[test].operation, &input->operands, input->expected);
-            on->ops->upload(on, self->inputs[test].buffer, input, sizeof *input);
-            GPU_LAUNCH(on, "integrity.cl", "check_integrity", thread_count(gpu),
-                       self->inputs[test].buffer, test, repeat_count(gpu, test), self->cells.buffer,
-                       self->tallies.buffer);
+        if (!runs_test(self->job->params, gpu, test)) {
+            continue;
         }
+        test_input *input = &host->inputs[test];
+        integrity_fill(tests[test].operation, seed, &input->operands);
+        integrity_warp_reference(tests[test].operation, &input->operands, input->expected);
+        if (running) {
+            on->ops->download(on, running, self->tallies.buffer, TALLIES_BYTES);
+        }
+        on->ops->upload(on, self->input.buffer, input, sizeof *input);
+        on->ops->upload(on, self->tallies.buffer, host->zeros, TALLIES_BYTES);
+        GPU_LAUNCH(on, "integrity.cl", "check_integrity", thread_count(gpu), self->input.buffer,
+                   test, repeat_count(gpu, test), self->cells.buffer, self->tallies.buffer);
+        running = host->tallies[test];
     }
-    on->ops->download(on, host->tallies, self->tallies.buffer, sizeof host->tallies);
+    on->ops->download(on, running, self->tallies.buffer, TALLIES_BYTES);
     on->ops->wait(on);
 }
 
@@ -347,9 +354,7 @@ static void teardown(void *state)
     const integrity_state *self = state;
     gpu_array_release(&self->tallies);
     gpu_array_release(&self->cells);
-    for (size_t test = 0; test < TESTS; test++) {
-        gpu_array_release(&self->inputs[test]);
-    }
+    gpu_array_release(&self->input);
     cpu_release_pages(self->host, sizeof *self->host);
     free(self->fault.wrong_slots.items);
 }

@@ -4,6 +4,10 @@
 #include "workloads/integrity_exchange.h"
 #include "workloads/integrity_vote.h"
 
+/* The usual `cycles`, and sets in a pass. Even the slowest kernel then makes five million
+ * operations on each CPU. */
+enum { SET_CYCLES = 6000000, USUAL_SETS = 20 };
+
 /* The caller sets the first four members. */
 typedef struct {
     const integrity_kernel *kernels[MOST_INTEGRITY_KERNELS];

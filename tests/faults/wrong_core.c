@@ -2,8 +2,8 @@
  *
  * WRONG_CORE is "CPU OFFSET PLACE RESULTS": the offset of a list of kernels in the program, the
  * kernel's place in it, and the results of one run. WRONG_CORE_OPERAND, if set, limits the fault to
- * the data whose first word it gives. WRONG_CORE_LOG is a file that gets that word at each fault.
- */
+ * the data whose first word it gives. WRONG_CORE_LOG is a file that gets that word at each fault;
+ * with WRONG_CORE_ONLY_LOGS, nothing else happens then. */
 #include "kernels/integrity.h"
 
 #include <errno.h>
@@ -28,7 +28,7 @@ static void run_wrongly(const integrity_operands *in, integrity_scratch *scratch
     operations += results;
     if (operations >= 1000000) {
         operations -= 1000000;
-        digest->words[3] ^= 1;
+        digest->words[3] ^= !getenv("WRONG_CORE_ONLY_LOGS");
         FILE *log = fopen(getenv("WRONG_CORE_LOG"), "w");
         if (log) {
             fprintf(log, "%llu", (unsigned long long)in->a[0][0]);

@@ -87,7 +87,6 @@ static uint4 warp_product(int in_bf16, const u32 *a, const u32 *b, u32 lane, uin
 #define HAS_WARP_BF16
 #define HAS_WARP_INT8
 #define BLOCK_ARRAY static
-#define BLOCK_POINTER
 #define mul_hi(a, b) ((u64)((unsigned __int128)(a) * (b) >> 64) ^ wrong_bit(MOCK_INTEGER))
 #define atomic_xchg mock_exchange
 #define atomic_cmpxchg(cell, known, value)                                                         \

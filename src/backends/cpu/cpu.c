@@ -151,11 +151,9 @@ static bool load_flat_topology(cpu_device *cpu)
            hwloc_topology_load(cpu->topology) == 0;
 }
 
-static bool start_team(cpu_device *cpu, error *problem)
+bool cpu_resume(device *self, error *problem)
 {
-    if (!load_flat_topology(cpu)) {
-        return FAIL(problem, ERROR_SYSTEM, "hwloc cannot bind threads: %s", strerror(errno));
-    }
+    cpu_device *cpu = (cpu_device *)self;
     omp_set_num_threads((int)cpu->thread_count);
     cpu_launch(&cpu->base, pin_own_thread, cpu);
     for (size_t i = 0; i < cpu->thread_count; i++) {
@@ -167,6 +165,13 @@ static bool start_team(cpu_device *cpu, error *problem)
         }
     }
     return true;
+}
+
+static bool start_team(cpu_device *cpu, error *problem)
+{
+    return (load_flat_topology(cpu) ||
+            FAIL(problem, ERROR_SYSTEM, "hwloc cannot bind threads: %s", strerror(errno))) &&
+           cpu_resume(&cpu->base, problem);
 }
 
 static void close_cpu(device *self)

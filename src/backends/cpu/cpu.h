@@ -8,6 +8,10 @@
 /* Starts a thread on each of the placement's CPUs. The placement must outlive the device. */
 bool cpu_open(const cpu_placement *placement, device **opened, error *problem);
 
+/* A process has one pool of threads. Where it has several devices open, call this before using one
+ * after another. */
+bool cpu_resume(device *self, error *problem);
+
 typedef void cpu_step(void *argument, size_t thread);
 
 /* Fails with ERROR_UNSUPPORTED where the CPU, within `cap`, has no instructions for the type. */

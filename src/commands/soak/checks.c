@@ -289,7 +289,7 @@ static void check_device(const run *whole, const index_list *indices, check_outp
 
 static bool was_measured_throughout(const result *each)
 {
-    return result_measured(each) && !each->description->helper &&
+    return result_measured(each) && !each->description->helper && !each->traits.tests_answers &&
            (!property_has(&each->metrics, DURING_LOAD_METRIC) ||
             property_flag(&each->metrics, DURING_LOAD_METRIC));
 }

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/sensors.h"
 #include "commands/soak/soak.h"
+#include "model/metrics.h"
 #include "util/clock.h"
 #include "util/suspension.h"
 #include "util/text.h"
@@ -11,7 +12,19 @@
 
 static const double least_share_of_a_round = 0.25;
 
-soaked_device_list list_soaked_devices(const execution *shared)
+/* For each round of a test. */
+enum { ROUNDS_OF_LOAD = 20 };
+
+static void give_up(execution *shared, size_t index)
+{
+    char *reason =
+        format_string("the soak of %s had ended early", case_device(&shared->plan->cases[index]));
+    accept_reply(shared, index,
+                 &(task_reply){.status = REPLY_SKIPPED, .reason = reason, .abandoned = true});
+    free(reason);
+}
+
+soaked_device_list list_soaked_devices(execution *shared)
 {
     soaked_device_list list = {0};
     for (size_t i = 0; i < shared->plan->count; i++) {
@@ -19,9 +32,20 @@ soaked_device_list list_soaked_devices(const execution *shared)
         if (!is_part_of_load(which) || !tuning_of(shared, i) || !case_is_ok(shared, i)) {
             continue;
         }
-        if (list.count == 0 || !text_is(list.items[list.count - 1].name, case_device(which))) {
-            *LIST_ADD(&list) = (soaked_device){case_device(which), .on_gpu = which->site.gpu,
-                                               .suspensions = count_suspensions()};
+        const bool is_known =
+            list.count > 0 && text_is(list.items[list.count - 1].name, case_device(which));
+        if (is_test(which)) {
+            if (is_known) {
+                *LIST_ADD(&list.items[list.count - 1].tests) = (soaked_test){i};
+            } else {
+                give_up(shared, i);
+            }
+            continue;
+        }
+        if (!is_known) {
+            *LIST_ADD(&list) =
+                (soaked_device){case_device(which), .testing = NO_INDEX, .on_gpu = which->site.gpu,
+                                .suspensions = count_suspensions()};
         }
         *LIST_ADD(&list.items[list.count - 1].cases) = i;
     }
@@ -34,12 +58,19 @@ soaked_device_list list_soaked_devices(const execution *shared)
 
 void soaked_devices_free(soaked_device_list *list)
 {
-    FOR_EACH (each, list) {
+    FOR_EACH_MUTABLE (each, list) {
+        soaked_tests_free(&each->tests);
         free(each->cases.items);
         free(each->fingerprint);
         free(each->own_processes.items);
     }
     free(list->items);
+}
+
+size_t device_case_at(const soaked_device *self, size_t place)
+{
+    return place < self->cases.count ? self->cases.items[place]
+                                     : self->tests.items[place - self->cases.count].index;
 }
 
 static unsigned first_cpu(const execution *shared)
@@ -69,6 +100,7 @@ bool device_drop_if_suspended(soaked_device *self)
 bool device_add_interval(soaked_device *self, const execution *shared, const task_reply *reply)
 {
     const work_report *done = &reply->progress;
+    self->loaded_seconds += elapsed_seconds(shared) - self->asked_seconds;
     free(self->fingerprint);
     self->fingerprint = copy_string(reply->measured.fingerprint);
     return round_add(&self->round,
@@ -104,6 +136,9 @@ void device_end_round(soaked_device *self, execution *shared)
     }
     self->round = (open_round){0};
     self->turn = (self->turn + 1) % self->cases.count;
+    if (++self->rounds % ROUNDS_OF_LOAD == 0) {
+        tests_end_rounds(&self->tests, shared);
+    }
 }
 
 bool device_lacks_rounds(const soaked_device *self, const execution *shared)
@@ -121,14 +156,19 @@ static void report_timed_failure(execution *shared, size_t index, const task_rep
     char moment[32];
     clock_utc(moment, sizeof moment, "%Y-%m-%dT%H:%M:%SZ");
     const double at = round(10 * elapsed_seconds(shared)) / 10;
-    char *reason = format_string("on %s at %s, %.1f s into the run: %s",
-                                 case_device(&shared->plan->cases[index]), moment, at,
-                                 or_empty(reply->reason));
+    char *when = format_string("at %s, %.1f s into the run", moment, at);
+    char *reason = property_has(&reply->metrics, metric_name(METRIC_FAULT))
+                       ? format_string("%s, %s", or_empty(reply->reason), when)
+                       : format_string("on %s %s: %s", case_device(&shared->plan->cases[index]),
+                                       when, or_empty(reply->reason));
     task_reply timed = *reply;
     timed.reason = reason;
-    timed.metrics = (properties){&(property){"failed_at_seconds", scalar_real(at)}, 1};
+    timed.metrics = properties_copy(&reply->metrics);
+    property_set(&timed.metrics, "failed_at_seconds", scalar_real(at));
     accept_reply(shared, index, &timed);
+    properties_free(&timed.metrics);
     free(reason);
+    free(when);
 }
 
 /* Only a wrong answer is one case's doing. Any other failure goes to the first, which is required,
@@ -136,16 +176,14 @@ static void report_timed_failure(execution *shared, size_t index, const task_rep
 void device_fail(const soaked_device *self, execution *shared, const task_reply *reply)
 {
     const size_t place = reply->status == REPLY_WRONG ? reply->progress.place : 0;
-    char *reason = format_string("the soak of %s had ended early", self->name);
-    const task_reply given_up = {.status = REPLY_SKIPPED, .reason = reason, .abandoned = true};
-    for (size_t i = 0; i < self->cases.count; i++) {
+    for (size_t i = 0; i < self->cases.count + self->tests.count; i++) {
+        const size_t index = device_case_at(self, i);
         if (i == place) {
-            report_timed_failure(shared, self->cases.items[i], reply);
-        } else {
-            accept_reply(shared, self->cases.items[i], &given_up);
+            report_timed_failure(shared, index, reply);
+        } else if (case_is_ok(shared, index)) {
+            give_up(shared, index);
         }
     }
-    free(reason);
 }
 
 static bool is_own(const soaked_device *self, double process)

@@ -2,13 +2,16 @@
  */
 #pragma once
 
-#include "commands/soak/rounds.h"
-#include "exec/executor.h"
+#include "commands/soak/tests.h"
 
 typedef struct {
     const char *name;
-    index_list cases; /* in the order in which its worker has them */
-    size_t turn;      /* the place among them of the case of the open round */
+    index_list cases;   /* in the order in which its worker has them */
+    size_t turn;        /* the place among them of the case of the open round */
+    soaked_tests tests; /* its worker has them after the cases */
+    size_t testing;     /* the place among those of the test that has the step, or NO_INDEX */
+    size_t rounds;
+    double loaded_seconds; /* of all its intervals */
     open_round round;
     char *fingerprint;
     double hot_seconds;   /* for which the CPU had been throttled when the round began */
@@ -23,9 +26,12 @@ typedef struct {
 
 typedef LIST(soaked_device) soaked_device_list;
 
-/* The devices that have a tuned case. */
-soaked_device_list list_soaked_devices(const execution *shared);
+/* The devices that have a tuned case of the load. The tests of other devices are given up. */
+soaked_device_list list_soaked_devices(execution *shared);
 void soaked_devices_free(soaked_device_list *list);
+
+/* The plan's index of the case that has that place in the worker. */
+size_t device_case_at(const soaked_device *self, size_t place);
 
 void device_begin_round(soaked_device *self, const execution *shared, double length_seconds);
 

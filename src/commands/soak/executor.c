@@ -12,6 +12,8 @@
 static const double interval_deadline_seconds = 60;
 static const double least_fill_bytes_a_second = 5e7;
 static const double shortest_step_seconds = 1e-3;
+/* Far under the time that a heat sink takes to cool. */
+static const double longest_test_seconds = 0.25;
 
 enum { SAMPLES_A_ROUND = 2 };
 
@@ -40,20 +42,22 @@ static bool is_running(const soak_load *load, size_t at)
 
 static void start_worker(soak_load *load, execution *shared, size_t at)
 {
-    const index_list *cases = &load->devices.items[at].cases;
-    worker_task *tasks = allocate(cases->count, sizeof *tasks);
+    const soaked_device *own = &load->devices.items[at];
+    const size_t count = own->cases.count + own->tests.count;
+    worker_task *tasks = allocate(count, sizeof *tasks);
     double deadline_seconds = interval_deadline_seconds;
-    for (size_t i = 0; i < cases->count; i++) {
-        const planned_case *which = &shared->plan->cases[cases->items[i]];
-        tasks[i] = round_task(which, tuning_of(shared, cases->items[i]), 0);
+    for (size_t i = 0; i < count; i++) {
+        const size_t index = device_case_at(own, i);
+        const planned_case *which = &shared->plan->cases[index];
+        tasks[i] = round_task(which, tuning_of(shared, index), 0);
         tasks[i].kind = TASK_SOAK;
         deadline_seconds += which->fill_bytes / least_fill_bytes_a_second +
-                            20 * tasks[i].tuned->choice.call_seconds;
+                            (is_test(which) ? 0 : 20 * tasks[i].tuned->choice.call_seconds);
     }
     tasks[0].deadline_seconds = supervisor_deadline(shared->supervisor, ceil(deadline_seconds));
-    task_reply *failure = worker_set_send_soak(&load->workers, at, tasks, cases->count);
+    task_reply *failure = worker_set_send_soak(&load->workers, at, tasks, count);
     if (failure) {
-        device_fail(&load->devices.items[at], shared, failure);
+        device_fail(own, shared, failure);
     }
     reply_free(failure);
     free(tasks);
@@ -125,6 +129,20 @@ typedef struct {
     const next_step *pulses; /* the GPUs' one step, or NULL for a steady load */
 } load_pass;
 
+static void give_test(soak_load *load, const execution *shared, size_t at, size_t test,
+                      double seconds)
+{
+    soaked_device *own = &load->devices.items[at];
+    const next_step step = {.seconds =
+                                fmin(longest_test_seconds, fmax(shortest_step_seconds, seconds)),
+                            .place = own->cases.count + test};
+    own->testing = test;
+    own->asked_seconds = elapsed_seconds(shared);
+    worker_set_continue(&load->workers, at, step,
+                        step.seconds +
+                            supervisor_deadline(shared->supervisor, interval_deadline_seconds));
+}
+
 static void give_step(soak_load *load, const execution *shared, size_t at, const load_pass *pass)
 {
     soaked_device *own = &load->devices.items[at];
@@ -141,6 +159,15 @@ static void give_step(soak_load *load, const execution *shared, size_t at, const
         step = (next_step){.seconds = left, .place = own->turn, .rests = true};
     }
     own->resting = step.rests || !own->on_gpu;
+    /* A test would delay a step that all devices end together. */
+    double owed_seconds = 0;
+    own->testing = step.rests || step.period_seconds > 0
+                       ? NO_INDEX
+                       : test_that_is_due(&own->tests, own->loaded_seconds, &owed_seconds);
+    if (own->testing != NO_INDEX) {
+        give_test(load, shared, at, own->testing, owed_seconds);
+        return;
+    }
     const tuning *tuned = tuning_of(shared, own->cases.items[step.place]);
     const double deadline_seconds = interval_deadline_seconds + 20 * tuned->choice.call_seconds;
     worker_set_continue(&load->workers, at, step,
@@ -168,6 +195,8 @@ static void take_reply(soak_load *load, execution *shared, size_t at, task_reply
     }
     if (!reply_ok(reply)) {
         device_fail(own, shared, reply);
+    } else if (own->testing != NO_INDEX) {
+        test_add_step(&own->tests.items[own->testing], shared, own->asked_seconds, reply);
     } else if (pulsed) {
         own->pulses += reply->progress.pulses;
     } else if (!dropped && device_add_interval(own, shared, reply)) {
@@ -200,6 +229,32 @@ static void run_workers(soak_load *load, execution *shared, load_pass pass)
     }
 }
 
+/* Each test makes a pass before the load's clock starts, so even the shortest soak has one. */
+static void run_first_tests(soak_load *load, execution *shared)
+{
+    bool any = true;
+    for (size_t test = 0; any && !broken_off(shared); test++) {
+        any = false;
+        for (size_t at = 0; at < load->devices.count; at++) {
+            if (is_running(load, at) && test < load->devices.items[at].tests.count) {
+                give_test(load, shared, at, test, 0);
+                any = true;
+            }
+        }
+        size_t at = 0;
+        for (task_reply *reply; (reply = worker_set_await(&load->workers, &at));
+             reply_free(reply)) {
+            soaked_device *own = &load->devices.items[at];
+            take_reply(load, shared, at, reply, false);
+            tests_end_rounds(&own->tests, shared);
+            /* A GPU's soak goes on until it has its rounds, so it can afford another pass soon. */
+            if (own->on_gpu) {
+                own->tests.items[test].spent_seconds = 0;
+            }
+        }
+    }
+}
+
 /* Has all queued work checked, and ends the rounds that are open. */
 static void bring_to_rest(soak_load *load, execution *shared)
 {
@@ -209,6 +264,7 @@ static void bring_to_rest(soak_load *load, execution *shared)
     for (size_t at = 0; at < load->devices.count; at++) {
         if (is_running(load, at)) {
             device_end_round(&load->devices.items[at], shared);
+            tests_end_rounds(&load->devices.items[at].tests, shared);
         }
     }
 }
@@ -274,6 +330,7 @@ static void hold_load(void *self, execution *shared, const index_list *cases, do
     soak_load *load = self;
     if (isnan(load->began_seconds)) {
         read_gpus(load, shared);
+        run_first_tests(load, shared);
         load->began_seconds = elapsed_seconds(shared);
     }
     const double end_seconds = elapsed_seconds(shared) + seconds;
@@ -295,10 +352,11 @@ static void close_load(void *self, execution *shared)
         note_all_pulses(load, shared, NAN);
     }
     FOR_EACH (each, &load->devices) {
-        FOR_EACH (index, &each->cases) {
-            if (result_measured(&shared->run->results.items[*index]) && !broken_off(shared)) {
+        for (size_t place = 0; place < each->cases.count + each->tests.count; place++) {
+            const size_t index = device_case_at(each, place);
+            if (result_measured(&shared->run->results.items[index]) && !broken_off(shared)) {
                 report_event(shared,
-                             &(event){.kind = EVENT_STOP, .index = *index, .stop = {STOP_BUDGET}});
+                             &(event){.kind = EVENT_STOP, .index = index, .stop = {STOP_BUDGET}});
             }
         }
     }

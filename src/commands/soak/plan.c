@@ -23,6 +23,13 @@ static const double least_fp64_share = 0.1;
 /* With this much to fill, a set of each type fits at the large size. */
 static const double large_fill_bytes = 0x1.8p32;
 
+/* `memtest` has this share of what is filled, up to a size whose pass takes a few hundredths of a
+ * second on a GPU, and about a tenth on the CPU. */
+static const double tested_share = 0.125;
+static const double most_tested_gpu_bytes = 0x1p33;
+static const double most_tested_bytes_a_thread = 0x1p27;
+static const double most_tested_host_bytes = 0x1p32;
+
 /* In the order of their turns. The first that a GPU has draws the most power. */
 static const dtype matrix_types[] = {DTYPE_BF16, DTYPE_FP16, DTYPE_FP32, DTYPE_FP8,
                                      DTYPE_FP64, DTYPE_INT8, DTYPE_TF32};
@@ -34,14 +41,15 @@ typedef struct {
     double share, bytes; /* one of them is 0 */
 } soak_request;
 
-static bool names_axis(const soak_request *asked, const char *start)
+/* The user's operand that starts so, or NULL. */
+static const char *names_axis(const soak_request *asked, const char *start)
 {
     for (size_t i = 0; i < asked->count; i++) {
         if (strncasecmp(asked->axes[i], start, strlen(start)) == 0) {
-            return true;
+            return asked->axes[i];
         }
     }
-    return false;
+    return NULL;
 }
 
 /* `gpu` is NULL for the CPU. */
@@ -78,6 +86,49 @@ static bool add_product(plan *self, const soak_request *asked, const char *const
     return ok;
 }
 
+static double tested_bytes(double fill_bytes, double most_bytes)
+{
+    return exp2(floor(log2(fmax(0x1p12, fmin(tested_share * fill_bytes, most_bytes)))));
+}
+
+/* Adds `integrity` and `memtest`, with short passes. `threads` is the user's operand, or NULL. */
+static bool add_tests(plan *self, const char *threads, double memory_bytes, error *problem)
+{
+    const size_t count = threads ? 1 : 0;
+    const size_t first = self->count;
+    char *size = format_string("size=%.0f", memory_bytes);
+    /* Where too little is free for that size, a share takes whatever can be spared. */
+    const bool ok =
+        plan_operands((const char *[]){"integrity", "sets=1", threads}, 2 + count, self, problem) &&
+        (plan_operands((const char *[]){"memtest", "pattern=random", size, threads}, 3 + count,
+                       self, problem) ||
+         plan_operands((const char *[]){"memtest", "pattern=random", "size=10%", threads},
+                       3 + count, self, problem));
+    for (size_t i = first; i < self->count; i++) {
+        self->cases[i].rules.required = false;
+    }
+    if (ok) {
+        self->cases[self->count - 1].fill_bytes = memory_bytes;
+    }
+    free(size);
+    return ok;
+}
+
+/* One type, library or NUMA node asks for the product alone. */
+static bool add_cpu_tests(plan *self, const soak_request *asked, size_t product, error *problem)
+{
+    if (names_axis(asked, "dtype=") || names_axis(asked, "library=") ||
+        names_axis(asked, "numa=")) {
+        return true;
+    }
+    planned_case *load = &self->cases[product];
+    const double bytes = tested_bytes(
+        load->fill_bytes,
+        fmin(most_tested_host_bytes, most_tested_bytes_a_thread * (double)load->site.threads));
+    load->fill_bytes = fmax(0, load->fill_bytes - bytes);
+    return add_tests(self, names_axis(asked, "threads="), bytes, problem);
+}
+
 /* The ceiling has the floors of the CPU's clock and of its arithmetic. */
 static bool add_ceiling(plan *self, size_t index, error *problem)
 {
@@ -109,7 +160,7 @@ static bool add_cpu(plan *self, const soak_request *asked, size_t gpu_count, err
         add_product(self, asked, (const char *[2]){names_axis(asked, "threads=") ? NULL : threads},
                     problem) &&
         find_fill(self, asked, NULL, &self->cases[index].fill_bytes, problem) &&
-        add_ceiling(self, index, problem);
+        add_ceiling(self, index, problem) && add_cpu_tests(self, asked, index, problem);
     if (ok) {
         property_set(&self->cases[index].params, "memory", scalar_text(asked->memory));
         self->cases[index].rules.usual_floor =
@@ -194,8 +245,10 @@ static bool add_gpu(plan *self, const soak_request *asked, const gpu_info *gpu, 
             property_set(&each->params, "memory", scalar_text(asked->memory));
         }
     }
-    share_fill(self->cases + first, self->count - first, fill_bytes);
-    return true;
+    const double bytes =
+        names_axis(asked, "dtype=") ? 0 : tested_bytes(fill_bytes, most_tested_gpu_bytes);
+    share_fill(self->cases + first, self->count - first, fill_bytes - bytes);
+    return bytes == 0 || add_tests(self, NULL, bytes, problem);
 }
 
 static bool add_devices(plan *self, const soak_request *asked, error *problem)

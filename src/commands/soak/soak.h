@@ -29,6 +29,12 @@ static inline bool is_product(const planned_case *which)
     return which->workload->traits.roofline == ROOFLINE_PRODUCT;
 }
 
+/* See tests.h. A device's tests follow its other cases. */
+static inline bool is_test(const planned_case *which)
+{
+    return which->workload->whole_passes;
+}
+
 bool soak_has_pulses(const plan *self);
 
 /* Checks that each device kept its speed and had work, and that the CPU did not overheat. */

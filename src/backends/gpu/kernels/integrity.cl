@@ -22,12 +22,11 @@ enum { TALLY_SLOTS = 1024, MOVED_SLOT = TALLY_SLOTS - 1 };
 
 /* In words of 64 bits. */
 enum { OPERAND_C = 64 * 8, OPERAND_B = 2 * OPERAND_C, OPERAND_DIGESTS = OPERAND_B + 16 * 8 };
-enum { HELD_WORDS = 8, BLOCK_THREADS = 256 };
+enum { HELD_WORDS = 8 };
 
 #if defined(__CUDACC__)
 
 #define BLOCK_ARRAY __shared__
-#define BLOCK_POINTER
 #define mul_hi __umul64hi
 #define atomic_xchg atomicExch
 #define atomic_cmpxchg atomicCAS
@@ -82,7 +81,6 @@ FUNCTION uint4 warp_product(int in_bf16, const u32 *a_fragment, const u32 *b_fra
 #elif defined(__OPENCL_VERSION__)
 
 #define BLOCK_ARRAY __local
-#define BLOCK_POINTER __local
 
 /* OpenCL does not say where a work-group runs, so the block's own number has to do. */
 FUNCTION u32 multiprocessor(void)
@@ -113,7 +111,7 @@ FUNCTION u64 sha_logic(u64 a, u64 b, u64 c)
 }
 
 /* Through the GPU's memory, and then through the multiprocessor's own. */
-FUNCTION u64 stored(volatile GLOBAL u64 *far_cell, volatile BLOCK_POINTER u64 *near_cell, u64 word)
+FUNCTION u64 stored(volatile GLOBAL u64 *far_cell, volatile LOCAL u64 *near_cell, u64 word)
 {
     *far_cell = word;
     *near_cell = *far_cell;
@@ -151,7 +149,7 @@ FUNCTION u32 modified(GLOBAL u32 *cell, u32 a, u32 b, u32 c)
     }
 
 FUNCTION u64 word_digest(GLOBAL const u64 *RESTRICT in, u32 test, u32 word, GLOBAL u64 *cells,
-                         BLOCK_POINTER u64 *near_cells)
+                         LOCAL u64 *near_cells)
 {
     u64 digest = 0;
     if (test == TEST_MULTIPLY) {
@@ -234,7 +232,7 @@ KERNEL check_integrity(GLOBAL const u64 *RESTRICT in, u64 test, u64 repeats, GLO
     }
     /* A block that was preempted may have gone on elsewhere. */
     const u32 slot = multiprocessor() == began_on && began_on < MOVED_SLOT ? began_on : MOVED_SLOT;
-    GLOBAL u32 *tally = tallies + (test * TALLY_SLOTS + slot) * TALLY_WORDS;
+    GLOBAL u32 *tally = tallies + slot * TALLY_WORDS;
     atomic_add(&tally[TALLY_THREADS], 1U);
     atomic_add(&tally[TALLY_DIGESTS], digests);
     if (wrong > 0) {
