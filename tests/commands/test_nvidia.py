@@ -110,5 +110,7 @@ def test_the_real_nvrtc_compiles_every_kernel(capability):
     assert Path(gpu["libraries"]["nvrtc"]["path"]).samefile(nvrtc)
     block = run("mlp", "size=2x8x8x8", libraries=folder, capability=capability)
     pair = run("collective", "size=1K", gpus=2, libraries=folder, capability=capability)
+    cores = run("integrity", libraries=folder, capability=capability)
+    assert cores.results[0]["verified"]
     results = done.results + block.results + pair.results
     assert [(each["status"], each["reason"]) for each in results] == [("ok", None)] * 13

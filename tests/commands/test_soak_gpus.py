@@ -12,6 +12,11 @@ from server import LIBRARIES, TYPES, alarms, on_server
 from support import PROGRAM, assert_refused, environment, preloading, truepeak, wait_until
 
 BRIEF = ("soak", "--duration=0.3s", "--device=gpu")
+TESTS = ("integrity", "memtest")
+
+
+def load_of(done):
+    return [each for each in done.results if each["workload"] not in TESTS]
 
 
 def units(done):
@@ -42,15 +47,16 @@ def stopped_soak(*flags, faults, when, number=signal.SIGTERM):
 
 def test_each_unit_has_its_turns_and_the_queue_outlasts_a_host_that_wakes_late():
     done = on_server(*BRIEF, gpus=1, wake_microseconds=1000)
-    assert (done.code, alarms(done), units(done)) == (0, set(), sorted([*TYPES, "memory"]))
-    for each in done.results:
+    assert (done.code, alarms(done), units(done)) == (0, set(), sorted([*TYPES, "memory", *TESTS]))
+    assert all(each["verified"] and len(each["rounds"]) > 1 for each in done.results)
+    for each in load_of(done):
         metrics = each["metrics"]
-        assert each["verified"]
         assert len(each["rounds"]) >= 6
         assert metrics["checked_calls"] == sum(one["calls"] for one in each["rounds"])
         assert metrics["lowest_sustained_share"] > 0.99
         assert metrics["busy_share"] == 1
-    filled = sum(each["metrics"]["filled_bytes"] for each in done.results)
+    filled = sum(each["metrics"]["filled_bytes"] for each in load_of(done))
+    filled += done.results[-1]["metrics"]["covered_bytes"]
     assert 0.75 < filled / (768 << 10) <= 0.8
 
 
@@ -70,7 +76,7 @@ def test_a_gpu_that_is_slow_from_the_start_fails_by_the_floors_of_check():
     done = on_server(*BRIEF, "--as=l40s", gpus=1, capability=89)
     assert (done.code, ("below-floor", "cuda:0") in alarms(done)) == (1, True)
     assert "fp64" not in units(done)
-    assert all(each["floor"] > each["value"] for each in done.results)
+    assert all(each["floor"] > each["value"] for each in load_of(done))
 
 
 def test_most_gpus_may_be_the_slow_ones():
