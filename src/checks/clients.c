@@ -37,9 +37,13 @@ static void report_lack(judging *self, const result *each)
 {
     const finding_severity severity =
         self->known->judges_speed ? SEVERITY_FAIL : SEVERITY_NO_VERDICT;
+    /* What follows is advice for a user who named a wrong folder. */
+    const char *reason = or_empty(each->reason);
+    const char *advice = strstr(reason, "; name a folder");
     if (is_first_report(self, each->host, each, "lack")) {
         add_finding_as(self->out, FINDING_MISSING_FOLDER, severity, on_disk_of(each),
-                       "It lacks a folder that the other hosts have: %s.", or_empty(each->reason));
+                       "It lacks a folder that the other hosts have: %.*s.",
+                       (int)(advice ? advice - reason : (ptrdiff_t)strlen(reason)), reason);
     }
 }
 

@@ -26,7 +26,7 @@ static const struct {
     {"random-read", {.rate = 5e4, .a_thread = 3e4}, {.rate = 1e4, .a_thread = 1e4}, 0, 4096, 32},
 };
 
-enum { LEAST_JUDGED_BYTES = 64 << 20 };
+enum { LEAST_JUDGED_BYTES = 64 << 20, DRIVE_LANES = 4 };
 
 /* The links of a folder's drives. Both are NAN unless every drive has one. */
 typedef struct {
@@ -47,6 +47,18 @@ static drive_links find_links(const snapshot *taken, const folder_info *folder)
     return isnan(found.total_rate) ? (drive_links){unknown, NAN} : found;
 }
 
+/* A cloud shows its volumes as NVMe drives, with real links, even on a host that is not virtual. */
+static bool is_volume(const drive_info *drive)
+{
+    static const char *const words[] = {"Amazon", "nvme_card", "MSFT",   "Microsoft",
+                                        "Cloud",  "SNAP",      "Virtual"};
+    bool found = drive->is_remote || !drive->model;
+    for (size_t i = 0; !found && i < COUNT_OF(words); i++) {
+        found = strstr(drive->model, words[i]) != NULL;
+    }
+    return found;
+}
+
 /* A provider may limit a guest's drive to any rate, and may invent its link. */
 static bool is_provisioned(const plan *self, const folder_info *folder)
 {
@@ -54,7 +66,7 @@ static bool is_provisioned(const plan *self, const folder_info *folder)
         self->host_state ? snapshot_find_part(self->host_state, PART_HOST, NULL) : NULL;
     bool found = host && fact_is_true(&host->facts, FACT_IS_VIRTUAL);
     FOR_EACH (drive, &folder->drives) {
-        found = found || drive->is_remote;
+        found = found || is_volume(drive);
     }
     return found;
 }
@@ -128,14 +140,12 @@ static void describe_local(const plan *self, const planned_case *each,
                            case_description *description)
 {
     const folder_info *folder = each->folder;
-    bool all_named = true;
     FOR_EACH (drive, &folder->drives) {
-        all_named = all_named && drive->model;
         if (drive->controller) {
             string_list_add_once(&description->controllers, drive->controller);
         }
     }
-    description->is_provisioned = is_provisioned(self, folder) || !all_named;
+    description->is_provisioned = is_provisioned(self, folder);
     const drive_links links =
         find_links(description->is_provisioned ? NULL : self->host_state, folder);
     description->drives = describe_drives(folder, &links.slowest);
@@ -147,7 +157,9 @@ static void describe_local(const plan *self, const planned_case *each,
         set_peak(folder, &links, description);
     }
     if (each->rules.usual_floor && folder->is_plain) {
-        set_usual_floor(each, pcie_rate(&links.slowest), description);
+        /* A wider link is that of a RAID controller, whose drives may be slow ones. */
+        const pcie_link usual = {links.slowest.generation, fmin(DRIVE_LANES, links.slowest.lanes)};
+        set_usual_floor(each, pcie_rate(&usual), description);
     }
 }
 

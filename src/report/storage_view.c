@@ -149,12 +149,20 @@ static void add_description(const run *sealed, const index_list *members, page *
         held_back = held_back ? held_back : metric_string(each, METRIC_HELD_BACK);
     }
     const char *kind = kinds.names.count == 1 ? kinds.names.items[0] : "storage of several kinds";
-    page_item(out, TONE_PLAIN, "storage", "%s is on %s%s. %s%s%s%s",
-              property_text(&first->params, "path"), *kind ? kind : "an unknown file system",
-              text_is(kind, "overlay") ? ", a container's own layer" : "",
-              describe_page_cache(sealed, members),
-              held_back ? " Its rates may be too low, since " : "", or_empty(held_back),
-              held_back ? "." : "");
+    text_stream text;
+    FILE *stream = text_stream_open(&text);
+    fprintf(stream, "%s%s. %s", *kind ? kind : "an unknown file system",
+            strncmp(kind, "overlay", 7) == 0 ? ", a container's own layer" : "",
+            describe_page_cache(sealed, members));
+    if (metric_flag(first, METRIC_SHARED_FILE_SYSTEM)) {
+        fputs(" Its servers may have read from their own caches.", stream);
+    }
+    if (held_back) {
+        fprintf(stream, " Its rates may be too low, since %s.", held_back);
+    }
+    page_item(out, TONE_PLAIN, property_text(&first->params, "path"), "%s",
+              text_stream_close(&text));
+    free(text.text);
     name_set_free(&kinds);
 }
 
