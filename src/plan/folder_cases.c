@@ -51,7 +51,6 @@ static folder_case *add_on(folder_case_list *cases, const folder_info *folder,
 /* What the hosts of a launch have at one path. */
 typedef struct {
     size_t hosts, usable, shared, refused;
-    const folder_info *first; /* that of the leader */
 } folder_count;
 
 /* A host's first rank is its client. */
@@ -66,7 +65,6 @@ static folder_count count_folders(const participant_list *all, const char *path)
     FOR_EACH (each, all) {
         const folder_info *folder = folder_of(each, path);
         if (folder) {
-            count.first = count.first ? count.first : folder;
             count.hosts++;
             count.usable += !folder->problem;
             count.shared += folder->is_shared;
@@ -74,6 +72,19 @@ static folder_count count_folders(const participant_list *all, const char *path)
         }
     }
     return count;
+}
+
+bool check_launch_folders(const participant_list *all, error *problem)
+{
+    const folder_list *own = all->count > 0 ? all->items[0].folders : NULL;
+    for (size_t i = 0; own && i < own->count; i++) {
+        const folder_count count = count_folders(all, own->items[i].path);
+        if (count.refused == count.hosts) {
+            return FAIL(problem, ERROR_INPUT, "%s%s", count.hosts > 1 ? "on every host, " : "",
+                        own->items[i].problem);
+        }
+    }
+    return true;
 }
 
 /* A folder that is local where the other hosts share it is a mount point with no mount. */
@@ -113,15 +124,10 @@ static participant_list add_clients(const plan *self, const properties *params,
 }
 
 /* A client's share depends on how many there are, so a floor is for their total. */
-static bool add_in_launch(plan *self, const properties *params, folder_case_list *cases,
-                          error *problem)
+static void add_in_launch(plan *self, const properties *params, folder_case_list *cases)
 {
     const char *path = property_text(params, "path");
     const folder_count count = count_folders(&self->participants->cpus, path);
-    if (count.first && count.refused == count.hosts) {
-        return FAIL(problem, ERROR_INPUT, "%s%s", count.hosts > 1 ? "on every host, " : "",
-                    count.first->problem);
-    }
     const size_t first = cases->count;
     const participant_list clients = add_clients(self, params, &count, cases);
     *LIST_ADD(&self->link_ends) = clients.items;
@@ -137,23 +143,19 @@ static bool add_in_launch(plan *self, const properties *params, folder_case_list
             property_set(&each->params, TOTAL_PARAM, scalar_text("total"));
         }
     }
-    return true;
 }
 
 /* The leader of a launch answers for a folder that is shared or missing. */
-static bool add_on_path(plan *self, const properties *params, folder_case_list *cases,
-                        error *problem)
+static void add_on_path(plan *self, const properties *params, folder_case_list *cases)
 {
     const char *path = property_text(params, "path");
     const folder_info *own = find_folder(self->folders, path);
     string_list_add_once(&self->wanted_folders, path);
     if (self->participants && (self->mode == PLAN_EXCHANGES || self->mode == PLAN_POOL)) {
-        return add_in_launch(self, params, cases, problem);
-    }
-    if (self->mode != PLAN_NODE || (own && !own->problem && !own->is_shared)) {
+        add_in_launch(self, params, cases);
+    } else if (self->mode != PLAN_NODE || (own && !own->problem && !own->is_shared)) {
         add_on(cases, own, params);
     }
-    return true;
 }
 
 /* Nothing is written there, and the run says so. */
@@ -176,9 +178,9 @@ bool list_folder_cases(plan *self, const properties *params, case_rules rules,
     if (named) {
         *LIST_ADD(&own) = without_last_slashes(named);
     }
-    bool ok = named || allowed.count > 0 || !rules.required ||
-              FAIL(problem, ERROR_INPUT, "storage needs a folder to test; give %s",
-                   self->paths ? "--path DIR" : "path=DIR");
+    const bool ok = named || allowed.count > 0 || !rules.required ||
+                    FAIL(problem, ERROR_INPUT, "storage needs a folder to test; give %s",
+                         self->paths ? "--path DIR" : "path=DIR");
     const string_list *paths = named ? &own : &allowed;
     properties placed = properties_copy(params);
     for (size_t i = 0; ok && i < paths->count; i++) {
@@ -186,7 +188,7 @@ bool list_folder_cases(plan *self, const properties *params, case_rules rules,
         if (self->paths && !string_list_has(&allowed, paths->items[i])) {
             add_left_out(self, &placed, rules, cases);
         } else {
-            ok = add_on_path(self, &placed, cases, problem);
+            add_on_path(self, &placed, cases);
         }
     }
     properties_free(&placed);

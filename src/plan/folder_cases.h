@@ -22,3 +22,6 @@ bool list_folder_cases(plan *self, const properties *params, case_rules rules,
 
 /* The paths that may be tested, and that no case has taken yet. The caller frees the list. */
 string_list paths_left_out(const plan *self);
+
+/* A folder that no host of a launch can use is bad input. */
+bool check_launch_folders(const participant_list *all, error *problem);
