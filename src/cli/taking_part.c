@@ -2,6 +2,7 @@
 #include "cli/job_state.h"
 #include "cluster/mpirun.h"
 #include "cluster/rank_table.h"
+#include "plan/folder_cases.h"
 #include "runner/durations.h"
 #include "util/text.h"
 
@@ -159,6 +160,7 @@ static exit_code lead(job *self, const supervisor_state *supervisor, rank_state 
     runner_settings settings;
     error problem;
     if (!gather_ranks(rank, &problem) ||
+        !check_launch_folders(&rank->table.participants.cpus, &problem) ||
         !job_plan(self, judges_speed ? PLAN_EXCHANGES : PLAN_POOL, &rank->table.participants,
                   &cases, &settings, &problem)) {
         plan_free(&cases);
