@@ -17,6 +17,21 @@
 
 enum { GROUP = 32, WIDEST_LANES = 16, LINE = 64 };
 
+/* With few rows, reading the weights is all the work. Several panels are then read at once, since a
+ * hardware prefetcher runs only a short way ahead in each stream. */
+#ifndef SA
+#define SA 2048
+#endif
+#ifndef HINT
+#define HINT 3
+#endif
+enum { STREAMS = 4, MOST_STREAMING_ROWS = 3, STREAM_AHEAD_BYTES = SA };
+
+static inline size_t streams_for(size_t rows)
+{
+    return rows == 1 ? STREAMS : 2;
+}
+
 typedef enum {
     FORM_FP32,
     FORM_BF16,       /* weights are widened, and inputs stay fp32 */
@@ -76,9 +91,10 @@ typedef struct {
 
 /* One tile of inputs times some panels. */
 typedef struct {
-    size_t rows, groups, panels;
-    const char *inputs, *weights;
-    size_t group_stride_bytes, panel_stride_bytes; /* of the weights */
+    size_t rows, groups, panel_count;
+    const char *inputs;
+    const char *const *panels;
+    size_t input_stride_bytes, group_stride_bytes; /* from one group to the next */
     float *out;
     size_t out_stride;
     bool adds;
@@ -110,6 +126,9 @@ typedef struct {
 typedef struct {
     size_t panel;
     void (*pack_input)(operand_form form, const input_row *row);
+    /* A product of up to MOST_STREAMING_ROWS rows and streams_for() panels. It prefetches along the
+     * panels and past their ends, and ignores `ahead`. */
+    void (*stream)(operand_form form, const tile_product *product);
     void (*weigh)(operand_form form, const score_tile *tile);
     /* The first half of each of a panel's rows holds gates. Gives silu(gate) * the second half. */
     void (*gate)(const float *sums, size_t sum_stride, size_t rows, float *out, size_t out_stride);

@@ -4,11 +4,15 @@
 #include <math.h>
 #include <string.h>
 
-/* The keys and values of a block stay in L2, and a tile's scores and weights in L1. */
+/* The keys and values of a block stay in L2, and a tile's scores and weights in L1. A single tile
+ * uses each page once, and takes smaller blocks so that it reads nearly in order. */
 #ifndef BP
 #define BP 8
 #endif
-enum { BLOCK_PAGES = BP };
+#ifndef SB
+#define SB 16
+#endif
+enum { BLOCK_PAGES = BP, STREAMED_BLOCK_BYTES = SB << 10, MOST_PANELS = 64 };
 
 static size_t head_groups(size_t head_size)
 {
@@ -162,6 +166,7 @@ static void attend_tile(const query_rows *block, const tile_visit *visit, char *
     const size_t rows = smaller(block->rows - visit->row, kernel->tile_rows);
     const size_t page_bytes = cache_page_bytes(kernel, size);
     const size_t page_panels = GROUP / kernel->rows->panel;
+    const size_t group_bytes = kernel_group_bytes(kernel);
     size_t visible[MOST_TILE_ROWS];
     const size_t pages = count_parts(count_visible(block, visit, rows, visible), GROUP);
     if (pages == 0) {
@@ -170,38 +175,32 @@ static void attend_tile(const query_rows *block, const tile_visit *visit, char *
     float *scores = (float *)scratch;
     char *weights = scratch + score_bytes(kernel);
     char *own = softmaxes + visit->row * softmax_bytes(size);
-    tile_product product = {rows,
-                            groups,
-                            page_panels,
-                            scratch + queries_at(kernel) +
-                                packed_input_bytes(kernel, visit->row, groups),
-                            .group_stride_bytes = kernel_group_bytes(kernel),
-                            .panel_stride_bytes = groups * kernel_group_bytes(kernel),
-                            .out_stride = pages * GROUP,
-                            .ahead = visit->ahead,
-                            .ahead_bytes = visit->ahead_bytes};
-    /* Where a page has one panel of keys, the panels are evenly spaced, and one call does all. */
-    const size_t calls = page_panels == 1 ? 1 : pages;
-    if (page_panels == 1) {
-        product.panels = pages;
-        product.panel_stride_bytes = page_bytes;
+    const char *panels[MOST_PANELS];
+    for (size_t page = 0, count = 0; page < pages; page++) {
+        for (size_t i = 0; i < page_panels; i++) {
+            panels[count++] = visit->pages + page * page_bytes + i * groups * group_bytes;
+        }
     }
-    for (size_t call = 0; call < calls; call++) {
-        product.weights = visit->pages + call * page_bytes;
-        product.out = scores + call * GROUP;
-        kernel->multiply(kernel->form, &product);
-        product.ahead += product.panels * groups * product.ahead_bytes;
-    }
+    kernel->multiply(kernel->form,
+                     &(tile_product){rows, groups, pages * page_panels,
+                                     scratch + queries_at(kernel) +
+                                         packed_input_bytes(kernel, visit->row, groups),
+                                     panels, tile_group_bytes(kernel), group_bytes, scores,
+                                     pages * GROUP, false, visit->ahead, visit->ahead_bytes});
     kernel->rows->weigh(kernel->form,
                         &(score_tile){rows, pages, scores, (float)M_LOG2E / sqrtf((float)size),
                                       visible, own, softmax_bytes(size), size, weights,
                                       tile_group_bytes(kernel)});
-    kernel->multiply(kernel->form,
-                     &(tile_product){rows, pages, count_parts(size, kernel->rows->panel), weights,
-                                     visit->pages + page_bytes / 2, page_bytes,
-                                     kernel_group_bytes(kernel), ((running_softmax *)own)->sums,
-                                     softmax_bytes(size) / sizeof(float), true, product.ahead,
-                                     product.ahead_bytes});
+    const size_t value_panels = count_parts(size, kernel->rows->panel);
+    for (size_t i = 0; i < value_panels; i++) {
+        panels[i] = visit->pages + page_bytes / 2 + i * group_bytes;
+    }
+    kernel->multiply(
+        kernel->form,
+        &(tile_product){
+            rows, pages, value_panels, weights, panels, tile_group_bytes(kernel), page_bytes,
+            ((running_softmax *)own)->sums, softmax_bytes(size) / sizeof(float), true,
+            visit->ahead + pages * page_panels * groups * visit->ahead_bytes, visit->ahead_bytes});
 }
 
 /* Each tile prefetches its share of the next block. */
@@ -211,7 +210,10 @@ void attend_pages(const query_rows *block, const page_range *range, char *softma
     const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
     const size_t tiles = count_parts(block->rows, kernel->tile_rows);
     const size_t count = range->end - range->first;
-    const size_t step = count_parts(count, count_parts(count, BLOCK_PAGES));
+    const size_t most = tiles > 1
+                            ? BLOCK_PAGES
+                            : smaller(count_parts(STREAMED_BLOCK_BYTES, page_bytes), BLOCK_PAGES);
+    const size_t step = count_parts(count, count_parts(count, most));
     start_rows(block, softmaxes, scratch + queries_at(kernel));
     for (size_t page = range->first; page < range->end; page += step) {
         const size_t pages = smaller(step, range->end - page);

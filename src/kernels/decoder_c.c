@@ -1,5 +1,5 @@
 /* The compiler turns these vectors into SSE2 or NEON. */
-enum { LANES = 4, PANEL_VECTORS = 2, TILE_ROWS = 6, INT8_TILE_ROWS = 4, INT8_OFFSET = 0 };
+enum { LANES = 4, PANEL_VECTORS = 2, TILE_ROWS = 6, INT8_TILE_ROWS = 6, INT8_OFFSET = 0 };
 
 #include "kernels/decoder.h"
 #include "kernels/float_vectors.h"

@@ -27,11 +27,10 @@ static size_t block_tiles(const decoder_kernel *kernel, size_t groups)
 
 size_t gate_scratch_bytes(const decoder_kernel *kernel, size_t rows, size_t groups)
 {
-    if (rows <= kernel->tile_rows || block_groups(kernel, groups) == groups) {
-        return sizeof(float) * kernel->tile_rows * kernel->rows->panel;
-    }
     const size_t tiles = smaller(count_parts(rows, kernel->tile_rows), block_tiles(kernel, groups));
-    return sizeof(float) * tiles * kernel->tile_rows * BAND_OUTPUTS;
+    const bool keeps_sums = block_groups(kernel, groups) < groups;
+    return sizeof(float) * kernel->tile_rows *
+           (keeps_sums ? tiles * BAND_OUTPUTS : STREAMS * kernel->rows->panel);
 }
 
 /* Multiplies some groups of one panel by some tiles, and prefetches as many groups at `ahead`. A
@@ -44,13 +43,15 @@ static void multiply_panel(const matrix_product *product, size_t panel, span gro
     const size_t depth = product->matrix->groups;
     const size_t group_bytes = kernel_group_bytes(kernel);
     const bool gated = product->use == PRODUCT_GATED;
+    const char *weights = product->matrix->panels[panel] + groups.first * group_bytes;
     tile_product each = {.groups = groups.end - groups.first,
-                         .panels = 1,
-                         .weights = product->matrix->panels[panel] + groups.first * group_bytes,
+                         .panel_count = 1,
+                         .panels = &weights,
+                         .input_stride_bytes = tile_group_bytes(kernel),
                          .group_stride_bytes = group_bytes,
                          .out_stride = gated ? width : product->out_stride,
                          .adds = product->use == PRODUCT_ADDED || groups.first > 0,
-                         .ahead = ahead,
+                         .ahead = ahead ? ahead : weights,
                          .ahead_bytes = count_parts(group_bytes, tiles.end - tiles.first)};
     for (size_t tile = tiles.first; tile < tiles.end; tile++) {
         const size_t row = tile * kernel->tile_rows;
@@ -96,18 +97,17 @@ static void multiply_block(const matrix_product *product, span panels, span tile
     }
 }
 
-static void multiply_band(const matrix_product *product, span panels, span tiles, float *scratch)
+static void multiply_band(const matrix_product *product, span panels, span tiles, const char *then,
+                          float *scratch)
 {
     const packed_matrix *matrix = product->matrix;
     const size_t count = tiles.end - tiles.first;
     const size_t blocks = count_parts(count, block_tiles(product->kernel, matrix->groups));
-    const char *next_band =
-        matrix->panels[panels.end - 1] + matrix->groups * kernel_group_bytes(product->kernel);
     for (size_t block = 0; block < blocks; block++) {
         multiply_block(product, panels,
                        (span){tiles.first + share_start(count, block, blocks),
                               tiles.first + share_start(count, block + 1, blocks)},
-                       block + 1 < blocks ? matrix->panels[panels.first] : next_band, scratch);
+                       block + 1 < blocks ? matrix->panels[panels.first] : then, scratch);
     }
 }
 
@@ -124,6 +124,31 @@ static size_t band_panels(const matrix_product *product, size_t threads)
     return smaller((size_t)sqrt(outputs) / width + 1, BAND_OUTPUTS / width);
 }
 
+static void stream_panels(const matrix_product *product, span panels, float *scratch)
+{
+    const decoder_kernel *kernel = product->kernel;
+    const size_t width = kernel->rows->panel;
+    const bool gated = product->use == PRODUCT_GATED;
+    tile_product each = {.rows = product->rows,
+                         .groups = product->matrix->groups,
+                         .inputs = product->inputs,
+                         .input_stride_bytes = tile_group_bytes(kernel),
+                         .group_stride_bytes = kernel_group_bytes(kernel),
+                         .out_stride = gated ? STREAMS * width : product->out_stride,
+                         .adds = product->use == PRODUCT_ADDED};
+    size_t calls = count_parts(panels.end - panels.first, streams_for(product->rows));
+    for (size_t panel = panels.first; calls > 0; panel += each.panel_count, calls--) {
+        each.panel_count = (panels.end - panel) / calls;
+        each.panels = (const char *const *)product->matrix->panels + panel;
+        each.out = gated ? scratch : product->out + panel * width;
+        kernel->rows->stream(kernel->form, &each);
+        for (size_t i = 0; gated && i < each.panel_count; i++) {
+            kernel->rows->gate(scratch + i * width, each.out_stride, each.rows,
+                               product->out + (panel + i) * width / 2, product->out_stride);
+        }
+    }
+}
+
 /* The products of one tile and one panel are counted band by band and then tile by tile, and each
  * thread takes an equal run of them, rounded to a band's width. */
 void multiply_share(const matrix_product *product, size_t thread, size_t threads, float *scratch)
@@ -132,11 +157,8 @@ void multiply_share(const matrix_product *product, size_t thread, size_t threads
     const size_t tiles = count_parts(product->rows, product->kernel->tile_rows);
     const size_t first = share_start(matrix->panel_count * tiles, thread, threads);
     const size_t end = share_start(matrix->panel_count * tiles, thread + 1, threads);
-    if (tiles == 1) {
-        for (size_t panel = first; panel < end; panel++) {
-            multiply_panel(product, panel, (span){0, matrix->groups}, (span){0, 1},
-                           matrix->panels[panel] + STREAM_AHEAD_BYTES, scratch);
-        }
+    if (product->rows <= MOST_STREAMING_ROWS) {
+        stream_panels(product, (span){first, end}, scratch);
         return;
     }
     const size_t band = band_panels(product, threads);
@@ -146,6 +168,7 @@ void multiply_share(const matrix_product *product, size_t thread, size_t threads
         multiply_band(product, (span){panel, panel + width},
                       (span){first > start ? (first - start) / width : 0,
                              smaller((end - start) / width, tiles)},
+                      (panel + width) * tiles < end ? matrix->panels[panel + width] : product->then,
                       scratch);
     }
 }

@@ -3,16 +3,14 @@
 
 #include "kernels/decoder.h"
 
-/* How far ahead of a thread that streams its weights they are prefetched. */
-enum { STREAM_AHEAD_BYTES = 8 << 10 };
-
 typedef enum {
     PRODUCT_STORED,
     PRODUCT_ADDED,
     PRODUCT_GATED, /* SwiGLU: a panel gives half as many outputs; see row_functions' `gate` */
 } product_use;
 
-/* Prefetching runs past the end of a panel, so it pays to put a thread's next panel there. */
+/* Where several panels are read at once, they are neighbours here. Prefetching runs past their
+ * ends, so it pays to put what the thread reads next there. */
 typedef struct {
     char **panels;
     size_t panel_count, groups;
@@ -26,6 +24,7 @@ typedef struct {
     float *out; /* with room for whole panels */
     size_t out_stride;
     product_use use;
+    const char *then; /* what the thread reads next, to be prefetched; or NULL */
 } matrix_product;
 
 /* Where a thread's share of `count` items starts. The shares with an extra item are spread out, so
@@ -38,5 +37,4 @@ static inline size_t share_start(size_t count, size_t thread, size_t threads)
 /* Of a thread's scratch, for a gated product of up to `rows` rows. Other products need none. */
 size_t gate_scratch_bytes(const decoder_kernel *kernel, size_t rows, size_t groups);
 
-/* An output's bits do not depend on the number of threads. */
 void multiply_share(const matrix_product *product, size_t thread, size_t threads, float *scratch);

@@ -28,15 +28,24 @@ enum { PANEL = LANES * PANEL_VECTORS, RUN_WORDS = 4 };
 
 typedef vector tile_sums[TILE_ROWS][PANEL_VECTORS];
 
+/* The constants of one version of the loops. */
+typedef struct {
+    operand_form form;
+    size_t rows;
+    size_t panels; /* that are multiplied at once */
+    bool streams;  /* it prefetches further along the same panels */
+} tile_kind;
+
 /* Spreads prefetches evenly over the arithmetic, since a burst of them would stall it. */
 typedef struct {
     const char *next;
     size_t lines, step_bytes; /* for each run of words */
 } prefetcher;
 
-ALWAYS_INLINE prefetcher start_prefetcher(const tile_product *product, size_t runs_in_group)
+ALWAYS_INLINE prefetcher start_prefetcher(operand_form form, const tile_product *product)
 {
-    const uint32_t run_bytes = (uint32_t)count_parts(product->ahead_bytes, runs_in_group);
+    const size_t runs = GROUP / word_values(form) / RUN_WORDS;
+    const uint32_t run_bytes = (uint32_t)count_parts(product->ahead_bytes, runs);
     const uint32_t lines = (run_bytes + LINE - 1) / LINE;
     return (prefetcher){product->ahead, lines, lines ? (run_bytes + lines - 1) / lines : 0};
 }
@@ -49,47 +58,73 @@ ALWAYS_INLINE void prefetch_run(prefetcher *ahead)
     }
 }
 
-ALWAYS_INLINE size_t tile_rows_of(operand_form form)
+/* A small tile has several sets of sums, so that no multiply-add waits for the one before. */
+ALWAYS_INLINE size_t sets_of_sums(tile_kind kind)
 {
-    return is_quantized(form) ? INT8_TILE_ROWS : TILE_ROWS;
-}
-
-/* With few rows, each has several sets of sums, so that no multiply-add waits for the last. */
-ALWAYS_INLINE size_t sets_of_sums(operand_form form, size_t rows)
-{
-    if (is_quantized(form) || rows > 3) {
+    if (is_quantized(kind.form) || kind.rows * kind.panels > 3) {
         return 1;
     }
-    return rows == 1 ? 4 : 2;
+    return kind.rows * kind.panels == 1 ? 4 : 2;
 }
 
-ALWAYS_INLINE void add_group(operand_form form, size_t rows, tile_sums sums, const char *inputs,
-                             const char *weights, prefetcher *ahead)
+ALWAYS_INLINE size_t word_row_bytes(operand_form form)
 {
-    const size_t vector_bytes = LANES * word_values(form) * value_bytes(form);
-    const char *end = inputs + GROUP / word_values(form) * 4;
+    return PANEL * word_values(form) * value_bytes(form);
+}
+
+/* One word of each row, times one word of each of a panel's outputs. */
+ALWAYS_INLINE void add_word(tile_kind kind, vector sums[][PANEL_VECTORS], const char *inputs,
+                            const char *weights)
+{
+    /* This keeps the compiler from loading ahead, for which no register is free. */
+    __asm__ volatile("" ::: "memory");
+    vector across[PANEL_VECTORS];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < PANEL_VECTORS; i++) {
+        across[i] = load_words(kind.form, weights + i * word_row_bytes(kind.form) / PANEL_VECTORS);
+    }
+#pragma GCC unroll 12
+    for (size_t row = 0; row < kind.rows; row++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < PANEL_VECTORS; i++) {
+            sums[row][i] = multiply_add(kind.form, sums[row][i],
+                                        inputs + row * input_group_bytes(kind.form), across[i]);
+        }
+    }
+}
+
+ALWAYS_INLINE void prefetch_stream(const char *weights, size_t offset, size_t bytes)
+{
+#pragma GCC unroll 2
+    for (size_t at = count_parts(offset, LINE) * LINE; at < offset + bytes; at += LINE) {
+        __builtin_prefetch(weights + at + STREAM_AHEAD_BYTES, 0, HINT);
+    }
+}
+
+/* The group is at `offset` in each panel. */
+ALWAYS_INLINE void add_group(tile_kind kind, tile_sums sums, const char *inputs,
+                             const char *const *panels, size_t offset, prefetcher *ahead)
+{
+    const size_t row_bytes = word_row_bytes(kind.form);
+    const char *end = inputs + GROUP / word_values(kind.form) * 4;
 #pragma GCC unroll 1
     do {
-        prefetch_run(ahead);
+        if (!kind.streams) {
+            prefetch_run(ahead);
+        }
 #pragma GCC unroll 4
-        for (size_t word = 0; word < RUN_WORDS; word++, inputs += 4) {
-            /* This keeps the compiler from loading ahead, for which no register is free. */
-            __asm__ volatile("" ::: "memory");
-            vector across[PANEL_VECTORS];
+        for (size_t word = 0; word < RUN_WORDS; word++) {
 #pragma GCC unroll 4
-            for (size_t i = 0; i < PANEL_VECTORS; i++, weights += vector_bytes) {
-                across[i] = load_words(form, weights);
-            }
-#pragma GCC unroll 12
-            for (size_t row = 0; row < rows; row++) {
-                vector *own = sums[word % sets_of_sums(form, rows) * rows + row];
-#pragma GCC unroll 4
-                for (size_t i = 0; i < PANEL_VECTORS; i++) {
-                    own[i] = multiply_add(form, own[i], inputs + row * input_group_bytes(form),
-                                          across[i]);
+            for (size_t panel = 0; panel < kind.panels; panel++) {
+                if (kind.streams) {
+                    prefetch_stream(panels[panel] + offset, word * row_bytes, row_bytes);
                 }
+                add_word(kind, sums + (word % sets_of_sums(kind) * kind.panels + panel) * kind.rows,
+                         inputs + 4 * word, panels[panel] + offset + word * row_bytes);
             }
         }
+        inputs += 4 * RUN_WORDS;
+        offset += RUN_WORDS * row_bytes;
     } while (inputs != end);
 }
 
@@ -99,78 +134,92 @@ ALWAYS_INLINE const input_scale *scale_of(operand_form form, const char *inputs,
 }
 
 /* A group is summed in integers, and then scaled. */
-ALWAYS_INLINE void add_quantized_group(operand_form form, size_t rows, tile_sums sums,
-                                       const char *inputs, const char *weights, prefetcher *ahead)
+ALWAYS_INLINE void add_quantized_group(tile_kind kind, tile_sums sums, const char *inputs,
+                                       const char *const *panels, size_t offset, prefetcher *ahead)
 {
     tile_sums whole;
 #pragma GCC unroll 24
-    for (size_t i = 0; i < rows * PANEL_VECTORS; i++) {
-        whole[i / PANEL_VECTORS][i % PANEL_VECTORS] =
-            (vector)((integers){0} + scale_of(form, inputs, i / PANEL_VECTORS)->correction);
+    for (size_t i = 0; i < kind.panels * kind.rows * PANEL_VECTORS; i++) {
+        const input_scale *own = scale_of(kind.form, inputs, i / PANEL_VECTORS % kind.rows);
+        whole[i / PANEL_VECTORS][i % PANEL_VECTORS] = (vector)((integers){0} + own->correction);
     }
-    add_group(form, rows, whole, inputs, weights, ahead);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < PANEL_VECTORS; i++) {
-        const vector scales =
-            load_words(FORM_FP16, weights + GROUP * PANEL + i * LANES * sizeof(uint16_t));
+    add_group(kind, whole, inputs, panels, offset, ahead);
+#pragma GCC unroll 16
+    for (size_t column = 0; column < kind.panels * PANEL_VECTORS; column++) {
+        const size_t panel = column / PANEL_VECTORS;
+        const size_t i = column % PANEL_VECTORS;
+        const char *scale_bytes = panels[panel] + offset + GROUP * PANEL;
+        if (kind.streams && i == 0) {
+            prefetch_stream(scale_bytes, 0, 1);
+        }
+        const vector scales = load_words(FORM_FP16, scale_bytes + i * LANES * sizeof(uint16_t));
 #pragma GCC unroll 12
-        for (size_t row = 0; row < rows; row++) {
-            sums[row][i] += __builtin_convertvector((integers)whole[row][i], vector) *
-                            (scales * scale_of(form, inputs, row)->scale);
+        for (size_t row = 0; row < kind.rows; row++) {
+            sums[panel * kind.rows + row][i] +=
+                __builtin_convertvector((integers)whole[panel * kind.rows + row][i], vector) *
+                (scales * scale_of(kind.form, inputs, row)->scale);
         }
     }
 }
 
-ALWAYS_INLINE void store_sums(size_t rows, size_t sets, tile_sums sums, float *out, size_t stride,
-                              bool adds)
+ALWAYS_INLINE void store_sums(tile_kind kind, tile_sums sums, float *out, size_t stride, bool adds)
 {
+    const size_t in_set = kind.panels * kind.rows;
 #pragma GCC unroll 12
-    for (size_t row = 0; row < rows; row++, out += stride) {
+    for (size_t k = 0; k < in_set; k++) {
+        float *row = out + k % kind.rows * stride + k / kind.rows * PANEL;
 #pragma GCC unroll 4
         for (size_t i = 0; i < PANEL_VECTORS; i++) {
-            vector total = sums[row][i];
+            vector total = sums[k][i];
 #pragma GCC unroll 4
-            for (size_t set = 1; set < sets; set++) {
-                total += sums[set * rows + row][i];
+            for (size_t set = 1; set < sets_of_sums(kind); set++) {
+                total += sums[set * in_set + k][i];
             }
             if (adds) {
-                total += *at(out + i * LANES);
+                total += *at(row + i * LANES);
             }
-            *at(out + i * LANES) = total;
+            *at(row + i * LANES) = total;
         }
+    }
+}
+
+ALWAYS_INLINE void multiply_tile(tile_kind kind, const tile_product *product,
+                                 const char *const *panels, float *out, prefetcher *ahead)
+{
+    const size_t input_stride_bytes = product->input_stride_bytes;
+    const size_t group_stride_bytes = product->group_stride_bytes;
+    const char *inputs = product->inputs;
+    tile_sums sums;
+#pragma GCC unroll 24
+    for (size_t i = 0; i < sets_of_sums(kind) * kind.panels * kind.rows * PANEL_VECTORS; i++) {
+        sums[i / PANEL_VECTORS][i % PANEL_VECTORS] = (vector){0};
+    }
+    for (size_t left = product->groups, offset = 0; left > 0; left--) {
+        if (is_quantized(kind.form)) {
+            add_quantized_group(kind, sums, inputs, panels, offset, ahead);
+        } else {
+            add_group(kind, sums, inputs, panels, offset, ahead);
+        }
+        inputs += input_stride_bytes;
+        offset += group_stride_bytes;
+    }
+    if (product->adds) {
+        store_sums(kind, sums, out, product->out_stride, true);
+    } else {
+        store_sums(kind, sums, out, product->out_stride, false);
     }
 }
 
 ALWAYS_INLINE void multiply_rows(operand_form form, size_t rows, const tile_product *product)
 {
-    if (rows > tile_rows_of(form)) {
+    if (rows > (is_quantized(form) ? INT8_TILE_ROWS : TILE_ROWS)) {
         return;
     }
-    const size_t sets = sets_of_sums(form, rows);
-    const size_t stride_bytes = product->group_stride_bytes;
-    prefetcher ahead = start_prefetcher(product, GROUP / word_values(form) / RUN_WORDS);
-    for (size_t panel = 0; panel < product->panels; panel++) {
-        const char *inputs = product->inputs;
-        const char *weights = product->weights + panel * product->panel_stride_bytes;
-        tile_sums sums;
-#pragma GCC unroll 24
-        for (size_t i = 0; i < sets * rows * PANEL_VECTORS; i++) {
-            sums[i / PANEL_VECTORS][i % PANEL_VECTORS] = (vector){0};
-        }
-        for (size_t left = product->groups; left > 0; left--) {
-            if (is_quantized(form)) {
-                add_quantized_group(form, rows, sums, inputs, weights, &ahead);
-            } else {
-                add_group(form, rows, sums, inputs, weights, &ahead);
-            }
-            inputs += tile_rows_of(form) * input_group_bytes(form);
-            weights += stride_bytes;
-        }
-        if (product->adds) {
-            store_sums(rows, sets, sums, product->out + panel * PANEL, product->out_stride, true);
-        } else {
-            store_sums(rows, sets, sums, product->out + panel * PANEL, product->out_stride, false);
-        }
+    prefetcher ahead = start_prefetcher(form, product);
+    for (size_t panel = 0; panel < product->panel_count; panel++) {
+        const char *weights = product->panels[panel];
+        multiply_tile((tile_kind){form, rows, 1}, product, &weights, product->out + panel * PANEL,
+                      &ahead);
     }
 }
 
@@ -198,7 +247,34 @@ ALWAYS_INLINE void multiply_in_form(operand_form form, const tile_product *produ
     }
 }
 
-static void multiply(operand_form form, const tile_product *product)
+static void multiply(operand_form form, const tile_product *product){
+    WITH_CONSTANT_FORM(form, multiply_in_form, product)}
+
+ALWAYS_INLINE void stream_if(tile_kind kind, const tile_product *product)
 {
-    WITH_CONSTANT_FORM(form, multiply_in_form, product)
+    if (product->rows == kind.rows && product->panel_count == kind.panels) {
+        const char *panels[STREAMS];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kind.panels; i++) {
+            panels[i] = product->panels[i];
+        }
+        multiply_tile(kind, product, panels, product->out, NULL);
+    }
+}
+
+ALWAYS_INLINE void stream_in_form(operand_form form, const tile_product *product)
+{
+    stream_if((tile_kind){form, 1, 4, true}, product);
+    stream_if((tile_kind){form, 1, 3, true}, product);
+    stream_if((tile_kind){form, 1, 2, true}, product);
+    stream_if((tile_kind){form, 1, 1, true}, product);
+    stream_if((tile_kind){form, 2, 2, true}, product);
+    stream_if((tile_kind){form, 2, 1, true}, product);
+    stream_if((tile_kind){form, 3, 2, true}, product);
+    stream_if((tile_kind){form, 3, 1, true}, product);
+}
+
+static void stream(operand_form form, const tile_product *product)
+{
+    WITH_CONSTANT_FORM(form, stream_in_form, product)
 }

@@ -22,22 +22,26 @@ ALWAYS_INLINE void store_inputs(operand_form form, vector numbers, char *group, 
     }
 }
 
-ALWAYS_INLINE void quantize_group(operand_form form, const vector numbers[GROUP_VECTORS],
-                                  char *group)
+ALWAYS_INLINE float largest_magnitude(const vector numbers[GROUP_VECTORS])
 {
-    const float rounder = 0x1.8p23F;
     vector largest = (vector){0} + 1e-30F;
     for (size_t i = 0; i < GROUP_VECTORS; i++) {
         largest = larger((vector)((integers)numbers[i] & INT32_MAX), largest);
     }
-    const float limit = highest_lane(largest);
+    return highest_lane(largest);
+}
+
+ALWAYS_INLINE void quantize_group(operand_form form, const vector numbers[GROUP_VECTORS],
+                                  float limit, float factor, char *group)
+{
+    const float rounder = 0x1.8p23F;
     union {
         integers vectors[GROUP_VECTORS];
         int32_t each[GROUP];
     } rounded;
     for (size_t i = 0; i < GROUP_VECTORS; i++) {
         rounded.vectors[i] =
-            (integers)(numbers[i] * (127 / limit) + rounder) - (integers)((vector){0} + rounder);
+            (integers)(numbers[i] * factor + rounder) - (integers)((vector){0} + rounder);
     }
     uint32_t sum = 0;
     for (size_t i = 0; i < GROUP; i++) {
@@ -66,21 +70,46 @@ ALWAYS_INLINE float norm_factor(const input_row *row)
     return 1 / sqrtf(sum_of(squares[0]) / (float)(row->groups * GROUP) + row->epsilon);
 }
 
+ALWAYS_INLINE vector normalized(const input_row *row, float factor, size_t first)
+{
+    vector numbers = *at(row->values + first);
+    if (row->gains) {
+        numbers = numbers * factor * *at(row->gains + first);
+    }
+    return numbers;
+}
+
+/* Takes several groups through each step, since one group's steps all wait for each other. */
+ALWAYS_INLINE void quantize_row(operand_form form, input_row row, float factor)
+{
+    for (size_t first = 0; first < row.groups; first += LANES) {
+        const size_t count = smaller(row.groups - first, LANES);
+        vector numbers[LANES][GROUP_VECTORS];
+        float limits[LANES];
+        float factors[LANES];
+        *at(limits) = (vector){0} + 1;
+        for (size_t group = 0; group < count; group++) {
+            for (size_t i = 0; i < GROUP_VECTORS; i++) {
+                numbers[group][i] = normalized(&row, factor, (first + group) * GROUP + i * LANES);
+            }
+            limits[group] = largest_magnitude(numbers[group]);
+        }
+        *at(factors) = 127 / *at(limits);
+        for (size_t group = 0; group < count; group++, row.packed += row.group_stride_bytes) {
+            quantize_group(form, numbers[group], limits[group], factors[group], row.packed);
+        }
+    }
+}
+
 ALWAYS_INLINE void pack_in_form(operand_form form, input_row row, float factor)
 {
+    if (is_quantized(form)) {
+        quantize_row(form, row, factor);
+        return;
+    }
     for (size_t group = 0; group < row.groups; group++, row.packed += row.group_stride_bytes) {
-        vector numbers[GROUP_VECTORS];
         for (size_t i = 0; i < GROUP_VECTORS; i++) {
-            numbers[i] = *at(row.values + group * GROUP + i * LANES);
-            if (row.gains) {
-                numbers[i] = numbers[i] * factor * *at(row.gains + group * GROUP + i * LANES);
-            }
-            if (!is_quantized(form)) {
-                store_inputs(form, numbers[i], row.packed, i);
-            }
-        }
-        if (is_quantized(form)) {
-            quantize_group(form, numbers, row.packed);
+            store_inputs(form, normalized(&row, factor, group * GROUP + i * LANES), row.packed, i);
         }
     }
 }
@@ -230,4 +259,5 @@ static void widen(dtype type, const void *values, size_t count, float *numbers)
     }
 }
 
-static const row_functions functions = {PANEL, pack_input, weigh, gate, rotate, narrow, widen};
+static const row_functions functions = {PANEL, pack_input, stream, weigh,
+                                        gate,  rotate,     narrow, widen};

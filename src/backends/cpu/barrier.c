@@ -15,17 +15,19 @@ enum {
     BRANCH_THREADS = 8,
     SPINS = 1 << 15, /* about a millisecond; a longer wait means that a thread has lost its CPU */
     CACHE_LINE_BYTES = 64,
-    LINES_A_SPIN = 8,
-    MOST_PREFETCHED_BYTES = 128 << 10,
+    LINES_A_SPIN = 2,
+    MOST_PREFETCHED_BYTES = 64 << 10, /* of each stream, so that all fit in L2 */
 };
 
 typedef struct {
     _Alignas(128) atomic_uint value;
 } lone_counter;
 
-/* The last thread to arrive at a branch goes on to the root. */
+/* Threads wait on `steps`, which gains BRANCH_THREADS at each meeting. A team of one branch adds to
+ * it directly, so its last thread pays for a single cache miss. In a larger team, the last thread
+ * at each branch goes on to the root, and the last there adds it all. */
 struct barrier {
-    lone_counter generation, sleepers, root, threads;
+    lone_counter steps, sleepers, root, threads;
     lone_counter branches[];
 };
 
@@ -39,7 +41,7 @@ barrier *barrier_new(size_t threads)
 
 static bool arrives_last(lone_counter *arrivals, size_t expected)
 {
-    if (expected > 1 && atomic_fetch_add(&arrivals->value, 1) + 1 < expected) {
+    if (atomic_fetch_add(&arrivals->value, 1) + 1 < expected) {
         return false;
     }
     atomic_store_explicit(&arrivals->value, 0, memory_order_relaxed);
@@ -55,11 +57,11 @@ static void relax(void)
 #endif
 }
 
-static void await_next(barrier *self, unsigned generation, const char *upcoming)
+static void await_end(barrier *self, unsigned meeting, const upcoming_reads *upcoming)
 {
-    size_t fetched = upcoming ? 0 : MOST_PREFETCHED_BYTES;
+    size_t fetched = upcoming->count ? 0 : MOST_PREFETCHED_BYTES;
     for (size_t spin = 0; spin < SPINS; spin++) {
-        if (atomic_load(&self->generation.value) != generation) {
+        if (atomic_load(&self->steps.value) / BRANCH_THREADS != meeting) {
             return;
         }
         if (fetched == MOST_PREFETCHED_BYTES) {
@@ -67,33 +69,47 @@ static void await_next(barrier *self, unsigned generation, const char *upcoming)
             continue;
         }
         for (size_t line = 0; line < LINES_A_SPIN; line++, fetched += CACHE_LINE_BYTES) {
-            __builtin_prefetch(upcoming + fetched, 0, 2);
+            for (size_t i = 0; i < upcoming->count; i++) {
+                __builtin_prefetch(upcoming->starts[i] + fetched, 0, 2);
+            }
         }
     }
     atomic_fetch_add(&self->sleepers.value, 1);
-    while (atomic_load(&self->generation.value) == generation) {
-        syscall(SYS_futex, &self->generation.value, FUTEX_WAIT_PRIVATE, generation, NULL, NULL, 0);
+    unsigned seen = 0;
+    while ((seen = atomic_load(&self->steps.value)) / BRANCH_THREADS == meeting) {
+        syscall(SYS_futex, &self->steps.value, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
     }
     atomic_fetch_sub(&self->sleepers.value, 1);
 }
 
-void barrier_wait(barrier *self, size_t thread, const char *upcoming)
+static bool is_last_of_tree(barrier *self, size_t thread, size_t threads)
 {
-    const size_t threads = atomic_load_explicit(&self->threads.value, memory_order_relaxed);
+    const size_t branch = thread / BRANCH_THREADS;
+    const size_t from_branch_on = threads - branch * BRANCH_THREADS;
+    return arrives_last(&self->branches[branch],
+                        from_branch_on < BRANCH_THREADS ? from_branch_on : BRANCH_THREADS) &&
+           arrives_last(&self->root, (threads + BRANCH_THREADS - 1) / BRANCH_THREADS);
+}
+
+void barrier_wait(barrier *self, size_t thread, const upcoming_reads *upcoming)
+{
+    const unsigned threads = atomic_load_explicit(&self->threads.value, memory_order_relaxed);
     if (threads == 1) {
         return;
     }
-    const unsigned generation = atomic_load(&self->generation.value);
-    const size_t branch = thread / BRANCH_THREADS;
-    const size_t from_branch_on = threads - branch * BRANCH_THREADS;
-    if (!arrives_last(&self->branches[branch],
-                      from_branch_on < BRANCH_THREADS ? from_branch_on : BRANCH_THREADS) ||
-        !arrives_last(&self->root, (threads + BRANCH_THREADS - 1) / BRANCH_THREADS)) {
-        await_next(self, generation, upcoming);
-        return;
+    unsigned added = thread == 0 ? BRANCH_THREADS + 1 - threads : 1;
+    if (threads > BRANCH_THREADS) {
+        const unsigned meeting = atomic_load(&self->steps.value) / BRANCH_THREADS;
+        if (!is_last_of_tree(self, thread, threads)) {
+            await_end(self, meeting, upcoming);
+            return;
+        }
+        added = BRANCH_THREADS;
     }
-    atomic_store(&self->generation.value, generation + 1);
-    if (atomic_load(&self->sleepers.value)) {
-        syscall(SYS_futex, &self->generation.value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    const unsigned before = atomic_fetch_add(&self->steps.value, added);
+    if ((before + added) % BRANCH_THREADS) {
+        await_end(self, before / BRANCH_THREADS, upcoming);
+    } else if (atomic_load(&self->sleepers.value)) {
+        syscall(SYS_futex, &self->steps.value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
     }
 }

@@ -165,7 +165,9 @@ static void describe(const decoder_engine *engine, properties *metrics)
 {
     const decoder_kernel *kernel = ((const cpu_decoder *)engine)->weights.kernel;
     property_set(metrics, "kernel", scalar_text(kernel->name));
-    if (engine->request.most_rows >= FEWEST_ROWS_FOR_MATRIX_UNIT) {
+    const decoder_request *request = &engine->request;
+    if ((request->only_decodes ? request->batch : request->most_rows) >=
+        FEWEST_ROWS_FOR_MATRIX_UNIT) {
         note_unused_matrix_unit(kernel, engine->request.cap, metrics);
     }
 }

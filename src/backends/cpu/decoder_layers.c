@@ -52,22 +52,33 @@ static float *own_sums(const pass *self)
     return (float *)(own_scratch(self) + self->engine->private_input_bytes);
 }
 
-static void meet(const pass *self, const char *upcoming)
+static void meet(const pass *self, upcoming_reads upcoming)
 {
-    barrier_wait(self->engine->meeting, self->thread, upcoming);
+    barrier_wait(self->engine->meeting, self->thread, &upcoming);
 }
 
-/* Where the thread's stream of weights has reached when a layer starts; NULL past the last. */
-static const char *weights_at(const pass *self, size_t index)
+/* Where the thread's streams of weights have reached when a layer starts. */
+static upcoming_reads weights_at(const pass *self, size_t index)
 {
-    if (index == model_of(self)->count) {
-        return NULL;
+    upcoming_reads found = {0};
+    if (index < model_of(self)->count) {
+        const packed_matrix *matrix = &self->engine->weights.layers[index].matrix;
+        const size_t first = share_start(matrix->panel_count, self->thread, self->threads);
+        const size_t end = share_start(matrix->panel_count, self->thread + 1, self->threads);
+        for (; found.count < smaller(end - first, MOST_UPCOMING); found.count++) {
+            found.starts[found.count] = matrix->panels[first + found.count];
+        }
     }
-    const packed_matrix *matrix = &self->engine->weights.layers[index].matrix;
-    const size_t first = share_start(matrix->panel_count, self->thread, self->threads);
-    return first < share_start(matrix->panel_count, self->thread + 1, self->threads)
-               ? matrix->panels[first] + STREAM_AHEAD_BYTES
-               : NULL;
+    return found;
+}
+
+static void prefetch_gains(const pass *self, size_t index)
+{
+    const float *gains =
+        index < model_of(self)->count ? self->engine->weights.layers[index].gains : NULL;
+    for (size_t i = 0; gains && i < model_of(self)->shape.hidden; i += LINE / sizeof *gains) {
+        __builtin_prefetch(gains + i, 0, 2);
+    }
 }
 
 static void embed(const pass *self, const decoder_layer *of)
@@ -111,10 +122,11 @@ static void multiply(const pass *self, size_t index, product_use use)
 {
     const decoder_layer *of = &model_of(self)->layers[index];
     const slot_rows out = rows_in(self, of, of->to);
-    multiply_share(
-        &(matrix_product){self->engine->weights.kernel, &self->engine->weights.layers[index].matrix,
-                          pack_inputs(self, index), out.count, out.values, out.stride, use},
-        self->thread, self->threads, own_sums(self));
+    multiply_share(&(matrix_product){self->engine->weights.kernel,
+                                     &self->engine->weights.layers[index].matrix,
+                                     pack_inputs(self, index), out.count, out.values, out.stride,
+                                     use, weights_at(self, index + 1).starts[0]},
+                   self->thread, self->threads, own_sums(self));
 }
 
 /* Rotates a token's key, and the queries that share it, and stores the key and the value. */
@@ -170,26 +182,28 @@ static attention_step attention_of(const pass *self, const decoder_layer *of)
                             DTYPE_FP32};
 }
 
-/* Returns what the thread reads first in the next layer, or NULL. */
-static const char *run_layer(const pass *self, size_t index)
+/* Returns what the thread reads first in the next layer. */
+static upcoming_reads run_layer(const pass *self, size_t index)
 {
     const decoder_layer *of = &model_of(self)->layers[index];
-    const char *upcoming = weights_at(self, index + 1);
+    upcoming_reads upcoming = weights_at(self, index + 1);
     attention_step attention;
+    prefetch_gains(self, index + 1);
     switch (of->kind) {
     case DECODER_EMBEDDING:
         embed(self, of);
         break;
     case DECODER_QKV:
         attention = attention_of(self, of + 1);
-        upcoming = first_attended(&self->engine->cache, &attention, self->thread);
+        upcoming.starts[0] = first_attended(&self->engine->cache, &attention, self->thread);
+        upcoming.count = upcoming.starts[0] != NULL;
         multiply(self, index, PRODUCT_STORED);
         meet(self, upcoming);
         store_heads(self, of);
         break;
     case DECODER_ATTENTION:
         attention = attention_of(self, of);
-        attend_share(&self->engine->cache, &attention, self->thread, upcoming);
+        attend_share(&self->engine->cache, &attention, self->thread, upcoming.starts[0]);
         break;
     case DECODER_PROJECTION:
         multiply(self, index, PRODUCT_ADDED);
@@ -215,7 +229,7 @@ static void run_pass(void *argument, size_t thread)
         if (!own.step->gives_logits && takes_last_tokens(&model_of(&own)->layers[index])) {
             break;
         }
-        const char *upcoming = run_layer(&own, index);
+        const upcoming_reads upcoming = run_layer(&own, index);
         if (index + 1 < own.end) {
             meet(&own, upcoming);
         }

@@ -26,12 +26,14 @@ static size_t lay_out(const packed_weights *self, char *memory)
     const decoder *model = self->request->model;
     const size_t threads = cpu_threads(self->request->on);
     size_t bytes = 0;
-    for (size_t thread = 0; thread < threads; thread++) {
+    for (size_t stream = 0; stream < threads * STREAMS; stream++) {
+        const size_t thread = stream / STREAMS;
         for (size_t i = 1; i <= model->count; i++) {
             const packed_matrix *matrix = &self->layers[i % model->count].matrix;
             const size_t end = share_start(matrix->panel_count, thread + 1, threads);
-            for (size_t panel = share_start(matrix->panel_count, thread, threads); panel < end;
-                 panel++) {
+            for (size_t panel =
+                     share_start(matrix->panel_count, thread, threads) + stream % STREAMS;
+                 panel < end; panel += STREAMS) {
                 matrix->panels[panel] = memory ? memory + bytes : NULL;
                 bytes += matrix->groups * kernel_group_bytes(self->kernel);
             }

@@ -1,8 +1,8 @@
 /* A decoder's weights, packed once for the CPU's kernels.
  *
- * The panels that one thread reads when it decodes follow each other in memory, through all the
- * layers. The thread packs them itself, so they lie on its NUMA node, and it reads them as a single
- * stream. */
+ * The panels that one thread reads when it decodes are dealt out to STREAMS runs of memory, each of
+ * which continues through all the layers. The thread packs them itself, so they lie on its NUMA
+ * node. */
 #pragma once
 
 #include "backends/decoder_engine.h"
