@@ -151,10 +151,10 @@ static bool read_size(const json_t *config, const char *key, size_t unit, size_t
 static bool read_number(const json_t *object, const char *key, double least, double most,
                         double *number, error *problem)
 {
-    *number = setting(object, key) ? member_figure(object, key) : *number;
+    const json_t *value = json_object_get(object, key);
+    *number = value ? member_figure(object, key) : *number;
     char *reason = format_string("must be a number from %g to %g", least, most);
-    const bool ok =
-        (*number >= least && *number <= most) || refuse(key, setting(object, key), reason, problem);
+    const bool ok = (*number >= least && *number <= most) || refuse(key, value, reason, problem);
     free(reason);
     return ok;
 }

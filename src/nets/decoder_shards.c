@@ -108,6 +108,16 @@ static bool check_stored(const located_tensor *found, const dimensions *shape, e
     return ok || FAIL_WITHIN(problem, "%.200s", found->shard);
 }
 
+/* Reading every weight would take minutes, but a training run that diverged spoils them all. */
+static bool check_ends(const decoder_shards *self, const decoder_tensor *tensor, error *problem)
+{
+    float numbers[SCALE_GROUP];
+    const matrix_rows into = {numbers};
+    return shards_read(self, tensor, 0, SCALE_GROUP, DTYPE_FP32, into, problem) &&
+           shards_read(self, tensor, tensor->rows * tensor->columns - SCALE_GROUP, SCALE_GROUP,
+                       DTYPE_FP32, into, problem);
+}
+
 /* `found` may be NULL. */
 static bool take(decoder_shards *self, const decoder_tensor *tensor, located_tensor *found,
                  error *problem)
@@ -125,7 +135,8 @@ static bool take(decoder_shards *self, const decoder_tensor *tensor, located_ten
     return check_stored(found,
                         is_norm ? &(dimensions){1, {tensor->columns}}
                                 : &(dimensions){2, {tensor->rows, tensor->columns}},
-                        problem);
+                        problem) &&
+           check_ends(self, tensor, problem);
 }
 
 /* Training changes nearly every row, so a sample tells a copy from a matrix of its own. */

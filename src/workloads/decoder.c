@@ -19,8 +19,7 @@ typedef struct {
     uint32_t *tokens;
     step_list steps; /* of one call */
     double call_work;
-    float *logits;            /* at the last check */
-    uint64_t logits_hash;     /* of those */
+    uint64_t logits_hash;     /* of the timed run */
     uint64_t weights_hash;    /* as they were packed */
     uint64_t *context_hashes; /* as it was filled; NULL for a prefill */
 } decoder_state;
@@ -33,7 +32,7 @@ static bool has_seeded_context(const decoder_state *self)
 static bool check_steps(const decoder_state *self, const step_list *steps, error *problem)
 {
     return check_decoder_steps(self->engine, steps, self->tokens,
-                               self->job->seed + self->job->round, self->logits, problem);
+                               self->job->seed + self->job->round, problem);
 }
 
 static bool prefill_context(const decoder_state *self, error *problem)
@@ -71,25 +70,32 @@ static bool open_engine(decoder_state *self, error *problem)
     return ok;
 }
 
+/* Always false. A file that turns out to be damaged is no fault of the device. */
+static bool skip_if_bad_input(error *problem)
+{
+    problem->kind = problem->kind == ERROR_INPUT ? ERROR_UNSUPPORTED : problem->kind;
+    return false;
+}
+
 static size_t setup(void *state, const workload_job *job, error *problem)
 {
     decoder_state *self = state;
     const decoder_case *sizes = &self->sizes;
     self->job = job;
     if (!decoder_case_of(job->params, &job->site, &self->sizes, problem)) {
+        skip_if_bad_input(problem);
         return 0;
     }
     self->model = decoder_of(&sizes->shape);
     self->steps = timed_steps(sizes);
     self->call_work = decoder_cost(job->params, &job->site).work;
-    self->logits = allocate(sizes->batch * sizes->shape.vocabulary, sizeof *self->logits);
     const bool ok =
         decoder_weights_open(&self->model, property_string(job->params, "weights"), sizes->type,
                              job->seed, &self->weights, problem) &&
         make_tokens(sizes->batch, sizes->positions, sizes->shape.vocabulary,
                     property_string(job->params, "input"), job->seed, &self->tokens, problem) &&
         open_engine(self, problem) && (!sizes->decodes || fill_context(self, problem));
-    return ok ? 1 : 0;
+    return ok || skip_if_bad_input(problem) ? 1 : 0;
 }
 
 static void poison(void *state)
@@ -133,10 +139,18 @@ static bool check_context(const decoder_state *self, error *problem)
     return ok;
 }
 
-static uint64_t hash_logits(const decoder_state *self)
+static bool hash_logits(const decoder_state *self, uint64_t *hash, error *problem)
 {
-    return hash_words(1, self->logits,
-                      self->sizes.batch * self->model.shape.vocabulary * sizeof *self->logits);
+    const size_t count = self->model.shape.vocabulary;
+    float *logits = allocate(count, sizeof *logits);
+    bool ok = true;
+    *hash = 1;
+    for (size_t i = 0; ok && i < self->sizes.batch; i++) {
+        ok = self->engine->ops->read(self->engine, SLOT_LOGITS, i, 1, logits, problem);
+        *hash = hash_words(*hash, logits, count * sizeof *logits);
+    }
+    free(logits);
+    return ok;
 }
 
 /* Checks the layers one by one in a second run, since buffers are reused. That run must end in the
@@ -145,14 +159,13 @@ static bool verify(void *state, size_t variant, error *problem)
 {
     (void)variant;
     decoder_state *self = state;
-    if (!self->engine->ops->read(self->engine, SLOT_LOGITS, 0, self->sizes.batch, self->logits,
-                                 problem)) {
-        return false;
-    }
-    self->logits_hash = hash_logits(self);
-    return check_weights(self, problem) && (!self->sizes.decodes || check_context(self, problem)) &&
-           check_steps(self, &self->steps, problem) &&
-           (hash_logits(self) == self->logits_hash ||
+    uint64_t checked_hash = 0;
+    const bool ok =
+        hash_logits(self, &self->logits_hash, problem) && check_weights(self, problem) &&
+        (!self->sizes.decodes || check_context(self, problem)) &&
+        check_steps(self, &self->steps, problem) && hash_logits(self, &checked_hash, problem);
+    return (ok || skip_if_bad_input(problem)) &&
+           (checked_hash == self->logits_hash ||
             FAIL(problem, ERROR_WRONG,
                  "the timed run's logits differ from those of the run that was checked"));
 }
@@ -163,27 +176,37 @@ static uint64_t fingerprint(const void *state)
     return hash_words(self->logits_hash, &self->weights_hash, sizeof self->weights_hash);
 }
 
-/* Logits that leave truepeak must follow from the tokens, and not from a seeded context. */
-static bool answer_tokens(const decoder_state *self, error *problem)
+/* Logits that leave truepeak must follow from the tokens, and not from a seeded context. The caller
+ * frees `*logits`, even if this fails. */
+static bool answer_tokens(const decoder_state *self, float **logits, error *problem)
 {
-    return !has_seeded_context(self) ||
-           (prefill_context(self, problem) && check_steps(self, &self->steps, problem));
+    *logits = allocate(self->sizes.batch * self->model.shape.vocabulary, sizeof **logits);
+    return (!has_seeded_context(self) ||
+            (prefill_context(self, problem) && check_steps(self, &self->steps, problem))) &&
+           self->engine->ops->read(self->engine, SLOT_LOGITS, 0, self->sizes.batch, *logits,
+                                   problem);
 }
 
 static bool save(const void *state, const char *path, error *problem)
 {
     const decoder_state *self = state;
-    const named_tensor logits = {
-        "logits", {2, {self->sizes.batch, self->model.shape.vocabulary}}, self->logits};
-    return answer_tokens(self, problem) && tensors_write(path, &logits, 1, problem);
+    const dimensions shape = {2, {self->sizes.batch, self->model.shape.vocabulary}};
+    float *logits = NULL;
+    const bool ok = answer_tokens(self, &logits, problem) &&
+                    tensors_write(path, &(named_tensor){"logits", shape, logits}, 1, problem);
+    free(logits);
+    return ok;
 }
 
 static bool export_tensors(const void *state, tensor_export *into, error *problem)
 {
     const decoder_state *self = state;
-    return answer_tokens(self, problem) &&
-           export_decoder(&self->model, &self->weights, self->tokens, self->sizes.batch,
-                          self->sizes.positions, self->logits, into, problem);
+    float *logits = NULL;
+    const bool ok = answer_tokens(self, &logits, problem) &&
+                    export_decoder(&self->model, &self->weights, self->tokens, self->sizes.batch,
+                                   self->sizes.positions, logits, into, problem);
+    free(logits);
+    return ok;
 }
 
 /* A phase is one layer of one step. */
@@ -244,7 +267,6 @@ static void teardown(void *state)
         self->engine->ops->close(self->engine);
     }
     free(self->context_hashes);
-    free(self->logits);
     free(self->tokens);
     free(self->steps.items);
     decoder_weights_close(&self->weights);

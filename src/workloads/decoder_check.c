@@ -230,21 +230,26 @@ static void explain_non_number(step_check *self, const step_list *steps, error *
     *problem = found;
 }
 
-static bool read_logits(step_check *self, float *logits, error *problem)
+/* A sequence at a time, since a large batch's logits take gigabytes. */
+static bool check_logits(step_check *self, error *problem)
 {
     const decoder_request *request = &self->engine->request;
-    const size_t vocabulary = request->model->shape.vocabulary;
-    if (!self->engine->ops->read(self->engine, SLOT_LOGITS, 0, request->batch, logits, problem)) {
-        return false;
+    const size_t count = request->model->shape.vocabulary;
+    float *logits = allocate(count, sizeof *logits);
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->batch; i++) {
+        ok = self->engine->ops->read(self->engine, SLOT_LOGITS, i, 1, logits, problem);
+        const size_t odd = ok ? find_beyond(logits, count, FLT_MAX) : count;
+        self->saw_non_number = odd < count;
+        ok = ok && (odd == count || FAIL(problem, ERROR_WRONG, "logit %zu of sequence %zu is %g",
+                                         odd, i, logits[odd]));
     }
-    const size_t odd = find_beyond(logits, request->batch * vocabulary, FLT_MAX);
-    self->saw_non_number = odd < request->batch * vocabulary;
-    return !self->saw_non_number || FAIL(problem, ERROR_WRONG, "logit %zu of sequence %zu is %g",
-                                         odd % vocabulary, odd / vocabulary, logits[odd]);
+    free(logits);
+    return ok;
 }
 
 bool check_decoder_steps(decoder_engine *engine, const step_list *steps, const uint32_t *tokens,
-                         uint64_t seed, float *logits, error *problem)
+                         uint64_t seed, error *problem)
 {
     step_check self = {engine, NULL, tokens, {seed}};
     const size_t other = random_next(&self.picks) % steps->count;
@@ -258,7 +263,7 @@ bool check_decoder_steps(decoder_engine *engine, const step_list *steps, const u
             engine->ops->run(engine, self.step);
         }
     }
-    ok = ok && read_logits(&self, logits, problem);
+    ok = ok && check_logits(&self, problem);
     if (!ok && self.saw_non_number && engine->request.weights->shards) {
         explain_non_number(&self, steps, problem);
     }

@@ -11,7 +11,7 @@ bool check_decoder_step(decoder_engine *engine, const decoder_step *step, const 
                         uint64_t seed, error *problem);
 
 /* Poisons the engine from the first step's position on, and runs the steps in order. The first, the
- * last and one other are checked in that way. Gives the batch's logits, which must all be finite.
+ * last and one other are checked in that way. Every logit must be finite.
  */
 bool check_decoder_steps(decoder_engine *engine, const step_list *steps, const uint32_t *tokens,
-                         uint64_t seed, float *logits, error *problem);
+                         uint64_t seed, error *problem);

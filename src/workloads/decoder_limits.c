@@ -55,15 +55,16 @@ case_bound decoder_bound(const properties *params, const case_site *site)
 
 static least_shares shares_on_cpu(dtype type, isa cap)
 {
+    static const least_shares by_type[] = {[DTYPE_FP32] = {0.35, 0.3},
+                                           [DTYPE_BF16] = {0.3, 0.15},
+                                           [DTYPE_FP16] = {0.3, 0.15},
+                                           [DTYPE_INT8] = {0.2, 0.08}};
     const peak_kernel *ceiling = peak_widest_kernel(type, cap);
-    const double of_memory = type == DTYPE_INT8 ? 0.12 : type == DTYPE_FP32 ? 0.3 : 0.2;
-    if (best_decoder_kernel(type, cap)->needs == ISA_C) {
-        return (least_shares){NAN, NAN};
-    }
+    least_shares least = by_type[type];
     if (ceiling && peak_uses_matrix_unit(ceiling)) {
-        return (least_shares){of_memory, 0.01};
+        least.of_arithmetic = 0.01;
     }
-    return (least_shares){of_memory, type == DTYPE_INT8 ? 0.06 : type == DTYPE_FP32 ? 0.25 : 0.12};
+    return best_decoder_kernel(type, cap)->needs == ISA_C ? (least_shares){NAN, NAN} : least;
 }
 
 /* Attention may run in fp32 beside products in a type that is four times as fast. */
@@ -81,13 +82,22 @@ static double share_of_large_layers(least_shares least, double rows)
     return fmax(least.of_memory / rows, 1 / (1 / least.of_memory + 1 / least.of_arithmetic));
 }
 
+/* The share of its time that a layer works, and does not wait for the other threads. The wait is
+ * counted as the work that a thread could have done meanwhile, and grows with the threads. */
+static double share_at_work(case_cost cost, double layers, double threads)
+{
+    const double waiting_bytes = 0x1p16;
+    const double waiting_operations = 0x1p20;
+    const double waits = layers * threads * log2(2 * threads);
+    const double work =
+        fmax(cost.moved_bytes / waiting_bytes, cost.operations / waiting_operations);
+    return work / (work + waits);
+}
+
 double decoder_floor_share(const properties *params, const case_site *site, double peak)
 {
-    /* What starting a layer may cost: on a GPU, its launches; on the CPU, a wait for all threads,
-     * given as the work that each could have done meanwhile. */
-    const double launch_seconds = 40e-6;
-    const double waiting_bytes = 0x1p19;
-    const double waiting_operations = 0x1p22;
+    const least_shares on_gpu = {0.2, 0.15};
+    const double launch_seconds = 40e-6; /* of all of a layer's kernels */
     decoder_case own;
     error ignored;
     if (!decoder_case_of(params, site, &own, &ignored)) {
@@ -95,15 +105,10 @@ double decoder_floor_share(const properties *params, const case_site *site, doub
     }
     const case_cost cost = decoder_cost(params, site);
     const double layers = (double)decoder_layer_count(&own.shape);
-    const least_shares least =
-        site->gpu ? (least_shares){0.2, 0.15} : shares_on_cpu(own.type, site->cap);
-    const double share = share_of_large_layers(least, rows_in_call(&own)) /
-                         attention_slowdown(&own, cost.operations);
-    if (site->gpu) {
-        return 1 / (1 / share + layers * launch_seconds * peak / rows_in_call(&own));
-    }
-    const double pieces = layers * (double)site->threads;
-    const double size =
-        fmax(cost.moved_bytes / waiting_bytes, cost.operations / waiting_operations) / pieces;
-    return share * size / (1 + size);
+    const double rows = rows_in_call(&own);
+    const double share =
+        share_of_large_layers(site->gpu ? on_gpu : shares_on_cpu(own.type, site->cap), rows) /
+        attention_slowdown(&own, cost.operations);
+    return site->gpu ? 1 / (1 / share + layers * launch_seconds * peak / rows)
+                     : share * share_at_work(cost, layers, (double)site->threads);
 }
