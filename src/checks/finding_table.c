@@ -1,7 +1,8 @@
 #include "checks/finding_table.h"
 
 const finding_type finding_types[FINDING_TYPES] = {
-    [FINDING_WRONG_ANSWER] = {"wrong-answer", SEVERITY_FAIL, "The timed code gave a wrong result.",
+    [FINDING_WRONG_ANSWER] = {"wrong-answer", SEVERITY_FAIL,
+                              "The timed code gave a wrong result, or `memtest` read a wrong word.",
                               "If only one library is wrong, replace it. Otherwise suspect the CPU "
                               "or memory, and read the kernel's log."},
     [FINDING_CRASHED] =
@@ -329,7 +330,7 @@ const finding_type finding_types[FINDING_TYPES] = {
          "Ignore that share of the peak."},
     [FINDING_SKIPPED] = {"skipped", SEVERITY_INFO,
                          "A case that is not required could not run, for example because the "
-                         "device lacks its type.",
+                         "device lacks its type. It warns where `memtest` got too little memory.",
                          "Nothing."},
     [FINDING_CONTENTION_UNKNOWN] =
         {"contention-unknown", SEVERITY_INFO,
@@ -494,10 +495,11 @@ const finding_type finding_types[FINDING_TYPES] = {
                               "each other directly; or NCCL sent its data through host memory. It "
                               "fails where that takes GPUs with NVLinks under their floor.",
                               "Run `modprobe nvidia-peermem`, or use the open kernel module."},
-    [FINDING_MEMORY_CORRECTED] = {"memory-corrected", SEVERITY_WARN,
-                                  "The host's memory has corrected many errors, or the kernel has "
-                                  "taken some of it out of use.",
-                                  "Replace the module if the count keeps rising."},
+    [FINDING_MEMORY_CORRECTED] =
+        {"memory-corrected", SEVERITY_WARN,
+         "The host's memory has corrected many errors, or any during `memtest`, or the kernel has "
+         "taken some of it out of use.",
+         "Replace the module if the count keeps rising."},
     [FINDING_UNEVEN_NUMA] = {"uneven-numa", SEVERITY_WARN,
                              "A NUMA node has less memory than the largest.",
                              "Look for a dead or missing module with `dmidecode -t memory`."},
