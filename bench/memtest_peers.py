@@ -1,4 +1,4 @@
-"""`memtest` beside `memory op=copy`, stressapptest and memtester, and how it grows with its size."""
+"""`memtest` beside `memory op=copy`, stressapptest and memtester, and its growth with size."""
 
 import re
 import statistics

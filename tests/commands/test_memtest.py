@@ -196,8 +196,8 @@ def test_a_size_that_cannot_be_is_refused(size, words):
     assert_refused(truepeak("run", "memtest", f"size={size}", "--device=cpu"), words)
 
 
-def on_gpus(faults="", size="80%", **settings):
-    case = ("memtest", f"size={size}", "hold=0.001", "--device=cuda")
+def on_gpus(faults="", size="80%", rounds=1, **settings):
+    case = ("memtest", f"size={size}", "hold=0.001", "--device=cuda", f"--rounds={rounds}")
     return server.on_server("run", *case, gpus=2, faults=faults, **settings)
 
 
@@ -234,7 +234,7 @@ def test_a_gpu_that_others_have_half_filled_says_what_it_left_out():
 
 
 def test_a_gpus_corrected_errors_are_counted():
-    done = on_gpus("early:1,corrected:1")
+    done = on_gpus("early:1,corrected:1", rounds=2)
     assert server.alarms(done) == {("ecc-corrected", "cuda:1")}
     assert [each["metrics"]["ecc_corrected"] for each in done.results] == [0, 1]
 
