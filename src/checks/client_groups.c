@@ -57,28 +57,28 @@ void client_groups_free(client_group_list *groups)
 }
 
 /* Hosts with another CPU are often of another generation, with another network. */
-static standing_list list_clients(const run *whole, const client_group *group)
+static compared_client_list list_clients(const run *whole, const client_group *group)
 {
     const host_info_list *hosts = &whole->manifest.hosts;
     index_groups by_name = {0};
     for (size_t i = 0; i < hosts->count; i++) {
         groups_add(&by_name, or_empty(hosts->items[i].name), i);
     }
-    standing_list all = {0};
+    compared_client_list all = {0};
     FOR_EACH (index, &group->clients) {
         const result *each = &whole->results.items[*index];
         const index_group *named = groups_find(&by_name, each->host);
         const host_info *host = named ? &hosts->items[named->members.items[0]] : NULL;
         if (result_measured(each) && !came_from_page_cache(each)) {
             *LIST_ADD(&all) =
-                (client_standing){each, or_empty(host && host->cpu ? host->cpu->model : NULL)};
+                (compared_client){each, or_empty(host && host->cpu ? host->cpu->model : NULL)};
         }
     }
     groups_free(&by_name);
     return all;
 }
 
-static void add_client(peer_set *set, const client_standing *client, size_t item, estimate figure,
+static void add_client(peer_set *set, const compared_client *client, size_t item, estimate figure,
                        size_t rounds)
 {
     peer *added = peers_add(set, client->kind, item, figure);
@@ -86,13 +86,13 @@ static void add_client(peer_set *set, const client_standing *client, size_t item
     added->margin = NETWORK_MARGIN;
 }
 
-standing_list compare_clients(const run *whole, const client_group *group)
+compared_client_list compare_clients(const run *whole, const client_group *group)
 {
-    standing_list all = list_clients(whole, group);
+    compared_client_list all = list_clients(whole, group);
     peer_set together = {0};
     peer_set alone = {0};
     for (size_t i = 0; i < all.count; i++) {
-        client_standing *each = &all.items[i];
+        compared_client *each = &all.items[i];
         add_client(&together, each, i, result_estimate(each->measured, REPORTED_CONFIDENCE),
                    each->measured->rounds.count);
         const number_list values = values_alone(each->measured);
@@ -118,7 +118,7 @@ standing_list compare_clients(const run *whole, const client_group *group)
     return all;
 }
 
-bool is_slow_alone(const client_standing *client)
+bool is_slow_alone(const compared_client *client)
 {
     return client->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL && client->alone.lags;
 }
@@ -131,7 +131,7 @@ static int by_shortfall(const void *left, const void *right)
 }
 
 /* Marks the worst suspects that have fewer than `rounds` alone, and the fastest like each. */
-static void mark_due(const standing_list *all, bool by_alone, size_t rounds,
+static void mark_due(const compared_client_list *all, bool by_alone, size_t rounds,
                      const name_set *settled, bool *due)
 {
     LIST(const peer *) ranked = {0};
@@ -147,7 +147,7 @@ static void mark_due(const standing_list *all, bool by_alone, size_t rounds,
     qsort((void *)ranked.items, ranked.count, sizeof(const peer *), by_shortfall);
     index_groups kinds = {0}; /* of the suspects that are due; each gains its references */
     for (size_t i = 0; i < ranked.count && (by_alone || i < MOST_SUSPECTS); i++) {
-        const client_standing *each = &all->items[ranked.items[i]->item];
+        const compared_client *each = &all->items[ranked.items[i]->item];
         if (ranked.items[i]->suspect && each->rounds_alone < rounds) {
             due[ranked.items[i]->item] = true;
             if (!groups_find(&kinds, each->kind)) {
@@ -156,7 +156,7 @@ static void mark_due(const standing_list *all, bool by_alone, size_t rounds,
         }
     }
     for (size_t i = ranked.count; i-- > 0;) {
-        const client_standing *each = &all->items[ranked.items[i]->item];
+        const compared_client *each = &all->items[ranked.items[i]->item];
         const index_group *kind = groups_find(&kinds, each->kind);
         if (kind && kind->members.count <= REFERENCES && !ranked.items[i]->suspect) {
             groups_add(&kinds, each->kind, i);
@@ -167,7 +167,7 @@ static void mark_due(const standing_list *all, bool by_alone, size_t rounds,
     free((void *)ranked.items);
 }
 
-static index_list list_due(const run *whole, const standing_list *all, const bool *due)
+static index_list list_due(const run *whole, const compared_client_list *all, const bool *due)
 {
     index_list results = {0};
     for (size_t i = 0; i < all->count; i++) {
@@ -178,11 +178,12 @@ static index_list list_due(const run *whole, const standing_list *all, const boo
     return results;
 }
 
-index_list clients_due_alone(const run *whole, const standing_list *all, const name_set *settled)
+index_list clients_due_alone(const run *whole, const compared_client_list *all,
+                             const name_set *settled)
 {
     bool *due = allocate(all->count + 1, sizeof *due);
     for (size_t i = 0; all->count <= MOST_SCREENED && i < all->count; i++) {
-        const client_standing *each = &all->items[i];
+        const compared_client *each = &all->items[i];
         due[i] = peer_is_judged(&each->together) && each->rounds_alone == 0 &&
                  text_is(each->measured->unit, "GB/s") &&
                  !name_set_has(settled, each->measured->host);

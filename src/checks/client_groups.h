@@ -25,16 +25,17 @@ typedef struct {
     const char *kind; /* the same for like hosts */
     peer together, alone;
     size_t rounds_alone;
-} client_standing;
+} compared_client;
 
-typedef LIST(client_standing) standing_list;
+typedef LIST(compared_client) compared_client_list;
 
 /* For the clients that have a figure to compare. The caller frees `items`. */
-standing_list compare_clients(const run *whole, const client_group *group);
+compared_client_list compare_clients(const run *whole, const client_group *group);
 
 /* Whether it has had enough rounds alone, and they fail it. */
-bool is_slow_alone(const client_standing *client);
+bool is_slow_alone(const compared_client *client);
 
 /* The results of the clients that should each have one more round alone; none once all is settled.
  * A host in `settled` has failed already. The caller frees `items`. */
-index_list clients_due_alone(const run *whole, const standing_list *all, const name_set *settled);
+index_list clients_due_alone(const run *whole, const compared_client_list *all,
+                             const name_set *settled);

@@ -109,7 +109,7 @@ static void report_failures(judging *self, const client_group *group)
     free(failed.items);
 }
 
-static void report_client(judging *self, const client_standing *client, finding_severity severity)
+static void report_client(judging *self, const compared_client *client, finding_severity severity)
 {
     const result *each = client->measured;
     const bool alone = client->alone.spread.count >= LEAST_PEERS;
@@ -131,7 +131,7 @@ static void report_client(judging *self, const client_standing *client, finding_
 }
 
 /* Whether the clients that lag under load are known to keep up alone, as far as they were tried. */
-static bool is_shared_unevenly(const standing_list *all)
+static bool is_shared_unevenly(const compared_client_list *all)
 {
     bool any_cleared = false;
     FOR_EACH (each, all) {
@@ -144,7 +144,7 @@ static bool is_shared_unevenly(const standing_list *all)
 }
 
 /* SEVERITY_UNKNOWN for a client that keeps up. */
-static finding_severity severity_of(const client_standing *client, bool is_uneven)
+static finding_severity severity_of(const compared_client *client, bool is_uneven)
 {
     if (client->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL && client->alone.suspect) {
         return client->alone.lags ? SEVERITY_FAIL : SEVERITY_WARN;
@@ -154,9 +154,9 @@ static finding_severity severity_of(const client_standing *client, bool is_uneve
     return in_doubt ? SEVERITY_NO_VERDICT : SEVERITY_UNKNOWN;
 }
 
-static void report_uneven(judging *self, const client_group *group, const standing_list *all)
+static void report_uneven(judging *self, const client_group *group, const compared_client_list *all)
 {
-    const client_standing *worst = NULL;
+    const compared_client *worst = NULL;
     name_set hosts = {0};
     FOR_EACH (each, all) {
         if (each->together.lags && peer_is_judged(&each->alone) && !each->alone.suspect) {
@@ -184,7 +184,7 @@ static void report_uneven(judging *self, const client_group *group, const standi
 }
 
 /* Reports the clients whose slowness has that severity. */
-static void judge_speeds(judging *self, const standing_list *all, finding_severity wanted)
+static void judge_speeds(judging *self, const compared_client_list *all, finding_severity wanted)
 {
     const bool is_uneven = is_shared_unevenly(all);
     FOR_EACH (each, all) {
@@ -215,23 +215,23 @@ static void check_clients(const evidence *known, check_output *out)
                                                    SEVERITY_WARN, SEVERITY_UNKNOWN};
     judging self = {known, out};
     client_group_list groups = find_client_groups(known->whole);
-    standing_list *standings = allocate(groups.count + 1, sizeof *standings);
+    compared_client_list *compared = allocate(groups.count + 1, sizeof *compared);
     for (size_t i = 0; i < groups.count; i++) {
         report_failures(&self, &groups.items[i]);
         if (known->judges_speed) {
-            standings[i] = compare_clients(known->whole, &groups.items[i]);
-            report_uneven(&self, &groups.items[i], &standings[i]);
+            compared[i] = compare_clients(known->whole, &groups.items[i]);
+            report_uneven(&self, &groups.items[i], &compared[i]);
         }
     }
     for (size_t level = 0; level < COUNT_OF(worst_first); level++) {
         for (size_t i = 0; i < groups.count; i++) {
-            judge_speeds(&self, &standings[i], worst_first[level]);
+            judge_speeds(&self, &compared[i], worst_first[level]);
         }
     }
     for (size_t i = 0; i < groups.count; i++) {
-        free(standings[i].items);
+        free(compared[i].items);
     }
-    free(standings);
+    free(compared);
     client_groups_free(&groups);
     name_set_free(&self.reported);
 }

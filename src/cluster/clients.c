@@ -210,7 +210,7 @@ static void settle_group(rank_state *leader, execution *shared, const client_gro
                          name_set *settled)
 {
     for (bool is_open = true; is_open && may_go_on(shared);) {
-        const standing_list all = compare_clients(shared->run, loading);
+        const compared_client_list all = compare_clients(shared->run, loading);
         const index_list due = clients_due_alone(shared->run, &all, settled);
         is_open = due.count > 0;
         FOR_EACH (each, &all) {

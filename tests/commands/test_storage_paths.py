@@ -216,7 +216,7 @@ def test_only_the_folders_of_path_are_tested():
         return [
             (each["params"]["path"], each["params"]["op"], each.get("floor"))
             for each in found
-            if "does not name" not in each["reason"]
+            if "does not name" not in each.get("reason", "")
         ]
 
     general = write_profile(PEAK, SMALL)
@@ -224,10 +224,8 @@ def test_only_the_folders_of_path_are_tested():
     assert planned(general, "a/", "a", "b") == [("a", "write", None), ("b", "write", None)]
     floor = {"op": "random-read", "floor": "5000 IOPS"}
     named = write_profile(PEAK, SMALL | floor | {"path": ["a", "c"]})
-    assert planned(named) == []
-    assert planned(named, "a") == [("a", "random-read", 5000)]
-    usual = [op for path, op, _ in planned(named, "a", "b") if path == "b"]
-    assert usual == ["write", "read", "random-read", "small-files"]
+    usual = [("b", op, None) for op in ("write", "read", "random-read", "small-files")]
+    assert planned(named, "a", "b") == [("a", "random-read", 5000), *usual]
 
 
 def test_a_check_files_its_results_under_the_disk():

@@ -51,7 +51,7 @@ static size_t measure_alone(run *built, const file_system *given)
     client_group_list groups = find_client_groups(built);
     size_t rounds = 0;
     for (bool is_open = true; is_open;) {
-        const standing_list all = compare_clients(built, groups.items);
+        const compared_client_list all = compare_clients(built, groups.items);
         const index_list due = clients_due_alone(built, &all, &(name_set){0});
         FOR_EACH (index, &due) {
             result *each = &built->results.items[*index];
