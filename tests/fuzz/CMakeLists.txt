@@ -27,3 +27,10 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -fsanitize=fuz
 add_executable(fuzz_import import.c)
 target_link_libraries(fuzz_import PRIVATE judging)
 target_link_options(fuzz_import PRIVATE -fsanitize=fuzzer,address,undefined)
+
+file(GLOB decoder_sources CONFIGURE_DEPENDS "${root}/src/nets/decoder*.c")
+add_executable(fuzz_decoder_folder decoder_folder.c ${decoder_sources}
+               "${root}/src/nets/weight_types.c" "${root}/src/util/tensor_file.c")
+target_compile_options(fuzz_decoder_folder PRIVATE -fsanitize=fuzzer-no-link)
+target_link_libraries(fuzz_decoder_folder PRIVATE judging)
+target_link_options(fuzz_decoder_folder PRIVATE -fsanitize=fuzzer,address,undefined)
