@@ -221,8 +221,8 @@ case_cost decoder_cost(const properties *params, const case_site *site)
  * all types get the same one. */
 static const char *suitable_model(const case_site *site)
 {
-    const double room_bytes =
-        site->gpu ? fmin(site->gpu->memory_bytes / 3, 0x1p35) : 0x1p26 * (double)site->threads;
+    const double room_bytes = site->gpu ? fmin(site->gpu->memory_bytes / 3, 0x1p35)
+                                        : fmin(0x1p26 * (double)site->threads, 0x1p32);
     const char *chosen = decoder_model_names[0];
     for (const char *const *name = decoder_model_names; *name; name++) {
         decoder_shape shape;
