@@ -168,7 +168,8 @@ def test_gpus_are_soaked_together_and_watched(faults, expected):
     )
     assert alarms(done) == expected
     assert done.code == (1 if expected else 0)
-    starts, ends = ([each["rounds"][end]["at"] for each in done.results] for end in (0, -1))
+    load = [each for each in done.results if each["workload"] not in ("integrity", "memtest")]
+    starts, ends = ([each["rounds"][end]["at"] for each in load] for end in (0, -1))
     assert max(starts) < min(ends)
 
 
