@@ -19,7 +19,7 @@ SIZE_MIB = 1024
 ENGINES = {"io_uring": ["--fixedbufs", "--registerfiles"], "libaio": []}
 # A block, and the requests in flight over all jobs.
 SEQUENTIAL = [("128k", 64), ("1M", 32), ("4M", 16)]
-RANDOM = [("4k", 128), ("4k", 512)]
+RANDOM = [("4k", 128), ("4k", 256), ("4k", 1024)]
 MODES = {"write": "write", "read": "read", "random-read": "randread"}
 
 

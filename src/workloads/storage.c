@@ -16,9 +16,9 @@ static const struct {
     int64_t block_bytes, depth; /* the defaults */
     const char *unit;           /* NULL for GB/s */
 } ops[] = {
-    [STORAGE_WRITE] = {1 << 20, 32},
-    [STORAGE_READ] = {1 << 20, 32},
-    [STORAGE_RANDOM_READ] = {4 << 10, 512, "IOPS"},
+    [STORAGE_WRITE] = {4 << 20, 16},
+    [STORAGE_READ] = {4 << 20, 16},
+    [STORAGE_RANDOM_READ] = {4 << 10, 256, "IOPS"},
     [STORAGE_SMALL_FILES] = {64 << 10, 16, "files/s"},
 };
 
@@ -39,12 +39,12 @@ static const axis axes[] = {
     {.name = "block",
      .kind = AXIS_BYTES,
      .fallback = "auto",
-     .help = "one request or small file; auto is 1M, 4K for random-read, 64K for small-files"},
+     .help = "one request or small file; auto is 4M, 4K for random-read, 64K for small-files"},
     {.name = "depth",
      .kind = AXIS_COUNT,
      .most = DEEPEST_QUEUE,
      .fallback = "auto",
-     .help = "requests in flight, over all threads; auto is 32, 512 and 16 likewise"},
+     .help = "requests in flight, over all threads; auto is 16, or 256 to 1024 for random-read"},
     {.name = "files",
      .kind = AXIS_COUNT,
      .most = MOST_SET_FILES,
@@ -84,16 +84,22 @@ static storage_settings settings_of(const properties *params)
                                       : NULL};
 }
 
+/* Random reads need a deep queue to fill an array of drives, and the CPUs to serve it. */
+static int64_t usual_depth(storage_op op, size_t threads)
+{
+    const double by_threads = op == STORAGE_RANDOM_READ ? fmin(1024, 64.0 * (double)threads) : 0;
+    return (int64_t)fmax((double)ops[op].depth, by_threads);
+}
+
 static bool complete(properties *params, const case_site *site, error *problem)
 {
-    (void)site;
     const storage_op op = op_of(params);
     if (!property_has(params, "block")) {
         property_set(params, "block", scalar_integer(ops[op].block_bytes));
     }
     const bool blocks = op == STORAGE_SMALL_FILES || property_is(params, "engine", "sync");
     if (!property_has(params, "depth")) {
-        const int64_t depth = ops[op].depth;
+        const int64_t depth = usual_depth(op, site->threads);
         property_set(params, "depth",
                      scalar_integer(blocks && depth > MOST_CREATORS ? MOST_CREATORS : depth));
     }
@@ -102,9 +108,7 @@ static bool complete(properties *params, const case_site *site, error *problem)
         property_remove(params, "engine");
     }
     const int64_t block_bytes = property_integer(params, "block");
-    return (property_has(params, "path") ||
-            FAIL(problem, ERROR_INPUT, "name the folder to test, as in path=/scratch")) &&
-           ((block_bytes % SECTOR_BYTES == 0 && block_bytes <= LARGEST_BLOCK_BYTES) ||
+    return ((block_bytes % SECTOR_BYTES == 0 && block_bytes <= LARGEST_BLOCK_BYTES) ||
             FAIL(problem, ERROR_INPUT, "a block is a multiple of 4K, up to 256M; try block=1M")) &&
            (!blocks || property_integer(params, "depth") <= MOST_CREATORS ||
             FAIL(problem, ERROR_INPUT, "each request takes a thread here; try depth=%d or less",

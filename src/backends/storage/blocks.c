@@ -165,6 +165,15 @@ static bool fill_queue(io_queue *queue, block_pass *pass, size_t batch, size_t *
     return true;
 }
 
+/* A thread that sleeps wakes too late to keep a queue of small requests full. Only one spins, and
+ * only for a local disk, since the kernel needs CPUs to decrypt or to serve a network. */
+static bool should_poll(const io_queue *queue, const block_pass *pass)
+{
+    const queue_set *set = queue->set;
+    return set->engine->poll && pass->shuffle && queue->number == 0 && set->count > 1 &&
+           !pass->files->folder->type.is_shared;
+}
+
 /* After a fault it still waits for the requests in flight, since they use the buffers. */
 bool move_blocks(io_queue *queue, void *context)
 {
@@ -180,6 +189,9 @@ bool move_blocks(io_queue *queue, void *context)
     bool goes_on = fill_queue(queue, pass, batch, &idle);
     while (idle < queue->depth) {
         io_completion done[MOST_COMPLETIONS];
+        if (should_poll(queue, pass)) {
+            set->engine->poll(queue->handle);
+        }
         const int count = set->engine->reap(queue->handle, done, batch);
         if (count < 0) {
             return ok && storage_fail(&queue->fault, STORAGE_UNTESTABLE,

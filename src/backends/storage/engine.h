@@ -30,6 +30,8 @@ typedef struct {
     void (*add)(void *queue, const io_request *request);
     /* Starts what was added. An error shows in the next `reap`. */
     void (*submit)(void *queue);
+    /* Optional: submits, and spins for a millisecond or two until there is a completion. */
+    void (*poll)(void *queue);
     /* Submits, and waits for 1 to `most` completions. Returns their number, or minus an errno. */
     int (*reap)(void *queue, io_completion *done, size_t most);
     void (*close)(void *queue);

@@ -15,7 +15,8 @@ typedef struct {
 static int start_ring(struct io_uring *ring, unsigned depth)
 {
 #ifdef IORING_SETUP_DEFER_TASKRUN
-    const unsigned flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
+    const unsigned flags =
+        IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_DEFER_TASKRUN;
     if (io_uring_queue_init(depth, ring, flags) == 0) {
         return 0;
     }
@@ -87,6 +88,16 @@ static void submit(void *queue)
     io_uring_submit(&((uring_queue *)queue)->ring);
 }
 
+static void poll_ring(void *queue)
+{
+    enum { MOST_POLLS = 400000 };
+    struct io_uring *ring = &((uring_queue *)queue)->ring;
+    struct io_uring_cqe *entry = NULL;
+    io_uring_submit(ring);
+    for (int i = 0; i < MOST_POLLS && io_uring_peek_batch_cqe(ring, &entry, 1) == 0; i++) {
+    }
+}
+
 static int reap(void *queue, io_completion *done, size_t most)
 {
     struct io_uring *ring = &((uring_queue *)queue)->ring;
@@ -110,5 +121,6 @@ const io_engine uring_engine = {.name = "io_uring",
                                 .open = open_queue,
                                 .add = add,
                                 .submit = submit,
+                                .poll = poll_ring,
                                 .reap = reap,
                                 .close = close_queue};

@@ -36,9 +36,17 @@ static bool give_length(const file_set *self, size_t file, storage_fault *fault)
     if (allocates && fallocate(self->files[file], 0, 0, length) == 0) {
         return true;
     }
-    return ((!allocates || errno == EOPNOTSUPP || errno == ENOSYS) &&
-            ftruncate(self->files[file], length) == 0) ||
-           storage_call_failed(fault, errno, "allocating %s for a test file in %.400s",
+    if ((!allocates || errno == EOPNOTSUPP || errno == ENOSYS) &&
+        ftruncate(self->files[file], length) == 0) {
+        return true;
+    }
+    if (errno == EFBIG) {
+        return storage_fail(fault, STORAGE_UNTESTABLE,
+                            "a file of %s is more than ulimit -f or %.400s allows; try a smaller "
+                            "size, or more files",
+                            bytes_label((double)length).text, self->folder->path);
+    }
+    return storage_call_failed(fault, errno, "allocating %s for a test file in %.400s",
                                bytes_label((double)length).text, self->folder->path);
 }
 

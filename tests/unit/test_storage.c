@@ -1,0 +1,197 @@
+/* The data, the order, the room and the media of the storage workload. */
+#include "check.h"
+
+#include "backends/storage/blocks.h"
+#include "backends/storage/pattern.h"
+#include "backends/storage/room.h"
+#include "util/file.h"
+
+#include <ftw.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { SECTORS = 16, DATA_BYTES = SECTORS * SECTOR_BYTES };
+
+static const sector_label first = {.stamp = 7, .position = 1 << 20};
+static const double gib = 0x1p30;
+
+static uint8_t *new_data(void)
+{
+    uint8_t *data = require_memory(aligned_alloc(SECTOR_BYTES, DATA_BYTES));
+    pattern_fill(data, DATA_BYTES, first);
+    return data;
+}
+
+TEST(every_byte_of_a_sector_is_checked)
+{
+    uint8_t *data = new_data();
+    assert_true(pattern_matches(data, DATA_BYTES, first));
+    for (size_t at = SECTOR_BYTES; at < (size_t)2 * SECTOR_BYTES; at++) {
+        data[at] ^= (uint8_t)(1U << at % 8);
+        assert_false(pattern_matches(data, DATA_BYTES, first));
+        data[at] ^= (uint8_t)(1U << at % 8);
+    }
+    data[DATA_BYTES - 1] ^= 3;
+    const pattern_damage damage = pattern_diagnose(data, DATA_BYTES, first);
+    assert_int_equal(damage.kind, DAMAGE_CHANGED);
+    assert_int_equal(damage.first_byte, DATA_BYTES - 1);
+    assert_int_equal(damage.wrong_bytes, 1);
+    assert_int_equal(damage.wrong_bits, 2);
+    assert_int_equal(damage.expected ^ damage.found, 3);
+    free(data);
+}
+
+TEST(a_wrong_sector_tells_where_it_came_from)
+{
+    uint8_t *data = new_data();
+    memcpy(data, data + SECTOR_BYTES, SECTOR_BYTES);
+    const pattern_damage moved = pattern_diagnose(data, DATA_BYTES, first);
+    assert_int_equal(moved.kind, DAMAGE_MISPLACED);
+    assert_int_equal(moved.true_position, first.position + SECTOR_BYTES);
+    pattern_fill(data, SECTOR_BYTES, (sector_label){first.stamp + 1, first.position});
+    assert_int_equal(pattern_diagnose(data, DATA_BYTES, first).kind, DAMAGE_STALE);
+    memset(data, 0, SECTOR_BYTES);
+    assert_int_equal(pattern_diagnose(data, DATA_BYTES, first).kind, DAMAGE_ZEROS);
+    free(data);
+}
+
+TEST(a_buffer_that_a_read_did_not_fill_is_wrong)
+{
+    uint8_t *data = new_data();
+    pattern_spoil(data, DATA_BYTES);
+    for (size_t at = 0; at < DATA_BYTES; at += SECTOR_BYTES) {
+        assert_false(pattern_matches(data + at, SECTOR_BYTES,
+                                     (sector_label){first.stamp, first.position + at}));
+    }
+    free(data);
+}
+
+TEST(the_data_does_not_compress)
+{
+    uint8_t *data = new_data();
+    uLongf packed_bytes = compressBound(DATA_BYTES);
+    uint8_t *packed = allocate(packed_bytes, 1);
+    assert_int_equal(compress2(packed, &packed_bytes, data, DATA_BYTES, Z_BEST_COMPRESSION), Z_OK);
+    assert_true(packed_bytes >= DATA_BYTES);
+    free(packed);
+    free(data);
+}
+
+TEST(random_reads_take_each_block_once_and_have_no_stride)
+{
+    static const uint64_t counts[] = {1, 2, 3, 513, 1024, 5000};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const uint64_t count = counts[i];
+        bool *seen = allocate(count, sizeof *seen);
+        size_t *strides = allocate(count, sizeof *strides);
+        uint64_t last = 0;
+        for (uint64_t index = 0; index < count; index++) {
+            const uint64_t block = shuffled_index(index, count, 11);
+            assert_true(block < count && !seen[block]);
+            seen[block] = true;
+            assert_true(++strides[(block + count - last) % count] <= 12);
+            last = block;
+        }
+        free(strides);
+        free(seen);
+    }
+}
+
+TEST(stripes_go_round_the_files)
+{
+    const file_set files = {.stripe_bytes = 100, .count = 3};
+    assert_int_equal(file_set_place(&files, 250).file, 2);
+    assert_int_equal(file_set_place(&files, 250).offset, 50);
+    assert_int_equal(file_set_place(&files, 410).file, 1);
+    assert_int_equal(file_set_place(&files, 410).offset, 110);
+}
+
+/* In GiB; or 0 where it is refused as full, in those words. */
+static double granted(storage_room room, room_request wanted, const char *words)
+{
+    storage_fault fault = {0};
+    uint64_t bytes = 0;
+    if (!grant_room(room, wanted, "/data", &bytes, &fault)) {
+        assert_int_equal(fault.kind, STORAGE_FULL);
+        assert_contains(fault.problem.message, words);
+    }
+    properties_free(&fault.figures);
+    return (double)bytes / gib;
+}
+
+TEST(a_test_leaves_room_on_the_disk)
+{
+    const uint64_t one = UINT64_C(1) << 30;
+    const storage_room ten = {10 * gib, 100};
+    assert_near(granted(ten, (room_request){9 * one, 9 * one, 1, 1}, ""), 9);
+    assert_near(granted(ten, (room_request){10 * one, 10 * one, 1, 1}, "at most size=9216M"), 0);
+    assert_near(granted(ten, (room_request){3 * one, 3 * one, 1, 3}, ""), 3);
+    assert_near(granted(ten, (room_request){3 * one, 3 * one, 1, 4}, "12 GiB for 4 ranks"), 0);
+    assert_near(granted(ten, (room_request){one, one, 16, 6}, "only 100 more files"), 0);
+    assert_near(granted(ten, (room_request){4096, 2 * one, 1, 1}, ""), 2);
+    assert_near(granted(ten, (room_request){4096, 2 * one, 1, 10}, ""), 0.25);
+    const storage_room unknown = {INFINITY, INFINITY};
+    assert_near(granted(unknown, (room_request){4096, 2 * one, 1, 1}, ""), 2);
+}
+
+/* Makes the device `minor` at `place` under devices/, with a link to it from the folder `above`. */
+static void add_device(const char *place, unsigned minor, const char *above)
+{
+    error problem;
+    char *folder = format_string("devices/%s", place);
+    char *slaves = format_string("%s/slaves", folder);
+    assert_true(make_folders(slaves, &problem) && make_folders("dev/block", &problem));
+    char *target = realpath(folder, NULL);
+    char *links[] = {format_string("dev/block/9:%u", minor),
+                     above ? format_string("devices/%s/slaves/%u", above, minor) : NULL};
+    for (size_t i = 0; i < COUNT_OF(links) && links[i]; i++) {
+        assert_int_equal(symlink(target, links[i]), 0);
+        free(links[i]);
+    }
+    free(target);
+    free(slaves);
+    free(folder);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+TEST(a_ram_disk_is_seen_through_partitions_and_volumes)
+{
+    char root[] = "/tmp/truepeak-media-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_int_equal(chdir(root), 0);
+    add_device("virtual/block/dm-0", 0, NULL);
+    add_device("pci0000:00/nvme/nvme0/nvme0n1/nvme0n1p1", 1, "virtual/block/dm-0");
+    add_device("virtual/block/dm-1", 2, NULL);
+    add_device("virtual/block/ram0/ram0p1", 3, "virtual/block/dm-1");
+    add_device("virtual/block/zram0", 4, NULL);
+    static const medium_kind expected[] = {MEDIUM_DISK,   MEDIUM_DISK,   MEDIUM_MEMORY,
+                                           MEDIUM_MEMORY, MEDIUM_MEMORY, MEDIUM_DISK};
+    for (unsigned minor = 0; minor < COUNT_OF(expected); minor++) {
+        assert_int_equal(medium_of(root, makedev(9, minor)), expected[minor]);
+    }
+    assert_int_equal(chdir("/"), 0);
+    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_byte_of_a_sector_is_checked),
+        cmocka_unit_test(a_wrong_sector_tells_where_it_came_from),
+        cmocka_unit_test(a_buffer_that_a_read_did_not_fill_is_wrong),
+        cmocka_unit_test(the_data_does_not_compress),
+        cmocka_unit_test(random_reads_take_each_block_once_and_have_no_stride),
+        cmocka_unit_test(stripes_go_round_the_files),
+        cmocka_unit_test(a_test_leaves_room_on_the_disk),
+        cmocka_unit_test(a_ram_disk_is_seen_through_partitions_and_volumes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
