@@ -51,7 +51,8 @@ FUNCTION unsigned short to_half(float value)
 
 typedef ulong u64;
 #define KERNEL __kernel void
-#define FUNCTION static inline
+/* PoCL gives a function that is not inlined its own copy of a block's shared arrays. */
+#define FUNCTION static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define CONSTANT __constant
 #define RESTRICT restrict
