@@ -89,6 +89,9 @@ static void add_client(peer_set *set, const compared_client *client, size_t item
 compared_client_list compare_clients(const run *whole, const client_group *group)
 {
     compared_client_list all = list_clients(whole, group);
+    if (!all.items) {
+        return all;
+    }
     peer_set together = {0};
     peer_set alone = {0};
     for (size_t i = 0; i < all.count; i++) {
