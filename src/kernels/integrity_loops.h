@@ -23,7 +23,7 @@ enum { HELD_ROWS = 8, SUMS = 4 };
                      integrity_digest *digest)                                                     \
     {                                                                                              \
         (void)scratch;                                                                             \
-        for (size_t word = 0; word < ROW_WORDS; word += sizeof(vector) / sizeof(uint64_t)) {       \
+        for (size_t word = 0; word < ROW_WORDS; word += sizeof(vector) / 8) {                      \
             vector sums[SUMS] = {0};                                                               \
             for (size_t first = 0; first < B_ROWS; first += HELD_ROWS) {                           \
                 vector held[HELD_ROWS];                                                            \

@@ -15,10 +15,11 @@ typedef struct {
     uint64_t found;
 } wrong_words;
 
+/* The words keep the shared counters and the owner's notes in different cache lines. */
 typedef struct {
-    _Alignas(128) _Atomic uint64_t published; /* messages */
-    _Atomic uint64_t handled;                 /* the writer and the reader both count each */
-    _Alignas(128) _Atomic uint64_t words[EXCHANGED_WORDS];
+    _Atomic uint64_t published; /* messages */
+    _Atomic uint64_t handled;   /* the writer and the reader both count each */
+    _Atomic uint64_t words[EXCHANGED_WORDS];
 
     /* The owner's notes. */
     wrong_words replaced, read;

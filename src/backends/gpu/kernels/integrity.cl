@@ -1,7 +1,7 @@
 /* Every warp repeats the same work, compares each digest with the host's reference, and files what
  * it found under its multiprocessor. kernels/integrity.h describes the operands and operations. */
 
-/* As in workloads/integrity_gpu.c. */
+/* As in workloads/integrity_gpu_tests.c. */
 enum {
     TEST_MULTIPLY,
     TEST_DIVIDE,
