@@ -428,5 +428,5 @@ def test_a_name_that_outlives_the_helper_is_removed_by_the_next_run(folder):
 
 @pytest.mark.slow
 def test_a_hung_mount_ends_in_a_timeout(folder):
-    done = storage(folder, "op=write", "--timeout=1", fault="hang")
+    done = storage(folder, "op=write", "--timeout=5", fault="hang")
     assert (done.code, done.results[0]["status"]) == (1, "timeout")

@@ -4,9 +4,9 @@
 #include "backends/storage/blocks.h"
 #include "backends/storage/pattern.h"
 #include "backends/storage/room.h"
+#include "tree_builder.h"
 #include "util/file.h"
 
-#include <ftw.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -154,19 +154,9 @@ static void add_device(const char *place, unsigned minor, const char *above)
     free(folder);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+TREE_TEST(a_ram_disk_is_seen_through_partitions_and_volumes)
 {
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
-
-TEST(a_ram_disk_is_seen_through_partitions_and_volumes)
-{
-    char root[] = "/tmp/truepeak-media-XXXXXX";
-    assert_non_null(mkdtemp(root));
-    assert_int_equal(chdir(root), 0);
+    assert_int_equal(chdir(*root), 0);
     add_device("virtual/block/dm-0", 0, NULL);
     add_device("pci0000:00/nvme/nvme0/nvme0n1/nvme0n1p1", 1, "virtual/block/dm-0");
     add_device("virtual/block/dm-1", 2, NULL);
@@ -175,10 +165,9 @@ TEST(a_ram_disk_is_seen_through_partitions_and_volumes)
     static const medium_kind expected[] = {MEDIUM_DISK,   MEDIUM_DISK,   MEDIUM_MEMORY,
                                            MEDIUM_MEMORY, MEDIUM_MEMORY, MEDIUM_DISK};
     for (unsigned minor = 0; minor < COUNT_OF(expected); minor++) {
-        assert_int_equal(medium_of(root, makedev(9, minor)), expected[minor]);
+        assert_int_equal(medium_of(*root, makedev(9, minor)), expected[minor]);
     }
     assert_int_equal(chdir("/"), 0);
-    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
 int main(void)
@@ -191,7 +180,8 @@ int main(void)
         cmocka_unit_test(random_reads_take_each_block_once_and_have_no_stride),
         cmocka_unit_test(stripes_go_round_the_files),
         cmocka_unit_test(a_test_leaves_room_on_the_disk),
-        cmocka_unit_test(a_ram_disk_is_seen_through_partitions_and_volumes),
+        cmocka_unit_test_setup_teardown(a_ram_disk_is_seen_through_partitions_and_volumes,
+                                        make_root, remove_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

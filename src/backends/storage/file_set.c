@@ -53,7 +53,6 @@ static bool give_length(const file_set *self, size_t file, storage_fault *fault)
 bool file_set_create(file_set *self, size_t count, uint64_t size_bytes, uint64_t stamp,
                      storage_fault *fault)
 {
-    file_set_close(self);
     self->size_bytes = size_bytes;
     self->stamp = stamp;
     while (self->count < count) {

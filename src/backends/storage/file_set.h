@@ -22,7 +22,7 @@ typedef struct {
 
 file_place file_set_place(const file_set *self, uint64_t position);
 
-/* Replaces the files with new ones that have room for `size_bytes`, and hold no data yet. */
+/* Gives an empty set new files that have room for `size_bytes`, and hold no data yet. */
 bool file_set_create(file_set *self, size_t count, uint64_t size_bytes, uint64_t stamp,
                      storage_fault *fault);
 

@@ -101,7 +101,8 @@ static bool probe(storage_folder *folder, int file, storage_fault *fault)
     }
     return !folder->type.is_layered ||
            (storage_sync_file(folder, file, fault) &&
-            (!stays_in_memory(file) || refuse_memory(folder, "an overlay of tmpfs", fault)));
+            (!stays_in_memory(file) ||
+             refuse_memory(folder, "an overlay of tmpfs or ramfs", fault)));
 }
 
 bool storage_folder_open(const char *path, storage_folder *folder, storage_fault *fault)

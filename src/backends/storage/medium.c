@@ -59,12 +59,12 @@ static medium_kind medium_of_loop(const char *folder)
 /* `folder` is a device's own, under /sys/devices. A partition's lies within its disk's. */
 static medium_kind medium_of_one(char *folder)
 {
-    static const char virtual[] = "/virtual/block/";
-    char *name = strstr(folder, virtual);
+    static const char software_devices[] = "/virtual/block/";
+    char *name = strstr(folder, software_devices);
     if (!name) {
         return MEDIUM_DISK;
     }
-    name += strlen(virtual);
+    name += strlen(software_devices);
     *strchrnul(name, '/') = '\0';
     return strncmp(name, "ram", 3) == 0 || strncmp(name, "zram", 4) == 0 ? MEDIUM_MEMORY
                                                                          : medium_of_loop(folder);

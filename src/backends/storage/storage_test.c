@@ -217,10 +217,18 @@ bool storage_test_pass(storage_test *self, double *done)
     return ok;
 }
 
+/* The old files' space may come back late, or other jobs may have taken it. */
+static bool replace_files(storage_test *self)
+{
+    const room_request again = {self->room_bytes, self->room_bytes, self->file_count, 1};
+    file_set_close(&self->files);
+    return find_room(&self->folder, again, &self->room_bytes, &self->fault) && create_files(self);
+}
+
 bool storage_test_finish_pass(storage_test *self)
 {
     evict_files(self);
-    return self->settings.op != STORAGE_WRITE || (read_files(self) && create_files(self));
+    return self->settings.op != STORAGE_WRITE || (read_files(self) && replace_files(self));
 }
 
 const char *storage_test_page_cache(const storage_test *self)
