@@ -19,13 +19,7 @@ enum { GROUP = 32, WIDEST_LANES = 16, LINE = 64 };
 
 /* With few rows, reading the weights is all the work. Several panels are then read at once, since a
  * hardware prefetcher runs only a short way ahead in each stream. */
-#ifndef SA
-#define SA 2048
-#endif
-#ifndef HINT
-#define HINT 3
-#endif
-enum { STREAMS = 4, MOST_STREAMING_ROWS = 3, STREAM_AHEAD_BYTES = SA };
+enum { STREAMS = 4, MOST_STREAMING_ROWS = 3 };
 
 static inline size_t streams_for(size_t rows)
 {

@@ -1,7 +1,7 @@
 /* The dot products are in assembly, so that the rest of the file runs on any CPU with AVX-512. */
 enum { LANES = 16, PANEL_VECTORS = 2, TILE_ROWS = 12, INT8_TILE_ROWS = 6, INT8_OFFSET = 128 };
 
-#include "kernels/decoder.h"
+#include "kernels/decoder_amx.h"
 #include "kernels/float_vectors.h"
 
 #include <immintrin.h>
@@ -66,7 +66,18 @@ ALWAYS_INLINE void store_halves(operand_form form, vector numbers, char *values)
 
 #include "kernels/decoder_rows.h"
 
+static void multiply_with_amx(operand_form form, const tile_product *product)
+{
+    if (product->rows <= MOST_STREAMING_ROWS) {
+        multiply(form, product);
+    } else {
+        multiply_amx_tiles(product);
+    }
+}
+
 const decoder_kernel decoder_avx512[] = {
+    {"amx", DTYPE_BF16, FORM_BF16_PAIRS, ISA_AVX512, EXTENSION_AMX_BF16, &functions, AMX_TILE_ROWS,
+     multiply_with_amx, 0, configure_amx_tiles},
     {"avx512", DTYPE_FP32, FORM_FP32, ISA_AVX512, EXTENSION_NONE, &functions, TILE_ROWS, multiply},
     {"avx512-bf16", DTYPE_BF16, FORM_BF16_PAIRS, ISA_AVX512, EXTENSION_AVX512_BF16, &functions,
      TILE_ROWS, multiply},

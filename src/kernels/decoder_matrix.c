@@ -10,13 +10,17 @@
 #endif
 enum { DEPTH_BYTES = DB, BLOCK_BYTES = BB << 10, BAND_OUTPUTS = BW };
 
+/* A matrix unit outruns L2, so its part of a panel must stay in L1. */
+enum { MATRIX_UNIT_DEPTH_BYTES = 1152 };
+
 typedef struct {
     size_t first, end;
 } span;
 
 static size_t block_groups(const decoder_kernel *kernel, size_t groups)
 {
-    const size_t most = DEPTH_BYTES / input_group_bytes(kernel->form);
+    const size_t most = (kernel->configure_tiles ? MATRIX_UNIT_DEPTH_BYTES : DEPTH_BYTES) /
+                        input_group_bytes(kernel->form);
     return count_parts(groups, count_parts(groups, most));
 }
 

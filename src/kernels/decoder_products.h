@@ -11,7 +11,12 @@
 
 #include "kernels/decoder.h"
 
-enum { PANEL = LANES * PANEL_VECTORS, RUN_WORDS = 4 };
+enum {
+    PANEL = LANES * PANEL_VECTORS,
+    RUN_WORDS = 4,
+    STREAM_AHEAD_BYTES = 8 << 10,
+    /* of all streams together */
+};
 
 #define WITH_FORM(constant, form, function, ...)                                                   \
     if (has_form(constant) && (form) == (constant)) {                                              \
@@ -40,21 +45,37 @@ typedef struct {
 typedef struct {
     const char *next;
     size_t lines, step_bytes; /* for each run of words */
+    bool into_l1;
 } prefetcher;
+
+/* On AMD's cores a prefetch into L2 is the slower kind, by up to a fifth of a product's speed. */
+ALWAYS_INLINE bool prefetches_into_l1(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
 
 ALWAYS_INLINE prefetcher start_prefetcher(operand_form form, const tile_product *product)
 {
     const size_t runs = GROUP / word_values(form) / RUN_WORDS;
     const uint32_t run_bytes = (uint32_t)count_parts(product->ahead_bytes, runs);
     const uint32_t lines = (run_bytes + LINE - 1) / LINE;
-    return (prefetcher){product->ahead, lines, lines ? (run_bytes + lines - 1) / lines : 0};
+    return (prefetcher){product->ahead, lines, lines ? (run_bytes + lines - 1) / lines : 0,
+                        prefetches_into_l1()};
 }
 
 ALWAYS_INLINE void prefetch_run(prefetcher *ahead)
 {
 #pragma GCC unroll 1
     for (size_t i = ahead->lines; i > 0; i--, ahead->next += ahead->step_bytes) {
-        __builtin_prefetch(ahead->next, 0, 2);
+        if (ahead->into_l1) {
+            __builtin_prefetch(ahead->next, 0, 3);
+        } else {
+            __builtin_prefetch(ahead->next, 0, 2);
+        }
     }
 }
 
@@ -93,11 +114,11 @@ ALWAYS_INLINE void add_word(tile_kind kind, vector sums[][PANEL_VECTORS], const 
     }
 }
 
-ALWAYS_INLINE void prefetch_stream(const char *weights, size_t offset, size_t bytes)
+ALWAYS_INLINE void prefetch_stream(tile_kind kind, const char *weights, size_t offset, size_t bytes)
 {
 #pragma GCC unroll 2
     for (size_t at = count_parts(offset, LINE) * LINE; at < offset + bytes; at += LINE) {
-        __builtin_prefetch(weights + at + STREAM_AHEAD_BYTES, 0, HINT);
+        __builtin_prefetch(weights + at + STREAM_AHEAD_BYTES / kind.panels / LINE * LINE);
     }
 }
 
@@ -117,7 +138,7 @@ ALWAYS_INLINE void add_group(tile_kind kind, tile_sums sums, const char *inputs,
 #pragma GCC unroll 4
             for (size_t panel = 0; panel < kind.panels; panel++) {
                 if (kind.streams) {
-                    prefetch_stream(panels[panel] + offset, word * row_bytes, row_bytes);
+                    prefetch_stream(kind, panels[panel] + offset, word * row_bytes, row_bytes);
                 }
                 add_word(kind, sums + (word % sets_of_sums(kind) * kind.panels + panel) * kind.rows,
                          inputs + 4 * word, panels[panel] + offset + word * row_bytes);
@@ -150,7 +171,7 @@ ALWAYS_INLINE void add_quantized_group(tile_kind kind, tile_sums sums, const cha
         const size_t i = column % PANEL_VECTORS;
         const char *scale_bytes = panels[panel] + offset + GROUP * PANEL;
         if (kind.streams && i == 0) {
-            prefetch_stream(scale_bytes, 0, 1);
+            prefetch_stream(kind, scale_bytes, 0, 1);
         }
         const vector scales = load_words(FORM_FP16, scale_bytes + i * LANES * sizeof(uint16_t));
 #pragma GCC unroll 12
