@@ -26,7 +26,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels("-mavx512f;-mavx512bw" gemm_avx512.c gemm_avx512_dot.c peak_avx512.c stream_avx512.c
               sha256_avx512.c layers_avx512.c)
   add_kernels("-mavx2;-mfma;-mf16c" decoder_avx2.c)
-  add_kernels("-mavx512f;-mavx512bw" decoder_avx512.c)
+  add_kernels("-mavx512f;-mavx512bw" decoder_avx512.c decoder_amx.c)
   add_kernels("-mavx2;-mfma" integrity_avx2.c)
   add_kernels("-mavx512f;-mavx512bw" integrity_avx512.c integrity_amx.c)
   add_kernels("-msha;-maes;-msse4.2" integrity_sse.c)
