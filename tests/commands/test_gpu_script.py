@@ -27,6 +27,7 @@ LATER_STEPS = [
     "check",
     "soak",
     "gemm-pairs",
+    "decoder",
     "collectives",
     "adapters",
     "workloads",
@@ -160,8 +161,8 @@ def test_the_whole_kit_runs_in_order_and_leaves_a_log_and_an_archive():
     program = write_program(PROFILED_PROGRAM)
     done = run_kit("--no-cpu", "--soak-seconds=1", SECRET_TOKEN="hunter2", TRUEPEAK=program)
     assert list(done.statuses) == STEPS
-    # The mock GPU has too little memory for ResNet-50, BERT and copies of 4 GiB.
-    too_small = ["check", "workloads", "outputs", "other-pairs"]
+    # The mock GPU has too little memory for the networks and for copies of 4 GiB.
+    too_small = ["check", "decoder", "workloads", "outputs", "other-pairs"]
     assert done.statuses == dict.fromkeys(STEPS, "passed") | dict.fromkeys(too_small, "not shown")
     gaps = [gap for each in done.steps.values() for gap in each["gaps"]]
     assert all(re.search("has 768 KiB|(resnet50|bert) in .* no output", gap) for gap in gaps)
