@@ -1,7 +1,7 @@
 """Running cases that went wrong once more, with the logs of the loader and NVIDIA's libraries."""
 
 MOST_CASES = 3
-AXES = ("dtype", "op", "direction", "engine")
+AXES = ("dtype", "op", "direction", "engine", "model", "phase")
 
 
 def arguments_of(result):

@@ -430,18 +430,22 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
         return (cudnnStatus_t)5000;
     }
     job task = {engine->graph};
-    block *last = NULL;
+    operation work = {run_graph, .flips = has_fault(gpu, "flip-attention"), .only_timed = true};
+    /* The last tensor is the output. */
+    size_t bound = 0;
     for (const value *each = all->values; each < all->values + all->count; each++) {
         for (size_t i = 0; i < each->other->count; i++) {
             const attribute *link = &each->other->attributes[i];
-            last = is_stored_tensor(link) ? bind(&task, link->values->other, operands) : last;
+            if (is_stored_tensor(link)) {
+                work.inputs[bound++] = work.output;
+                work.output = bind(&task, link->values->other, operands);
+            }
         }
     }
     const tensor queries = shape_of(first_operand(engine->graph));
     const double operations = 2.0 * (double)(count_of(&queries) * (queries.sizes[2] + 1));
-    enqueue(handle->stream,
-            (operation){run_graph, keep_detail(&task, sizeof task), .output = last, .always = true,
-                        .seconds = operations / (0.6 * PEAK_ARITHMETIC * vigour(gpu)),
-                        .flips = has_fault(gpu, "flip-attention"), .only_timed = true});
+    work.detail = keep_detail(&task, sizeof task);
+    work.seconds = operations / (0.6 * PEAK_ARITHMETIC * vigour(gpu));
+    enqueue(handle->stream, work);
     return CUDNN_STATUS_SUCCESS;
 }

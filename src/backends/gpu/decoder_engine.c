@@ -7,6 +7,8 @@
 /* For the libraries' workspaces. */
 enum { WORKSPACE_BYTES = 64 << 20 };
 
+enum { MOST_STAGED_BYTES = 16 << 20 };
+
 /* The slots come first. */
 enum { NORMED = DECODER_SLOTS, PRODUCTS, WIDENED, SPANS, TOKENS, STAGED, SCRATCH_BUFFERS };
 
@@ -28,10 +30,12 @@ static scratch_sizes size_scratch(const gpu_info *gpu, const decoder_request *re
                                      .head_size = shape->head_size,
                                      .sequences = request->batch,
                                      .positions = request->positions};
+    const size_t embedded = shape->vocabulary * shape->hidden;
+    const size_t staged_bytes = embedded < MOST_STAGED_BYTES ? embedded : MOST_STAGED_BYTES;
     scratch_sizes sizes = {{[NORMED] = request->most_rows * shape->hidden * dtype_bytes(narrow),
                             [SPANS] = gpu_spans_bytes(gpu, &of_tokens),
                             [TOKENS] = request->batch * request->positions * sizeof(uint32_t),
-                            [STAGED] = STAGED_BYTES}};
+                            [STAGED] = staged_bytes}};
     for (decoder_slot slot = 0; slot < DECODER_SLOTS; slot++) {
         sizes.bytes[slot] = (slot == SLOT_LOGITS ? request->batch : request->most_rows) *
                             slot_stride(shape, slot) * dtype_bytes(slot_type(narrow, slot));
@@ -79,6 +83,7 @@ static void allocate_buffers(gpu_decoder *self)
     for (size_t i = DECODER_SLOTS; i < SCRATCH_BUFFERS; i++) {
         *others[i] = take_array(self->on, &self->buffers, sizes.bytes[i]).buffer;
     }
+    self->staged_bytes = sizes.bytes[STAGED];
     const size_t cache_bytes = request->batch * request->positions * cache_row_bytes(self);
     for (size_t i = 0; i < request->model->shape.blocks; i++) {
         self->caches[i].keys = take_array(self->on, &self->buffers, cache_bytes).buffer;
@@ -197,7 +202,7 @@ static bool read_slot(decoder_engine *base, decoder_slot slot, size_t first_row,
     const gpu_decoder *self = (gpu_decoder *)base;
     const decoder_shape *shape = &base->request.model->shape;
     const size_t width = decoder_slot_width(shape, slot);
-    const size_t step = STAGED_BYTES / sizeof *values;
+    const size_t step = self->staged_bytes / sizeof *values;
     for (size_t done = 0; done < rows * width; done += step) {
         const size_t count = rows * width - done < step ? rows * width - done : step;
         GPU_LAUNCH(self->on, "decoder.cl", "read_rows", threads_for(self, count), self->staged,

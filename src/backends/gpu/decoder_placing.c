@@ -15,8 +15,8 @@ static size_t lesser(size_t a, size_t b)
 void send_within(const gpu_decoder *self, gpu_buffer to, size_t start_bytes, const void *from,
                  size_t bytes)
 {
-    for (size_t done = 0; done < bytes; done += STAGED_BYTES) {
-        const size_t words = lesser(STAGED_BYTES, bytes - done) / WORD_BYTES;
+    for (size_t done = 0; done < bytes; done += self->staged_bytes) {
+        const size_t words = lesser(self->staged_bytes, bytes - done) / WORD_BYTES;
         gpu_send(self->on, self->staged, (const char *)from + done, words * WORD_BYTES);
         GPU_LAUNCH(self->on, "decoder.cl", "copy_words", lesser(words, gpu_full_threads(self->on)),
                    to, (start_bytes + done) / WORD_BYTES, self->staged, 0, words);
@@ -26,8 +26,8 @@ void send_within(const gpu_decoder *self, gpu_buffer to, size_t start_bytes, con
 void fetch_within(const gpu_decoder *self, void *to, gpu_buffer from, size_t start_bytes,
                   size_t bytes)
 {
-    for (size_t done = 0; done < bytes; done += STAGED_BYTES) {
-        const size_t words = lesser(STAGED_BYTES, bytes - done) / WORD_BYTES;
+    for (size_t done = 0; done < bytes; done += self->staged_bytes) {
+        const size_t words = lesser(self->staged_bytes, bytes - done) / WORD_BYTES;
         GPU_LAUNCH(self->on, "decoder.cl", "copy_words", lesser(words, gpu_full_threads(self->on)),
                    self->staged, 0, from, (start_bytes + done) / WORD_BYTES, words);
         self->on->ops->download(self->on, (char *)to + done, self->staged, words * WORD_BYTES);
@@ -77,7 +77,7 @@ static void gather_rows(const gpu_decoder *self, const gpu_matrix *pool, matrix_
 {
     const size_t groups = place.into->inputs / SCALE_GROUP;
     const size_t group_words = SCALE_GROUP * dtype_bytes(pool->type) / WORD_BYTES;
-    const size_t step = lesser(place.tensor->rows, STAGED_BYTES / sizeof(uint32_t));
+    const size_t step = lesser(place.tensor->rows, self->staged_bytes / sizeof(uint32_t));
     uint32_t *starts = allocate(step, sizeof *starts);
     for (size_t first = 0; first < place.tensor->rows; first += step) {
         const size_t rows = lesser(step, place.tensor->rows - first);
@@ -138,7 +138,8 @@ static bool send_rows(const gpu_decoder *self, matrix_place place, error *proble
     const dtype type = place.into->type;
     const size_t columns = place.into->inputs;
     const size_t row_bytes = columns * dtype_bytes(type);
-    const size_t step = lesser(place.tensor->rows, (STAGED_BYTES + row_bytes - 1) / row_bytes);
+    const size_t step =
+        lesser(place.tensor->rows, (self->staged_bytes + row_bytes - 1) / row_bytes);
     row_reading *reading = allocate(1, sizeof *reading);
     reading->source = self->base.request.weights;
     reading->tensor = place.tensor;

@@ -5,9 +5,6 @@
 #include "backends/gpu/methods.h"
 #include "backends/gpu/patterns.h"
 
-/* What passes between the host and the GPU goes in pieces of this size. */
-enum { STAGED_BYTES = 16 << 20 };
-
 typedef struct {
     gpu_matrix matrix; /* all of the layer's matrices, one after another */
     gpu_buffer gains;
@@ -38,7 +35,8 @@ typedef struct {
     gpu_buffer normed, products; /* a layer's input after its norm, and its matrix times that */
     gpu_buffer rotations;        /* the cosines of all positions, and then their sines */
     gpu_buffer tokens;
-    gpu_buffer staged;
+    gpu_buffer staged; /* what passes between the host and the GPU goes through this, in pieces */
+    size_t staged_bytes;
     LIST(recorded_step) recorded;
 } gpu_decoder;
 

@@ -25,20 +25,36 @@ typedef struct {
     u64 type, outputs, inputs;
 } row_product;
 
+/* Sixteen weights as they are loaded. Those in int8 are converted only once all are under way. */
+typedef struct {
+    u64 index;
+    uint4 bytes;
+    u16 scale;
+} sixteen_weights;
+
+FUNCTION void load_sixteen(const row_product *of, u64 type, u64 index, sixteen_weights *into)
+{
+    into->index = index;
+    if (type == INT8) {
+        into->bytes = ((GLOBAL const uint4 *)of->weights)[index / 16];
+        into->scale = of->scales[index / SCALE_GROUP];
+    }
+}
+
 /* Returns the scale that the weights share. */
-FUNCTION float get_sixteen_weights(const row_product *of, u64 type, u64 index, float *weights)
+FUNCTION float convert_sixteen(const row_product *of, u64 type, const sixteen_weights *loaded,
+                               float *weights)
 {
     if (type != INT8) {
-        get_eight(of->weights, type, index, weights);
-        get_eight(of->weights, type, index + 8, weights + 8);
+        get_eight(of->weights, type, loaded->index, weights);
+        get_eight(of->weights, type, loaded->index + 8, weights + 8);
         return 1;
     }
-    const uint4 bytes = ((GLOBAL const uint4 *)of->weights)[index / 16];
-    from_bytes(bytes.x, weights);
-    from_bytes(bytes.y, weights + 4);
-    from_bytes(bytes.z, weights + 8);
-    from_bytes(bytes.w, weights + 12);
-    return from_half(of->scales[index / SCALE_GROUP]);
+    from_bytes(loaded->bytes.x, weights);
+    from_bytes(loaded->bytes.y, weights + 4);
+    from_bytes(loaded->bytes.z, weights + 8);
+    from_bytes(loaded->bytes.w, weights + 12);
+    return from_half(loaded->scale);
 }
 
 /* Past the last row or output, the last is computed again, so that no load needs a branch. */
@@ -46,7 +62,12 @@ FUNCTION void add_sixteen_inputs(const row_product *of, u64 type, int rows, u64 
                                  u64 first_output, u64 input, float *sums)
 {
     const u64 from_type = type == INT8 ? (u64)FP16 : type;
+    sixteen_weights loaded[THREAD_OUTPUTS];
     float x[MOST_ROWS][16];
+    UNROLLED (output, THREAD_OUTPUTS) {
+        const u64 index = lesser(first_output + output, of->outputs - 1) * of->inputs + input;
+        load_sixteen(of, type, index, &loaded[output]);
+    }
     UNROLLED (row, rows) {
         const u64 index =
             of->from_start + lesser(first_row + row, of->rows - 1) * of->from_stride + input;
@@ -54,9 +75,8 @@ FUNCTION void add_sixteen_inputs(const row_product *of, u64 type, int rows, u64 
         get_eight(of->from, from_type, index + 8, x[row] + 8);
     }
     UNROLLED (output, THREAD_OUTPUTS) {
-        const u64 index = lesser(first_output + output, of->outputs - 1) * of->inputs + input;
         float weights[16];
-        const float scale = get_sixteen_weights(of, type, index, weights);
+        const float scale = convert_sixteen(of, type, &loaded[output], weights);
         UNROLLED (row, rows) {
             float sum = 0;
             UNROLLED (j, 16) {
@@ -98,6 +118,13 @@ FUNCTION void multiply_block(const row_product *of, u64 type, int rows, LOCAL fl
         put(of->to, of->to_type, at, of->adds ? sum + get(of->to, of->to_type, at) : sum);
     }
 }
+
+/* Unless it is told that two blocks at a time are enough, the compiler delays loads to save
+ * registers. */
+#if defined(__CUDACC__)
+#undef BLOCK_KERNEL
+#define BLOCK_KERNEL KERNEL __launch_bounds__(BLOCK_THREADS, 2)
+#endif
 
 #define PRODUCT_KERNEL(name, weight_type, block_rows)                                              \
     BLOCK_KERNEL name(GLOBAL u8 *to, u64 to_start, u64 to_stride, u64 to_type, u64 adds,           \

@@ -9,6 +9,7 @@ enum {
     LONGEST_SPAN = 256,
     LARGEST_HEAD = 256,
     KEY_THREADS = 4, /* that share a key */
+    VALUE_LOADS = 4, /* that a thread has under way */
     HEAD_THREADS = BLOCK_THREADS / SPAN_HEADS,
 };
 
@@ -18,48 +19,69 @@ typedef struct {
     u32 count, head_size;
 } cache_part;
 
-/* Leaves KEY_THREADS partial scores for each head and position. */
-FUNCTION void score_keys(LOCAL float *scores, LOCAL const float *queries, GLOBAL const u8 *keys,
-                         u64 type, cache_part part)
+/* Adds eight elements of two keys to their scores for each head. */
+FUNCTION void add_to_scores(float *sums, LOCAL const float *queries, const float *two_keys)
 {
-    for (u32 i = LANE; i < part.count * KEY_THREADS; i += BLOCK_THREADS) {
-        const u64 start = part.start + i / KEY_THREADS * part.stride;
-        float sums[SPAN_HEADS] = {0};
-#pragma unroll 4
-        for (u32 at = i % KEY_THREADS * 8; at < part.head_size; at += 8 * KEY_THREADS) {
-            float key[8];
-            get_eight(keys, type, start + at, key);
-            UNROLLED (head, SPAN_HEADS) {
-                float query[8];
-                get_shared_four(queries + head * LARGEST_HEAD + at, query);
-                get_shared_four(queries + head * LARGEST_HEAD + at + 4, query + 4);
-                UNROLLED (j, 8) {
-                    sums[head] += query[j] * key[j];
-                }
-            }
-        }
-        UNROLLED (head, SPAN_HEADS) {
-            scores[head * LONGEST_SPAN * KEY_THREADS + i] = sums[head];
+    UNROLLED (head, SPAN_HEADS) {
+        float query[8];
+        get_shared_four(queries + head * LARGEST_HEAD, query);
+        get_shared_four(queries + head * LARGEST_HEAD + 4, query + 4);
+        UNROLLED (i, 16) {
+            sums[2 * head + i / 8] += query[i % 8] * two_keys[i];
         }
     }
 }
 
-/* Each thread sums eight elements of the values, over some of the positions. */
+/* Leaves KEY_THREADS partial scores for each head and position. A thread takes two pieces of two
+ * keys at a time, so that enough loads are under way. A piece past the head's end repeats the one
+ * before it, and meets zeros in the queries. */
+FUNCTION void score_keys(LOCAL float *scores, LOCAL const float *queries, GLOBAL const u8 *keys,
+                         u64 type, cache_part part)
+{
+    const u32 piece = 8 * KEY_THREADS;
+    for (u32 i = LANE; i < part.count * KEY_THREADS; i += 2 * BLOCK_THREADS) {
+        const u64 first = part.start + i / KEY_THREADS * part.stride;
+        const u64 second =
+            part.start + lesser((i + BLOCK_THREADS) / KEY_THREADS, part.count - 1) * part.stride;
+        float sums[2 * SPAN_HEADS] = {0};
+        for (u32 at = i % KEY_THREADS * 8; at < part.head_size; at += 2 * piece) {
+            const u32 next = at + piece < part.head_size ? at + piece : at;
+            float pieces[32];
+            get_eight(keys, type, first + at, pieces);
+            get_eight(keys, type, second + at, pieces + 8);
+            get_eight(keys, type, first + next, pieces + 16);
+            get_eight(keys, type, second + next, pieces + 24);
+            add_to_scores(sums, queries + at, pieces);
+            add_to_scores(sums, queries + at + piece, pieces + 16);
+        }
+        UNROLLED (j, 2 * SPAN_HEADS) {
+            scores[j / 2 * LONGEST_SPAN * KEY_THREADS + j % 2 * BLOCK_THREADS + i] = sums[j];
+        }
+    }
+}
+
+/* Each thread sums eight elements of the values, over some of the positions. Past the last, it
+ * takes that one again with a weight of zero, so that no load needs a branch. */
 FUNCTION void weigh_values(float *sums, LOCAL const float *weights, GLOBAL const u8 *values,
                            u64 type, cache_part part)
 {
     const u32 value_threads = part.head_size / 8;
     const u32 step = BLOCK_THREADS / value_threads;
     const u32 first = LANE / value_threads < step ? LANE / value_threads : part.count;
-#pragma unroll 4
-    for (u32 position = first; position < part.count; position += step) {
-        float value[8];
-        float weight[SPAN_HEADS];
-        get_eight(values, type, part.start + position * part.stride + LANE % value_threads * 8,
-                  value);
-        get_shared_four(weights + position * SPAN_HEADS, weight);
-        UNROLLED (i, SPAN_HEADS * 8) {
-            sums[i] += weight[i / 8] * value[i % 8];
+    const u64 start = part.start + LANE % value_threads * 8;
+    for (u32 position = first; position < part.count; position += VALUE_LOADS * step) {
+        float loaded[VALUE_LOADS][8];
+        UNROLLED (load, VALUE_LOADS) {
+            const u64 own = lesser(position + load * step, part.count - 1);
+            get_eight(values, type, start + own * part.stride, loaded[load]);
+        }
+        UNROLLED (load, VALUE_LOADS) {
+            float weight[SPAN_HEADS];
+            get_shared_four(weights + lesser(position + load * step, part.count) * SPAN_HEADS,
+                            weight);
+            UNROLLED (i, SPAN_HEADS * 8) {
+                sums[i] += weight[i / 8] * loaded[load][i % 8];
+            }
         }
     }
 }
@@ -100,6 +122,9 @@ FUNCTION float exponentiate(LOCAL float *weights, LOCAL float *totals, LOCAL con
         total += weight;
     }
     totals[LANE] = total;
+    if (LANE < SPAN_HEADS) {
+        weights[count * SPAN_HEADS + LANE] = 0;
+    }
     BARRIER();
     return highest;
 }
@@ -114,7 +139,7 @@ BLOCK_KERNEL attend_span(GLOBAL float *RESTRICT to, GLOBAL const u8 *RESTRICT qu
 {
     SHARED(scaled_queries, SPAN_HEADS * LARGEST_HEAD);
     SHARED(partial, SPAN_HEADS * LONGEST_SPAN * KEY_THREADS);
-    SHARED(weights, LONGEST_SPAN * SPAN_HEADS);
+    SHARED(weights, (LONGEST_SPAN + 1) * SPAN_HEADS);
     SHARED(highests, BLOCK_THREADS);
     SHARED(totals, BLOCK_THREADS);
     const u32 group = (u32)heads / (u32)kv_heads;
@@ -131,10 +156,10 @@ BLOCK_KERNEL attend_span(GLOBAL float *RESTRICT to, GLOBAL const u8 *RESTRICT qu
                              (u32)lesser(span, length - own_span * span), (u32)head_size};
     const u32 own_head = LANE / HEAD_THREADS;
     const float scale = 1 / sqrt((float)head_size);
-    for (u32 i = LANE % HEAD_THREADS; i < head_size; i += HEAD_THREADS) {
+    for (u32 i = LANE % HEAD_THREADS; i < LARGEST_HEAD; i += HEAD_THREADS) {
         const u64 head = first_head + lesser(own_head, own_heads - 1);
         scaled_queries[own_head * LARGEST_HEAD + i] =
-            scale * get(queries, type, head * head_size + i);
+            i < head_size ? scale * get(queries, type, head * head_size + i) : 0;
     }
     BARRIER();
     FOR_TYPE(score_keys, partial, scaled_queries, keys, type, part)
