@@ -206,7 +206,8 @@ static bool check_sample(const matrix_check *self, size_t first, size_t rows, do
     for (size_t i = 0; ok && i < parts; i++) {
         const size_t start = rows * i / parts;
         const size_t length = rows * (i + 1) / parts - start;
-        ok = check_output(self, first + start + random_next(self->layer->picks) % length, problem);
+        const size_t offset = (size_t)(random_uniform(self->layer->picks) * (double)length);
+        ok = check_output(self, first + start + offset, problem);
     }
     return ok;
 }

@@ -49,6 +49,14 @@ static uint16_t quantise_group(const float *restrict numbers, int8_t *restrict v
     return float_to_fp16(scale);
 }
 
+static void narrow_to_bf16(const float *numbers, size_t count, uint16_t *halves)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        halves[i] = float_to_bf16(numbers[i]);
+    }
+}
+
 void narrow_numbers(dtype type, const float *numbers, size_t count, matrix_rows into)
 {
     uint16_t *halves = into.values;
@@ -57,10 +65,7 @@ void narrow_numbers(dtype type, const float *numbers, size_t count, matrix_rows 
             into.scales[i / SCALE_GROUP] = quantise_group(numbers + i, (int8_t *)into.values + i);
         }
     } else if (type == DTYPE_BF16) {
-#pragma omp simd
-        for (size_t i = 0; i < count; i++) {
-            halves[i] = float_to_bf16(numbers[i]);
-        }
+        narrow_to_bf16(numbers, count, halves);
     } else if (type == DTYPE_FP16) {
 #pragma omp simd
         for (size_t i = 0; i < count; i++) {
@@ -68,6 +73,14 @@ void narrow_numbers(dtype type, const float *numbers, size_t count, matrix_rows 
         }
     } else {
         memcpy(into.values, numbers, count * sizeof *numbers);
+    }
+}
+
+static void widen_bf16(const uint16_t *halves, size_t count, float *numbers)
+{
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = bf16_to_float(halves[i]);
     }
 }
 
@@ -84,10 +97,7 @@ void widen_numbers(dtype type, matrix_rows from, size_t count, float *numbers)
             }
         }
     } else if (type == DTYPE_BF16) {
-#pragma omp simd
-        for (size_t i = 0; i < count; i++) {
-            numbers[i] = bf16_to_float(halves[i]);
-        }
+        widen_bf16(halves, count, numbers);
     } else if (type == DTYPE_FP16) {
 #pragma omp simd
         for (size_t i = 0; i < count; i++) {

@@ -8,9 +8,9 @@
 
 static void add_row(const run *sealed, const result *each, page *out)
 {
-    static const column columns[] = {{"Language model", false},   {"First token ms", true},
-                                     {"Each token ms", true},     {"Memory allows", true},
-                                     {"Arithmetic allows", true}, {"Limit", false}};
+    static const column columns[] = {{"Language model", false},      {"First token ms", true},
+                                     {"Each token ms", true},        {"Memory: tokens/s", true},
+                                     {"Arithmetic: tokens/s", true}, {"Limit", false}};
     const properties *metrics = &each->metrics;
     page_row(out, columns, COUNT_OF(columns));
     add_case(sealed, each, out);

@@ -4,8 +4,6 @@
 #include "workloads/decoder_check.h"
 #include "workloads/workload.h"
 
-extern const axis decoder_axes[];
-
 typedef struct {
     decoder_shape shape;
     size_t batch, seq;
@@ -32,7 +30,4 @@ double whole_cache_bytes(const decoder_case *self);
 /* The least that a call moves to or from memory: each weight that it multiplies, and the cache. */
 double decoder_moved_bytes(const decoder_case *self);
 
-/* For workload_form and workload. */
-bool complete_decoder(properties *params, const case_site *site, error *problem);
 case_cost decoder_cost(const properties *params, const case_site *site);
-params_list smaller_decoders(const properties *params);

@@ -4,6 +4,7 @@
 #include "util/random.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A span's keys and values are copies of parts of two pools, from any of STARTS places. */
@@ -21,7 +22,7 @@ typedef struct {
     size_t width;       /* of one position */
     size_t span_length; /* in positions */
     size_t stride;      /* from one hashed sequence to the next */
-    matrix_rows keys, values;
+    char *keys, *values;
     random_source places;
 } context_walk;
 
@@ -67,8 +68,8 @@ typedef bool span_visitor(context_walk *self, const cache_span *span, uint64_t *
 static bool write_span(context_walk *self, const cache_span *span, uint64_t *hash, error *problem)
 {
     const uint64_t place = random_next(&self->places);
-    const void *keys = matrix_rows_from(self->held, self->keys, place % STARTS).values;
-    const void *values = matrix_rows_from(self->held, self->values, (place >> 32) % STARTS).values;
+    const void *keys = self->keys + place % STARTS * dtype_bytes(self->held);
+    const void *values = self->values + (place >> 32) % STARTS * dtype_bytes(self->held);
     if (hash) {
         hash_span(self, span, keys, values, hash);
     }
@@ -80,9 +81,9 @@ static bool read_span(context_walk *self, const cache_span *span, uint64_t *hash
     if (!hash) {
         return true;
     }
-    const bool ok = self->engine->ops->read_cache(self->engine, span, self->keys.values,
-                                                  self->values.values, problem);
-    hash_span(self, span, self->keys.values, self->values.values, hash);
+    const bool ok =
+        self->engine->ops->read_cache(self->engine, span, self->keys, self->values, problem);
+    hash_span(self, span, self->keys, self->values, hash);
     return ok;
 }
 
@@ -103,8 +104,8 @@ static bool walk(context_walk *self, size_t length, span_visitor *visit, uint64_
             }
         }
     }
-    matrix_rows_free(&self->keys);
-    matrix_rows_free(&self->values);
+    free(self->keys);
+    free(self->values);
     return ok;
 }
 
@@ -115,15 +116,15 @@ bool seed_context(decoder_engine *engine, size_t length, uint64_t seed, uint64_t
     const size_t count =
         (self.span_length * self.width + STARTS) / SCALE_GROUP * SCALE_GROUP + SCALE_GROUP;
     self.places = random_stream(seed, 2);
-    self.keys = draw_pool(self.held, random_next(&self.places), count, key_deviation);
-    self.values = draw_pool(self.held, random_next(&self.places), count, value_deviation);
+    self.keys = draw_pool(self.held, random_next(&self.places), count, key_deviation).values;
+    self.values = draw_pool(self.held, random_next(&self.places), count, value_deviation).values;
     return walk(&self, length, write_span, hashes, problem);
 }
 
 bool hash_context(decoder_engine *engine, size_t length, uint64_t *hashes, error *problem)
 {
     context_walk self = start_walk(engine, length);
-    self.keys = matrix_rows_allocate(self.held, self.span_length * self.width);
-    self.values = matrix_rows_allocate(self.held, self.span_length * self.width);
+    self.keys = allocate(self.span_length * self.width, dtype_bytes(self.held));
+    self.values = allocate(self.span_length * self.width, dtype_bytes(self.held));
     return walk(&self, length, read_span, hashes, problem);
 }
