@@ -41,6 +41,16 @@ void *cpu_allocate_pages(size_t size_bytes, error *problem)
     return mapped + skipped;
 }
 
+void *cpu_allocate_exact_pages(size_t size_bytes, error *problem)
+{
+    char *memory = cpu_allocate_pages(size_bytes, problem);
+    if (memory && size_bytes % HUGE_PAGE_BYTES) {
+        madvise(memory + size_bytes - size_bytes % HUGE_PAGE_BYTES, HUGE_PAGE_BYTES,
+                MADV_NOHUGEPAGE);
+    }
+    return memory;
+}
+
 void cpu_release_pages(void *memory, size_t size_bytes)
 {
     if (memory) {

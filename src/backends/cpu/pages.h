@@ -7,6 +7,8 @@
 
 /* Untouched memory, aligned to a page. NULL, with the reason, where there is not enough. */
 void *cpu_allocate_pages(size_t size_bytes, error *problem);
+/* The same, but the end that does not fill a huge page has small ones, so no more is resident. */
+void *cpu_allocate_exact_pages(size_t size_bytes, error *problem);
 void cpu_release_pages(void *memory, size_t size_bytes);
 
 /* Keeps pages from being swapped out once they are touched. False where a limit forbids that. */
