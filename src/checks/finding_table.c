@@ -220,7 +220,8 @@ const finding_type finding_types[FINDING_TYPES] = {
                                "Run `truepeak check` there, with the same `--expect`."},
     [FINDING_COULD_NOT_RUN] = {"could-not-run", SEVERITY_NO_VERDICT,
                                "A case that was asked for, or is required, was skipped; or a limit "
-                               "such as a ulimit ended a case.",
+                               "such as a ulimit ended a case; or a required `memtest` got under "
+                               "half of its memory.",
                                "Supply what is missing, or leave the case out."},
     [FINDING_DEVICE_UNTESTED] =
         {"device-untested", SEVERITY_NO_VERDICT,

@@ -176,7 +176,7 @@ static void tally_trouble(const ledger_entry *entry, const result *each, part_ev
     } else if (each->verdict == VERDICT_INCONCLUSIVE ||
                (stopped && !excused && entry->kind != PART_LINK) ||
                (was_excused_from(each, VERDICT_INCONCLUSIVE) && is_under_floor(each))) {
-        found->doubtful |= aspect_of(each);
+        found->doubtful |= each->traits.tests_answers ? ASPECT_ANSWERS : aspect_of(each);
         found->under_floor = found->under_floor || is_under_floor(each);
     }
 }
@@ -187,6 +187,9 @@ static void tally_result(const run *whole, const ledger_entry *entry, const resu
     const bool unreached = strstr(or_empty(each->reason), BEFORE_FIRST_ROUND) != NULL;
     if (each->verified || each->status == STATUS_WRONG) {
         sum->found.judged |= ASPECT_ANSWERS;
+    }
+    if (unreached && each->traits.tests_answers) {
+        sum->found.doubtful |= ASPECT_ANSWERS;
     }
     if (each->status == STATUS_OK && met_expectation(whole, entry, each)) {
         sum->found.judged |= aspect_of(each);

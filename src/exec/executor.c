@@ -1,5 +1,6 @@
 #include "exec/executor.h"
 
+#include "model/metrics.h"
 #include "util/suspension.h"
 
 #include <math.h>
@@ -109,10 +110,18 @@ bool report_tuning(execution *shared, size_t index, const task_reply *reply)
     return true;
 }
 
+/* Each round takes its memory anew, and the metrics are those of the round that got most. */
+static bool covers_less(const result *so_far, const task_reply *reply)
+{
+    return property_number(&reply->metrics, metric_name(METRIC_COVERED_BYTES)) <
+           metric_number(so_far, METRIC_COVERED_BYTES);
+}
+
 void report_round(execution *shared, size_t index, const task_reply *reply)
 {
     if (accept_reply(shared, index, reply)) {
-        if (shared->plan->cases[index].workload->whole_passes) {
+        if (shared->plan->cases[index].workload->whole_passes &&
+            !covers_less(&shared->run->results.items[index], reply)) {
             report_metrics(shared, index, &reply->metrics);
         }
         if (shared->states[index].tuned) {

@@ -161,7 +161,7 @@ static char *limit_behind_signal(const child_outcome *ended, limit_counts before
                              bytes_label(group.memory_bytes).text);
     }
     return ended->code == SIGKILL && count_host_kills() > before.host_kills
-               ? copy_string("the out-of-memory killer")
+               ? copy_string("the " OOM_KILLER)
                : NULL;
 }
 

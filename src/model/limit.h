@@ -8,6 +8,9 @@
 /* The reason of such a case has these words. Its status is skipped. */
 #define HELD_BACK_BY "truepeak was held back by "
 
+/* Where it also has these, the cause was too little memory on the whole host. */
+#define OOM_KILLER "out-of-memory killer"
+
 static inline bool names_limit(const char *reason)
 {
     return reason && strstr(reason, HELD_BACK_BY);

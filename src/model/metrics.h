@@ -27,6 +27,7 @@ typedef enum {
     METRIC_UNITS,           /* the kinds of circuit that were checked, with commas between */
     METRIC_UNITS_SKIPPED,   /* those that the part lacks */
     METRIC_WANTED_BYTES,    /* what it was to cover */
+    METRIC_POSSIBLE_BYTES,  /* the same, if nothing else had used the memory */
     METRIC_DRIVES,          /* as in the case's description */
     METRIC_PROVISIONED,     /* its speed may be a quota, and so may differ by design */
     METRIC_HELD_BACK,       /* why its rate may say little about its drives */

@@ -46,6 +46,7 @@ const char *metric_name(metric_id id)
         [METRIC_HELD_BACK] = "held_back",
         [METRIC_ALONE] = "alone",
         [METRIC_WANTED_BYTES] = "wanted_bytes",
+        [METRIC_POSSIBLE_BYTES] = "possible_bytes",
         [METRIC_WRONG_ELEMENTS] = "wrong_elements",
         [METRIC_CULPRITS] = "culprits",
         [METRIC_TRANSPORT] = "transport",
