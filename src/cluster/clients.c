@@ -149,12 +149,21 @@ static void report_together(const client_round *self, size_t total)
     }
 }
 
+/* A pass has nothing to tune, so the bar must not say that it is tuning. */
+static void show_progress(execution *shared, size_t index, size_t rounds)
+{
+    task_reply *untuned = ok_reply();
+    keep_tuning(shared, index, untuned);
+    reply_free(untuned);
+    report_progress(shared, index, rounds);
+}
+
 static void measure_group(rank_state *leader, execution *shared, const client_group *loading,
                           size_t first, size_t due)
 {
     const double began_seconds = elapsed_seconds(shared);
     client_round round = open_round(leader, shared, &loading->clients);
-    report_progress(shared, loading->total == NO_INDEX ? first : loading->total, due);
+    show_progress(shared, loading->total == NO_INDEX ? first : loading->total, due);
     if (round.clients.count > 0) {
         run_round(&round);
     }
@@ -189,7 +198,7 @@ void measure_clients(rank_state *leader, execution *shared, const index_list *ca
 static void measure_alone(rank_state *leader, execution *shared, size_t index)
 {
     client_round round = open_round(leader, shared, &(index_list){&index, 1});
-    report_progress(shared, index, 0);
+    show_progress(shared, index, 0);
     run_round(&round);
     FOR_EACH (each, &round.clients) {
         if (accept_reply(shared, index, each->reply)) {
