@@ -143,6 +143,7 @@ def test_llama_cpp_gives_our_logits_in_every_type_and_leaves_no_file(llama_pytho
     flags = (f"--python={llama_python}", "--frameworks=llama.cpp")
     done, peers = race(*SMALL, "dtype=fp32,bf16,fp16,int8", *flags, env={"TMPDIR": "tmp"})
     assert (done.code, outcomes(peers)) == (0, [True] * 8)
+    assert all(each["metrics"]["relative_error"] < 0.05 for each in peers)
     assert all("flash attention" in each["metrics"]["settings"] for each in peers)
     assert sorted(str(each) for each in Path().glob("*")) == ["model", "tmp"]
     assert not os.listdir("tmp")

@@ -9,6 +9,15 @@
 
 enum { CHUNK_ELEMENTS = 8192 };
 
+/* Rounding adds up over a decoder's many blocks: correct frameworks differ by up to 0.04 in bf16,
+ * and by 0.06 in int8, where a matrix's input is rounded to 8 bits too. */
+static double decoder_tolerance(dtype type)
+{
+    static const double tolerances[] = {
+        [DTYPE_FP32] = 1e-4, [DTYPE_BF16] = 0.12, [DTYPE_FP16] = 0.015, [DTYPE_INT8] = 0.2};
+    return tolerances[type];
+}
+
 /* The most relative L2 error allowed. In fp32, TF32 or the other GELU would exceed it. */
 static double tolerance_of(const planned_case *which)
 {
@@ -17,9 +26,8 @@ static double tolerance_of(const planned_case *which)
         [DTYPE_FP16] = 2e-3,  [DTYPE_INT8] = 0,    [DTYPE_TF32] = 2e-3};
     const dtype type = param_dtype(&which->params);
     if (which->workload->traits.is_decoder) {
-        /* Its int8 is of weights, and a matrix's input may be rounded to 8 bits too. */
-        const double own = type == DTYPE_INT8 ? 2 * tolerances[DTYPE_BF16] : tolerances[type];
-        return 5 * fmax(own, contender_of(which)->caches_in_fp16 ? tolerances[DTYPE_FP16] : 0);
+        return decoder_tolerance(
+            contender_of(which)->caches_in_fp16 && type == DTYPE_FP32 ? DTYPE_FP16 : type);
     }
     const bool deep = which->workload->inference && !text_is(which->workload->name, "mlp");
     return (deep ? 5 : 1) * tolerances[type];

@@ -159,14 +159,22 @@ static void add_unranked(const matchup *of, const index_list *alike, page *out)
 
 static void add_matchup(const matchup *of, page *out)
 {
+    enum { LONGEST_COLUMN_TITLE = 44 };
+    const bool fits = strlen(of->title) <= LONGEST_COLUMN_TITLE;
     const char *unit = of->rows.items[0]->traits.is_decoder ? "tokens/s" : "ms";
-    const column columns[] = {{of->title, false}, {unit, true},       {"Interval", true},
-                              {"Speed", true},    {"Is", false},      {"Of peak", true},
-                              {"MiB", true},      {"Compile s", true}};
+    const column columns[] = {{fits ? of->title : "Contender", false},
+                              {unit, true},
+                              {"Interval", true},
+                              {"Speed", true},
+                              {"Is", false},
+                              {"Of peak", true},
+                              {"MiB", true},
+                              {"Compile s", true}};
+    if (!fits || !is_ranked(of->rows.items[0])) {
+        page_text(out, TONE_PLAIN, "%s", of->title);
+    }
     if (is_ranked(of->rows.items[0])) {
         page_table(out, columns, COUNT_OF(columns));
-    } else {
-        page_text(out, TONE_PLAIN, "%s", of->title);
     }
     for (size_t i = 0; i < of->rows.count && is_ranked(of->rows.items[i]); i++) {
         add_row(of->rows.items[i], out);
