@@ -9,6 +9,8 @@
 
 /* Free memory moves a little while a test claims it. */
 static const double least_covered_share = 0.9;
+/* A share is of what is free, which on a busy machine may be too little to earn a pass. */
+static const double least_required_share = 0.5;
 
 typedef struct {
     double corrected, uncorrected; /* NAN where a counter could not be read */
@@ -42,18 +44,24 @@ static ecc_rise rise_on_gpu(const gpu_history *history)
                       history->after->ecc_uncorrected - history->before->ecc_uncorrected};
 }
 
-static void check_coverage(const result *each, check_output *out)
+static void check_coverage(const evidence *known, const result *each, check_output *out)
 {
     const double covered_bytes = metric_number(each, METRIC_COVERED_BYTES);
     const double wanted_bytes = metric_number(each, METRIC_WANTED_BYTES);
-    if (covered_bytes < least_covered_share * wanted_bytes) {
-        add_finding_as(
-            out, FINDING_SKIPPED, SEVERITY_WARN,
-            (finding_subject){NULL, each->device, result_on_cpu(each) ? MEMORY_PART : NULL},
-            "%s covered only %s of %s, since the rest was not free.", each->label,
-            bytes_label(covered_bytes).text, bytes_label(wanted_bytes).text);
-        set_action(out, "Stop the other work, and run again.");
+    const double possible_bytes = metric_number(each, METRIC_POSSIBLE_BYTES);
+    const bool too_little = known->judges_speed && each->description->required &&
+                            covered_bytes < least_required_share * possible_bytes;
+    if (!too_little && !(covered_bytes < least_covered_share * wanted_bytes)) {
+        return;
     }
+    add_finding_as(out, too_little ? FINDING_COULD_NOT_RUN : FINDING_SKIPPED,
+                   too_little ? SEVERITY_NO_VERDICT : SEVERITY_WARN,
+                   (finding_subject){NULL, each->device, result_on_cpu(each) ? MEMORY_PART : NULL},
+                   "%s covered only %s of %s, since the rest was not free.", each->label,
+                   bytes_label(covered_bytes).text,
+                   bytes_label(too_little ? possible_bytes : wanted_bytes).text);
+    set_action(out, "Stop whatever holds the memory, and run again.");
+    mark_verdict(out, each, too_little ? VERDICT_INCONCLUSIVE : VERDICT_NONE);
 }
 
 static void report_corrected(ecc_rise rise, check_output *out)
@@ -86,7 +94,7 @@ static void check_memory_tests(const evidence *known, check_output *out)
             on_host.corrected += rise.corrected;
             on_host.module = on_host.module ? on_host.module : rise.module;
         }
-        check_coverage(each, out);
+        check_coverage(known, each, out);
     }
     if (on_host.corrected > 0) {
         report_corrected(on_host, out);

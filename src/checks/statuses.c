@@ -182,6 +182,15 @@ static char *group_key(const evidence *known, const result *each, const char *bl
                : format_string("%s %d %s", blamed, (int)each->status, reason);
 }
 
+/* NULL where that is its device. */
+static const char *part_left_untested(const result *each)
+{
+    if (each->description->members.count > 0) {
+        return INTERCONNECT_PART;
+    }
+    return each->traits.tests_memory && result_on_cpu(each) ? MEMORY_PART : NULL;
+}
+
 static void report_group(const evidence *known, const result *first, size_t count,
                          const char *device, check_output *out)
 {
@@ -202,11 +211,12 @@ static void report_group(const evidence *known, const result *first, size_t coun
     } else if (status != STATUS_SKIPPED) {
         report_failure(out, device, label, status, reason);
     } else if (may_not_be_skipped(first)) {
-        const bool in_host = first->description->members.count > 0;
         add_finding(out, FINDING_COULD_NOT_RUN,
-                    (finding_subject){NULL, device, in_host ? INTERCONNECT_PART : NULL},
+                    (finding_subject){NULL, device, part_left_untested(first)},
                     "%s could not run: %s.", label, reason);
-        if (names_limit(reason)) {
+        if (strstr(reason, OOM_KILLER)) {
+            set_action(out, "Stop other work and any such killer, like earlyoom, and run again.");
+        } else if (names_limit(reason)) {
             set_action(out, "Lift that limit, and run again.");
         }
     } else {

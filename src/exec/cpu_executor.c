@@ -1,6 +1,8 @@
 /* Runs cases on the CPU; see cpu_executor(). */
 #include "exec/executor.h"
 #include "exec/tuning.h"
+#include "model/limit.h"
+#include "util/text.h"
 
 static bool takes(const planned_case *which)
 {
@@ -44,6 +46,16 @@ static void tune(void *self, execution *shared, size_t index)
     reply_free(reply);
 }
 
+/* A test of memory asks to be killed first. Killers outside the kernel, such as earlyoom, strike
+ * while its reserve is still whole, and no counter shows it. */
+static void excuse_kill(const planned_case *which, task_reply *reply)
+{
+    if (which->workload->traits.tests_memory && reply_tells_of_kill(reply)) {
+        reply->status = REPLY_SKIPPED;
+        replace_string(&reply->reason, HELD_BACK_BY "a signal, as from an " OOM_KILLER);
+    }
+}
+
 static void run_round(execution *shared, size_t index, double seconds)
 {
     const planned_case *which = &shared->plan->cases[index];
@@ -52,6 +64,7 @@ static void run_round(execution *shared, size_t index, double seconds)
         round_task(which, tuning_of(shared, index), round_seconds_of(which, seconds));
     task_reply *reply = supervisor_run(shared->supervisor, &task);
     shared->states[index].worker_seconds = elapsed_seconds(shared) - began_seconds;
+    excuse_kill(which, reply);
     report_round(shared, index, reply);
     reply_free(reply);
 }

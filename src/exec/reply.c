@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#define WAS_KILLED " was killed, perhaps because memory ran out"
+
 task_reply *ok_reply(void)
 {
     task_reply *reply = SCHEMA_NEW(task_reply);
@@ -65,10 +67,15 @@ static char *describe_ending(const child_outcome *outcome, const char *who, doub
     if (outcome->ending != CHILD_SIGNALLED) {
         return format_string("%s exited with status %d and no result", who, outcome->code);
     }
-    return outcome->code == SIGKILL
-               ? format_string("%s was killed, perhaps because memory ran out", who)
+    return outcome->code == SIGKILL || outcome->code == SIGTERM
+               ? format_string("%s" WAS_KILLED, who)
                : format_string("%s crashed with signal %d (%s)", who, outcome->code,
                                strsignal(outcome->code));
+}
+
+bool reply_tells_of_kill(const task_reply *reply)
+{
+    return reply->status == REPLY_ERROR && strstr(or_empty(reply->reason), WAS_KILLED);
 }
 
 task_reply *explain_ending(const child_outcome *outcome, const char *who, double deadline_seconds)

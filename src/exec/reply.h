@@ -97,6 +97,9 @@ static inline bool reply_ok(const task_reply *reply)
 /* The reply for a child that gave none. `who` names it, as in "the worker". */
 task_reply *explain_ending(const child_outcome *outcome, const char *who, double deadline_seconds);
 
+/* Whether that is the reply for a child that SIGKILL or SIGTERM ended. */
+bool reply_tells_of_kill(const task_reply *reply);
+
 /* A failure whose reason ends with the last of the child's error output. Takes `reason`. */
 task_reply *failure_with_last_words(reply_status status, char *reason,
                                     const child_outcome *outcome);

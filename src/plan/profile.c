@@ -244,6 +244,10 @@ static bool read_document(reader *self, plan *cases, const node *root, profile_s
          !products_read(self, found[TOP_PRODUCTS], &cases->catalogue, problem))) {
         return false;
     }
+    /* A budget replaces both of an included profile's. */
+    if (found[TOP_INCLUDE] && found[TOP_BUDGET] && !found[TOP_GPU_BUDGET]) {
+        settings->gpu_budget_seconds = 0;
+    }
     settings->only_products = found[TOP_PRODUCTS] && !found[TOP_CASES] && !found[TOP_INCLUDE];
     self->line = root->line;
     return settings->only_products || (found[TOP_INCLUDE] && !found[TOP_CASES]) ||
@@ -274,7 +278,10 @@ bool profile_load_built_in(const char *name, plan *cases, profile_settings *sett
                            error *problem)
 {
     cases->lenient = true;
-    return read_profile("the built-in profile", built_in_text(name), cases, settings, problem);
+    char *path = format_string("the built-in %s profile", name);
+    const bool ok = read_profile(path, built_in_text(name), cases, settings, problem);
+    free(path);
+    return ok;
 }
 
 bool profile_load(const char *name, plan *cases, profile_settings *settings, error *problem)

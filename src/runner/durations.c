@@ -26,9 +26,11 @@ static void add_entry(const plan *cases, size_t entry, timed_group_list *groups)
         }
     }
     const bool on_both = by_kind[DEVICE_CPU].count > 0 && by_kind[DEVICE_GPU].count > 0;
-    for (size_t kind = 0; kind < DEVICE_KINDS; kind++) {
-        if (by_kind[kind].count > 0) {
-            *LIST_ADD(groups) = (timed_group){by_kind[kind], on_both ? seconds / 2 : seconds};
+    /* One pass over a large host's memory may outlast the budget, so the GPUs go first. */
+    const index_list in_order[] = {by_kind[DEVICE_GPU], by_kind[DEVICE_CPU]};
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
+        if (in_order[i].count > 0) {
+            *LIST_ADD(groups) = (timed_group){in_order[i], on_both ? seconds / 2 : seconds};
         }
     }
 }

@@ -6,9 +6,11 @@
 #include <math.h>
 
 /* A hold lasts longer in a large test, where it is a smaller part of the time. The shortest is
- * over the 64 ms in which every cell is refreshed. */
+ * over the 64 ms in which every cell is refreshed. A GPU sweeps all its memory in about a second,
+ * and would cool down in a longer hold. */
 static const double short_hold_seconds = 0.1;
 static const double long_hold_seconds = 5;
+static const double long_gpu_hold_seconds = 1;
 static const double large_bytes = 0x1p34;
 
 static const axis axes[] = {
@@ -25,7 +27,7 @@ static const axis axes[] = {
      .kind = AXIS_REAL,
      .most = 86400,
      .fallback = "auto",
-     .help = "the seconds for which a hold leaves its data alone; auto is 0.1, or 5 from 16 GiB"},
+     .help = "the seconds for which a hold leaves its data alone; auto is from 0.1 to 5"},
     THREADS_AXIS,
     NUMA_AXIS,
     {0},
@@ -48,7 +50,8 @@ memory_amount memtest_amount(const properties *params)
     return amount;
 }
 
-bool memtest_complete(properties *params, double usual_bytes, double spare_bytes, error *problem)
+bool memtest_complete(properties *params, const case_site *site, double usual_bytes,
+                      double spare_bytes, error *problem)
 {
     if (!property_has(params, "size")) {
         const double bytes = fmax(CLAIM_UNIT_BYTES, fmin(usual_bytes, spare_bytes / 2));
@@ -59,8 +62,8 @@ bool memtest_complete(properties *params, double usual_bytes, double spare_bytes
         property_remove(params, "hold");
     } else if (!property_has(params, "hold")) {
         const bool is_large = fmax(amount.bytes, amount.share * spare_bytes) >= large_bytes;
-        property_set(params, "hold",
-                     scalar_real(is_large ? long_hold_seconds : short_hold_seconds));
+        const double long_seconds = site->gpu ? long_gpu_hold_seconds : long_hold_seconds;
+        property_set(params, "hold", scalar_real(is_large ? long_seconds : short_hold_seconds));
     }
     if (amount.share == 0 && amount.bytes == 0) {
         return FAIL(problem, ERROR_INPUT,
@@ -86,13 +89,15 @@ case_cost memtest_cost(const properties *params, double size_bytes)
     return cost;
 }
 
-void memtest_describe_coverage(double covered_bytes, double wanted_bytes, double whole_bytes,
-                               properties *metrics)
+void memtest_describe_coverage(memory_coverage coverage, properties *metrics)
 {
-    property_set(metrics, metric_name(METRIC_COVERED_BYTES), scalar_count(covered_bytes));
+    property_set(metrics, metric_name(METRIC_COVERED_BYTES), scalar_count(coverage.covered_bytes));
     property_set(metrics, metric_name(METRIC_COVERED_SHARE),
-                 scalar_real(covered_bytes / whole_bytes));
-    property_set(metrics, metric_name(METRIC_WANTED_BYTES), scalar_count(floor(wanted_bytes)));
+                 scalar_real(coverage.covered_bytes / coverage.whole_bytes));
+    property_set(metrics, metric_name(METRIC_WANTED_BYTES),
+                 scalar_count(floor(coverage.wanted_bytes)));
+    property_set(metrics, metric_name(METRIC_POSSIBLE_BYTES),
+                 scalar_count(floor(coverage.possible_bytes)));
 }
 
 const workload memtest_workload = {

@@ -29,7 +29,8 @@ static double spare_bytes(const case_site *site)
 static bool complete(properties *params, const case_site *site, error *problem)
 {
     const double by_threads = usual_bytes_a_thread * (double)site->threads;
-    return memtest_complete(params, fmin(most_usual_bytes, fmax(least_usual_bytes, by_threads)),
+    return memtest_complete(params, site,
+                            fmin(most_usual_bytes, fmax(least_usual_bytes, by_threads)),
                             spare_bytes(site), problem);
 }
 
@@ -160,8 +161,9 @@ static void describe(const void *state, size_t variant, properties *metrics)
     (void)variant;
     const host_memory *memory = &((const memtest_state *)state)->memory;
     const claimed_memory *claimed = &memory->claimed;
-    memtest_describe_coverage((double)claimed_bytes(claimed), claimed->wanted_bytes,
-                              host_memory_bytes(claimed->root), metrics);
+    const memory_coverage coverage = {(double)claimed_bytes(claimed), claimed->wanted_bytes,
+                                      claimed->possible_bytes, host_memory_bytes(claimed->root)};
+    memtest_describe_coverage(coverage, metrics);
     property_set(metrics, "numa_nodes", scalar_count((double)claimed->areas.count));
     property_set(metrics, "locked", scalar_flag(claimed->locked));
     property_set(metrics, "isa", scalar_text(memory->kernel->name));

@@ -26,7 +26,7 @@ typedef struct {
     LIST(gpu_array) pieces;
     size_t piece_bytes; /* of all but the last */
     size_t size_bytes;
-    double wanted_bytes;
+    double wanted_bytes, possible_bytes;
     gpu_array evicting; /* writing it drives the pieces out of the cache; a CPU has none */
     gpu_buffer report;  /* a sweep_report, and an item for each thread */
     gpu_buffer word;
@@ -48,16 +48,19 @@ static double spare_bytes(const gpu_info *gpu, double free_bytes)
 static bool complete(properties *params, const case_site *site, error *problem)
 {
     const gpu_info *gpu = site->gpu;
-    return memtest_complete(params, gpu_default_bytes(gpu, usual_bytes),
+    return memtest_complete(params, site, gpu_default_bytes(gpu, usual_bytes),
                             spare_bytes(gpu, gpu->memory_bytes), problem);
+}
+
+static double size_on_idle_gpu(const gpu_info *gpu, memory_amount amount)
+{
+    return fmin(fmax(amount.bytes, amount.share * gpu->memory_bytes),
+                spare_bytes(gpu, gpu->memory_bytes));
 }
 
 static case_cost cost(const properties *params, const case_site *site)
 {
-    const gpu_info *gpu = site->gpu;
-    const memory_amount amount = memtest_amount(params);
-    const double bytes = fmin(fmax(amount.bytes, amount.share * gpu->memory_bytes),
-                              spare_bytes(gpu, gpu->memory_bytes));
+    const double bytes = size_on_idle_gpu(site->gpu, memtest_amount(params));
     case_cost found = memtest_cost(params, bytes);
     found.gpu_bytes = bytes;
     return found;
@@ -201,8 +204,11 @@ static size_t choose_size(memtest_state *self, memory_amount amount)
     double free_bytes =
         on->ops->free_bytes ? on->ops->free_bytes(on) : assumed_free_share * on->info.memory_bytes;
     double most_bytes = spare_bytes(&on->info, free_bytes);
+    self->possible_bytes = size_on_idle_gpu(&on->info, amount);
     if (shares_host_memory(&on->info)) {
         const memory_room room = find_memory_room("", ANY_NUMA_NODE);
+        const memory_room idle = {room.total_bytes, room.total_bytes};
+        self->possible_bytes = fmin(self->possible_bytes, amount_bytes(amount, idle));
         free_bytes = fmin(free_bytes, room.free_bytes);
         most_bytes = fmin(most_bytes, room.free_bytes - reserve_bytes(room));
         volunteer_for_oom_killer();
@@ -301,8 +307,9 @@ static void describe(const void *state, size_t variant, properties *metrics)
 {
     (void)variant;
     const memtest_state *self = state;
-    memtest_describe_coverage((double)self->size_bytes, self->wanted_bytes,
-                              self->on->info.memory_bytes, metrics);
+    const memory_coverage coverage = {(double)self->size_bytes, self->wanted_bytes,
+                                      self->possible_bytes, self->on->info.memory_bytes};
+    memtest_describe_coverage(coverage, metrics);
     property_set(metrics, "buffers", scalar_count((double)self->pieces.count));
 }
 

@@ -78,7 +78,15 @@ void memtest_list_fault(const memtest_passes *self, int64_t physical_address, pr
 
 /* What both forms know of their cases. */
 memory_amount memtest_amount(const properties *params);
-bool memtest_complete(properties *params, double usual_bytes, double spare_bytes, error *problem);
+bool memtest_complete(properties *params, const case_site *site, double usual_bytes,
+                      double spare_bytes, error *problem);
 case_cost memtest_cost(const properties *params, double size_bytes);
-void memtest_describe_coverage(double covered_bytes, double wanted_bytes, double whole_bytes,
-                               properties *metrics);
+
+typedef struct {
+    double covered_bytes;
+    double wanted_bytes;   /* the case's size, by what was free at the start */
+    double possible_bytes; /* the same, if nothing else had used the memory */
+    double whole_bytes;    /* of the host or the GPU */
+} memory_coverage;
+
+void memtest_describe_coverage(memory_coverage coverage, properties *metrics);

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import server
 from journal import Journal
 from support import CPUS, assert_refused, measure, on_terminal, truepeak, write_profile
 
@@ -42,6 +43,13 @@ def test_a_flag_cuts_a_duration_short(flag, stopped):
     profile = write_profile(MEMTEST | {"duration": "10h"})
     done = measure("check", "--profile", profile, flag, "--iterations=1")
     assert done.results[0]["stopped"] == stopped
+
+
+def test_gpus_have_their_time_before_the_host():
+    case = MEMTEST | {"size": "64K", "duration": "10h"}
+    done = server.check(case, device="all", gpus=1, flags=("--rounds=1", "--iterations=1"))
+    passes = {each["device"]: each["rounds"][0]["pass"] for each in done.results}
+    assert passes["cuda:0"] < passes["cpu"]
 
 
 def test_a_terminal_shows_the_time_that_is_left():
@@ -102,6 +110,35 @@ def test_coverage_is_a_parts_widest_test_and_the_least_of_several_parts():
         "memory memtest 89% of the memory, 899 GiB",
         "2 GPUs memtest each at least 41% of the memory, 410 GiB",
     ]
+
+
+def acceptance_of(covered_share, rounds=(50,), required=True):
+    """The memory's verdict, and the findings, after a healthy gemm and a healthy short test."""
+    journal = Journal()
+    journal.gemm([90] * 6)
+    journal.case("memtest", [50], params={"size": 4096})
+    covered = round(covered_share * 100) << 30
+    metrics = {"covered_bytes": covered, "wanted_bytes": covered, "possible_bytes": 100 << 30}
+    journal.case("memtest", rounds, params={"size": "95%"}, metrics=metrics, required=required)
+    done = journal.report()
+    return next(each["verdict"] for each in done.record["parts"] if each["name"] == "memory"), done
+
+
+def test_a_required_test_of_a_busy_hosts_memory_earns_no_pass():
+    verdict, done = acceptance_of(0.49)
+    assert (verdict, done.code, done.alarms) == ("inconclusive", 3, ["could-not-run"])
+    assert "covered only 49 GiB of 100 GiB" in done.finding("could-not-run")["message"]
+
+
+@pytest.mark.parametrize(("share", "required"), [(0.5, True), (0.05, False)])
+def test_half_of_the_memory_passes_and_so_does_any_share_that_is_not_required(share, required):
+    verdict, done = acceptance_of(share, required=required)
+    assert (verdict, done.code, done.alarms) == ("pass", 0, [])
+
+
+def test_a_short_test_does_not_pass_a_memory_whose_long_test_never_began():
+    verdict, done = acceptance_of(0.9, rounds=())
+    assert (verdict, done.code, done.alarms) == ("inconclusive", 3, ["out-of-time"])
 
 
 def test_a_test_that_found_a_fault_or_had_no_round_covers_nothing():

@@ -116,17 +116,36 @@ def test_a_bus_error_is_the_memorys_and_no_crash():
     assert found["message"].startswith("The memory had an uncorrectable error (SIGBUS) at offset")
 
 
-@pytest.mark.parametrize("kills", [0, 1])
-def test_the_out_of_memory_killer_is_no_fault_of_the_memory(kills):
+def after_signal(number, kills):
     def kill(pid, _):
         put("proc/vmstat", f"oom_kill {5 + kills}\n")
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pid, number)
 
     put("proc/vmstat", "oom_kill 5\n")
     Path("root/sys").mkdir()
     with during_a_pass(kill) as variables:
-        done = on_host("paused", TRUEPEAK_SYSFS=Path("root/sys").resolve(), **variables)
-    assert (done.code, done.results[0]["status"]) == ((3, "skipped") if kills else (1, "error"))
+        return on_host("paused", TRUEPEAK_SYSFS=Path("root/sys").resolve(), **variables)
+
+
+@pytest.mark.parametrize(
+    ("number", "kills", "words"),
+    [
+        (signal.SIGKILL, 1, "by the out-of-memory killer"),
+        (signal.SIGKILL, 0, "by a signal"),
+        (signal.SIGTERM, 0, "by a signal"),
+    ],
+)
+def test_an_out_of_memory_killer_is_no_fault_of_the_memory(number, kills, words):
+    done = after_signal(number, kills)
+    found = done.finding("could-not-run")
+    assert (done.code, found["part"]) == (3, "memory")
+    assert words in found["message"]
+    assert "earlyoom" in found["action"]
+
+
+def test_a_crash_fails_even_while_the_out_of_memory_killer_is_at_work():
+    done = after_signal(signal.SIGABRT, kills=1)
+    assert (done.code, done.alarms) == (1, ["crashed"])
 
 
 def edac(*modules):
@@ -231,6 +250,14 @@ def test_a_gpu_that_others_have_half_filled_says_what_it_left_out():
     done = on_gpus(size="512KiB", free_memory=300 << 10)
     assert (done.code, server.alarms(done)) == (0, {("skipped", "cuda:0"), ("skipped", "cuda:1")})
     assert "covered only 292 KiB of 512 KiB" in done.finding("skipped")["message"]
+
+
+@pytest.mark.parametrize(("free_kib", "verdict"), [(300, "inconclusive"), (500, "pass")])
+def test_a_required_share_of_a_busy_gpu_earns_no_pass(free_kib, verdict):
+    case = {"workload": "memtest", "size": "95%", "hold": 0.001, "required": True}
+    done = server.check(case, gpus=1, free_memory=free_kib << 10)
+    assert done.results[0]["verdict"] == verdict
+    assert len(done.findings("could-not-run")) == (verdict != "pass")
 
 
 def test_a_gpus_corrected_errors_are_counted():

@@ -57,6 +57,22 @@ TREE_TEST(a_share_is_of_what_is_free_and_leaves_the_reserve_whatever_the_swap)
     assert_near(claim_mib(*root, (memory_amount){.bytes = 900 * mib}), 800 - host_reserve_mib);
 }
 
+static double possible_mib(const char *root, memory_amount wanted)
+{
+    claimed_memory claimed = open_claim(root, 2, wanted);
+    const double possible = claimed.possible_bytes / mib;
+    claim_close(&claimed);
+    return possible;
+}
+
+TREE_TEST(what_is_possible_does_not_depend_on_what_is_free)
+{
+    put_host(*root, 600);
+    assert_near(possible_mib(*root, (memory_amount){.share = 0.25}), 500);
+    assert_near(possible_mib(*root, (memory_amount){.share = 1}), 2000 - host_reserve_mib);
+    assert_near(possible_mib(*root, (memory_amount){.bytes = mib}), 1);
+}
+
 TREE_TEST(a_host_with_only_its_reserve_left_gives_nothing)
 {
     claimed_memory claimed;
@@ -81,6 +97,7 @@ TREE_TEST(a_limit_of_version_2_counts_at_any_level)
     put_as(*root, "cg/jobs/memory.current", "%.0f\n", 100 * mib);
     assert_near(claim_mib(*root, (memory_amount){.share = 0.25}), 75);
     assert_near(claim_mib(*root, (memory_amount){.share = 1}), 196);
+    assert_near(possible_mib(*root, (memory_amount){.share = 1}), 296);
     put_as(*root, "cg/jobs/one/memory.high", "%.0f\n", 200 * mib);
     assert_near(claim_mib(*root, (memory_amount){.share = 1}), 96);
 }
@@ -195,6 +212,7 @@ TREE_TEST(a_cpuset_keeps_a_test_to_its_nodes)
     put_nodes(*root);
     put(*root, "proc/self/status", "Name:\ttest\nMems_allowed_list:\t1\nother: 0\n");
     assert_near(claim_mib(*root, (memory_amount){.share = 1}), 50);
+    assert_near(possible_mib(*root, (memory_amount){.share = 1}), 296);
 }
 
 #define WITH_TREE(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
@@ -203,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_TREE(a_share_is_of_what_is_free_and_leaves_the_reserve_whatever_the_swap),
+        WITH_TREE(what_is_possible_does_not_depend_on_what_is_free),
         WITH_TREE(a_host_with_only_its_reserve_left_gives_nothing),
         WITH_TREE(a_limit_of_version_2_counts_at_any_level),
         WITH_TREE(a_limit_of_version_1_counts_at_any_level_and_with_swap),

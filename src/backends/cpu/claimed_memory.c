@@ -19,6 +19,13 @@ static size_t whole_blocks(size_t bytes)
     return (bytes + CLAIM_BLOCK_BYTES - 1) / CLAIM_BLOCK_BYTES * CLAIM_BLOCK_BYTES;
 }
 
+double amount_bytes(memory_amount amount, memory_room room)
+{
+    return amount.share > 0
+               ? fmin(amount.share * room.free_bytes, room.free_bytes - reserve_bytes(room))
+               : amount.bytes;
+}
+
 static void list_areas(claimed_memory *self, const index_list *cpus)
 {
     int *nodes = allocate(cpus->count, sizeof *nodes);
@@ -43,6 +50,7 @@ static double size_areas(claimed_memory *self, memory_amount wanted)
 {
     const memory_room host = find_memory_room(self->root, ANY_NUMA_NODE);
     double free_bytes = 0;
+    double total_bytes = 0;
     double spare_bytes = 0;
     FOR_EACH_MUTABLE (area, &self->areas) {
         const memory_room room =
@@ -50,9 +58,12 @@ static double size_areas(claimed_memory *self, memory_amount wanted)
         area->reserve_bytes = reserve_bytes(room);
         area->most_bytes = round_down(room.free_bytes - area->reserve_bytes, CLAIM_UNIT_BYTES);
         free_bytes += room.free_bytes;
+        total_bytes += room.total_bytes;
         spare_bytes += (double)area->most_bytes;
     }
     free_bytes = fmin(free_bytes, host.free_bytes);
+    total_bytes = fmin(total_bytes, host.total_bytes);
+    self->possible_bytes = amount_bytes(wanted, (memory_room){total_bytes, total_bytes});
     self->reserve_bytes = reserve_bytes(host);
     const double most_bytes = fmax(0, fmin(spare_bytes, host.free_bytes - self->reserve_bytes));
     self->wanted_bytes =

@@ -15,6 +15,9 @@ typedef struct {
     double bytes, share;
 } memory_amount;
 
+/* What that comes to in `room`. A share leaves the reserve. */
+double amount_bytes(memory_amount amount, memory_room room);
+
 typedef struct {
     size_t offset_bytes;
     size_t size_bytes;    /* that it has now */
@@ -32,6 +35,7 @@ typedef struct {
     LIST(memory_area) areas;
     size_t *area_of_thread;
     double wanted_bytes;
+    double possible_bytes; /* what would be wanted if nothing else used the memory */
     double reserve_bytes;
     bool locked; /* it cannot be swapped out */
 } claimed_memory;
