@@ -75,9 +75,9 @@ typedef struct {
     /* Its time: as many sweeps of memory as this over the items in an argument, or else operations
      * for each thread and unit of that argument. */
     int scale_argument;
+    bool in_blocks; /* it has barriers */
     double sweeps;
     double operations;
-    bool in_blocks; /* it has barriers */
 } kernel;
 
 #define NAMED(function) #function, (any_kernel *)(function)
