@@ -256,8 +256,9 @@ static tensor *tensor_of(const job *task, tensor *known, const descriptor *of, b
     RULE(!is_result || !self->elements, "a tensor is written once, and has its own id");
     if (of && !self->elements) {
         RULE(is_result || !NUMBER(of, TENSOR_IS_VIRTUAL), "a virtual tensor is written first");
-        *self = shape_of(of);
-        self->elements = calloc((size_t)count_of(self), sizeof *self->elements);
+        tensor made = shape_of(of);
+        made.elements = calloc((size_t)count_of(&made), sizeof *made.elements);
+        memcpy(self, &made, sizeof made);
         for (int64_t i = 0; !is_result && i < count_of(self); i++) {
             self->elements[i] =
                 NUMBER(of, TENSOR_IS_BY_VALUE)

@@ -10,7 +10,7 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 32 << 10 };
+enum { STACK_BYTES = 64 << 10 };
 enum { AT_BARRIER = 1, ENDED };
 
 static jmp_buf scheduler, threads[MOCK_BLOCK_THREADS];
