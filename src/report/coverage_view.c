@@ -120,7 +120,7 @@ static void add_test(const run *sealed, const index_list *members, page *out)
     page_row(out, columns, COUNT_OF(columns));
     add_part_name(least, parts.count, out);
     page_words(out, least->workload);
-    page_cell(out, TONE_PLAIN, "%s%s", parts.count > 1 ? "each at least " : "", extent);
+    page_cell(out, TONE_PLAIN, "%s%s", parts.count > 1 ? "at worst " : "", extent);
     free(extent);
     free(parts.items);
 }

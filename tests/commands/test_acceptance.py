@@ -108,7 +108,7 @@ def test_coverage_is_a_parts_widest_test_and_the_least_of_several_parts():
         )
     assert covered_rows(journal.report("--quiet")) == [
         "memory memtest 89% of the memory, 899 GiB",
-        "2 GPUs memtest each at least 41% of the memory, 410 GiB",
+        "2 GPUs memtest at worst 41% of the memory, 410 GiB",
     ]
 
 

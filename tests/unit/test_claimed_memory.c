@@ -73,6 +73,17 @@ TREE_TEST(what_is_possible_does_not_depend_on_what_is_free)
     assert_near(possible_mib(*root, (memory_amount){.bytes = mib}), 1);
 }
 
+TREE_TEST(strict_overcommit_limits_a_share)
+{
+    put(*root, "proc/meminfo",
+        "MemTotal: 2048000 kB\nMemAvailable: 1024000 kB\nCommitLimit: 1024000 kB\n"
+        "Committed_AS: 409600 kB\n");
+    put(*root, "proc/sys/vm/overcommit_memory", "0\n");
+    assert_near(claim_mib(*root, (memory_amount){.share = 1}), 1000 - host_reserve_mib);
+    put(*root, "proc/sys/vm/overcommit_memory", "2\n");
+    assert_near(claim_mib(*root, (memory_amount){.share = 1}), 600 - host_reserve_mib);
+}
+
 TREE_TEST(a_host_with_only_its_reserve_left_gives_nothing)
 {
     claimed_memory claimed;
@@ -222,6 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_TREE(a_share_is_of_what_is_free_and_leaves_the_reserve_whatever_the_swap),
         WITH_TREE(what_is_possible_does_not_depend_on_what_is_free),
+        WITH_TREE(strict_overcommit_limits_a_share),
         WITH_TREE(a_host_with_only_its_reserve_left_gives_nothing),
         WITH_TREE(a_limit_of_version_2_counts_at_any_level),
         WITH_TREE(a_limit_of_version_1_counts_at_any_level_and_with_swap),

@@ -65,7 +65,8 @@ static double size_areas(claimed_memory *self, memory_amount wanted)
     total_bytes = fmin(total_bytes, host.total_bytes);
     self->possible_bytes = amount_bytes(wanted, (memory_room){total_bytes, total_bytes});
     self->reserve_bytes = reserve_bytes(host);
-    const double most_bytes = fmax(0, fmin(spare_bytes, host.free_bytes - self->reserve_bytes));
+    const double room_bytes = fmin(host.free_bytes, mappable_bytes(self->root));
+    const double most_bytes = fmax(0, fmin(spare_bytes, room_bytes - self->reserve_bytes));
     self->wanted_bytes =
         wanted.share > 0 ? fmin(most_bytes, wanted.share * free_bytes) : wanted.bytes;
     /* The last area gets what rounding has left over. */

@@ -51,6 +51,16 @@ static memory_room room_on_node(const char *root, int numa)
     return (memory_room){fmax(0, free_bytes), total_bytes};
 }
 
+double mappable_bytes(const char *root)
+{
+    enum { STRICT = 2 };
+    if (procfs_number("", "%s/proc/sys/vm/overcommit_memory", root) != STRICT) {
+        return INFINITY;
+    }
+    return 1024 * (procfs_number("CommitLimit:", "%s/proc/meminfo", root) -
+                   procfs_number("Committed_AS:", "%s/proc/meminfo", root));
+}
+
 memory_room find_memory_room(const char *root, int numa)
 {
     if (numa != ANY_NUMA_NODE) {

@@ -19,6 +19,9 @@ double reserve_bytes(memory_room room);
 /* Of one NUMA node, or with ANY_NUMA_NODE of the host and every cgroup above this process. */
 memory_room find_memory_room(const char *root, int numa);
 
+/* The largest new mapping that strict overcommit allows; infinite where that is off. */
+double mappable_bytes(const char *root);
+
 /* All of the host's memory, whatever the cgroups' limits; NAN where it is unknown. */
 double host_memory_bytes(const char *root);
 
