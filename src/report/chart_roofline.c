@@ -50,6 +50,11 @@ static double roof_of(const result *measured)
     if (measured->traits.roofline == ROOFLINE_PRODUCT) {
         return isnan(measured->peak.arithmetic) ? measured->peak.value : measured->peak.arithmetic;
     }
+    /* A GPU multiplies a decoder's int8 weights in another type. */
+    if (measured->traits.is_decoder &&
+        (text_is(measured->device, "cpu") || !property_is(&measured->params, "dtype", "int8"))) {
+        return measured->peak.arithmetic * gflops_of(measured) / measured->figure.value;
+    }
     return measured->traits.roofline == ROOFLINE_ARITHMETIC && text_is(measured->device, "cpu")
                ? measured->figure.value
                : NAN;
