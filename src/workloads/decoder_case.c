@@ -5,13 +5,34 @@
 
 #include <math.h>
 
+/* The rows of a prefill's step. Even the fewest hide the reading of the weights. */
 enum {
-    /* The rows of a prefill's step: enough to hide the reading of the weights, and few enough that
-     * activations take little memory beside the weights. */
-    CPU_STEP_ROWS = 512,
+    FEWEST_CPU_STEP_ROWS = 128,
+    MOST_CPU_STEP_ROWS = 512,
     GPU_STEP_ROWS = 8192,
     CONTEXT_STEP_ROWS = 64, /* on the CPU, for a prefill that is not timed */
 };
+
+/* One row of each slot, its keys and values, and the widest product's packed input. */
+static double cpu_row_bytes(const decoder_shape *shape)
+{
+    size_t width = 2 * decoder_cache_width(shape) + shape->intermediate;
+    for (decoder_slot slot = 0; slot < SLOT_LOGITS; slot++) {
+        width += decoder_slot_width(shape, slot);
+    }
+    return sizeof(float) * (double)width;
+}
+
+/* A small model takes fewer, so that its activations stay small beside its weights. */
+static size_t cpu_step_rows(const decoder_case *self)
+{
+    const double room_bytes = 0.02 * decoder_weight_bytes(&self->shape, self->type);
+    size_t rows = MOST_CPU_STEP_ROWS;
+    while (rows > FEWEST_CPU_STEP_ROWS && (double)rows * cpu_row_bytes(&self->shape) > room_bytes) {
+        rows /= 2;
+    }
+    return rows;
+}
 
 static size_t count_pieces(size_t count, size_t largest)
 {
@@ -21,7 +42,7 @@ static size_t count_pieces(size_t count, size_t largest)
 /* The largest step of a prefill. A GPU takes whole prompts. */
 static decoder_step prefill_piece(const decoder_case *self)
 {
-    const size_t cpu_rows = self->decodes ? CONTEXT_STEP_ROWS : CPU_STEP_ROWS;
+    const size_t cpu_rows = self->decodes ? CONTEXT_STEP_ROWS : cpu_step_rows(self);
     const size_t rows = self->on_gpu ? GPU_STEP_ROWS : cpu_rows;
     if (self->seq > rows || (self->on_gpu && self->decodes)) {
         return (decoder_step){.sequences = 1, .tokens = self->on_gpu ? self->seq : rows};
@@ -38,13 +59,13 @@ bool decoder_case_of(const properties *params, const case_site *site, decoder_ca
                            .type = param_dtype(params),
                            .decodes = property_is(params, "phase", "decode"),
                            .on_gpu = site->gpu != NULL};
+    const bool ok = decoder_shape_for(property_text(params, "model"),
+                                      property_string(params, "weights"), &made->shape, problem);
+    made->shape = ok ? made->shape : (decoder_shape){0};
     const decoder_step piece = prefill_piece(made);
     const size_t rows = piece.sequences * piece.tokens;
     made->positions = made->seq + made->decodes;
     made->most_rows = made->decodes && made->batch > rows ? made->batch : rows;
-    const bool ok = decoder_shape_for(property_text(params, "model"),
-                                      property_string(params, "weights"), &made->shape, problem);
-    made->shape = ok ? made->shape : (decoder_shape){0};
     return ok || FAIL_WITHIN(problem, "the weights");
 }
 
@@ -110,19 +131,15 @@ double decoder_moved_bytes(const decoder_case *self)
            decoder_matrix_bytes(self->type, (double)only_looked_up) + whole_cache_bytes(self);
 }
 
-/* The slots, and as much again for a product's packed inputs. */
+/* The activations, the logits and the rotations. */
 static double cpu_scratch_bytes(const decoder_case *self)
 {
-    double row = 0;
-    for (decoder_slot slot = 0; slot < SLOT_LOGITS; slot++) {
-        row += (double)decoder_slot_width(&self->shape, slot);
-    }
-    return sizeof(float) *
-           (2 * row * (double)self->most_rows + (double)(self->batch * self->shape.vocabulary +
-                                                         self->positions * self->shape.head_size));
+    return cpu_row_bytes(&self->shape) * (double)self->most_rows +
+           sizeof(float) * (double)(self->batch * self->shape.vocabulary +
+                                    self->positions * self->shape.head_size);
 }
 
-/* The logits, the tokens twice, and one sequence's cache in one block. */
+/* The logits to save, the tokens twice, and one sequence's cache in one block. */
 static double checking_bytes(const decoder_case *self)
 {
     return sizeof(float) *
