@@ -1,8 +1,8 @@
 /* How many samples a percentile above the median needs. docs/method.md gives the reason. */
 #pragma once
 
-/* The fewest samples whose slowest lies beyond the percentile at `share` with 95% confidence
- * (Wilks's rule): 59 for 0.95, and 299 for 0.99. */
+/* The fewest samples of which a whole one falls in the tail beyond `share`: 20 for 0.95, and 100
+ * for 0.99. */
 double samples_for_percentile(double share);
 
 /* `value`, which is the percentile at `share` of that many samples; NAN where they are too few. A

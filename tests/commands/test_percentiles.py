@@ -36,10 +36,10 @@ def shown(record, form):
     ("count", "p95", "p99"),
     [
         (2, None, None),
-        (58, None, None),
-        (59, 56.1, None),
-        (298, 283.15, None),
-        (299, 284.1, 296.02),
+        (19, None, None),
+        (20, 19.05, None),
+        (99, 94.1, None),
+        (100, 95.05, 99.01),
     ],
 )
 def test_a_percentile_is_null_until_its_samples_are_enough(count, p95, p99):
@@ -49,13 +49,13 @@ def test_a_percentile_is_null_until_its_samples_are_enough(count, p95, p99):
 
 
 @pytest.mark.parametrize(("workload", "described", "params", "figure"), TABLES)
-@pytest.mark.parametrize("samples", [6, 298, 299, None])
+@pytest.mark.parametrize("samples", [6, 99, 100, None])
 def test_a_stored_percentile_is_shown_by_the_same_rule(
     workload, described, params, figure, samples
 ):
     record = record_of([0.001] * 2, workload, params, **described)
     record["results"][0]["metrics"] |= {"p99_seconds": 0.00777, "samples": samples}
-    supported = samples in (299, None)
+    supported = samples in (100, None)
     for form in ("table", "markdown", "html"):
         text = shown(record, form)
         assert (bool(re.search(rf"[ >]{figure}0*[ <]", text)), "few samples" in text) == (
@@ -65,11 +65,11 @@ def test_a_stored_percentile_is_shown_by_the_same_rule(
     assert json.loads(shown(record, "json"))["results"][0]["metrics"]["p99_seconds"] == 0.00777
 
 
-@pytest.mark.parametrize("cycles", [58, 59])
+@pytest.mark.parametrize("cycles", [19, 20])
 def test_a_stored_study_shows_its_95th_percentile_by_the_same_rule(cycles):
     record = json.loads(STUDY.read_text())
     for group in record["study"]["groups"]:
         group |= {"samples": cycles, "p95_time_us": 7777}
     rows = list(csv.DictReader(shown(record, "csv").splitlines()))
-    assert {float(row["p95_time_us"] or 0) for row in rows} == {7777 if cycles == 59 else 0}
-    assert ("7777" in shown(record, "table")) == (cycles == 59)
+    assert {float(row["p95_time_us"] or 0) for row in rows} == {7777 if cycles == 20 else 0}
+    assert ("7777" in shown(record, "table")) == (cycles == 20)
