@@ -7,83 +7,86 @@ turns in shuffled order, and checks every peer's logits. To run some of the rows
 """
 
 import argparse
+import itertools
 import shlex
-import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from harness import MODELS_PYTHON, ROOT, Row, paired, print_row, truepeak
 
-PHASES = ("decode", "prefill")
 DTYPES = ("fp32", "bf16", "int8")
 THREADS = (1, 2)
 # What "level" takes. More would add many minutes.
 PAIRS = 20
+CLOSE = 0.7
 TRANSFORMERS = [
     *("env", f"PYTHONPATH={ROOT / 'contenders'}", MODELS_PYTHON, "-B"),
     str(Path(__file__).with_name("transformers_peer.py")),
 ]
 
 
-def race(case: str, threads: int, pairs: int, *contenders: str) -> dict[str, Any]:
+Rates = list[tuple[float, float]]
+
+
+def race(phase: str, dtype: str, threads: int, pairs: int, *flags: str) -> dict[str, Any]:
     """Each contender's result. One that is skipped or fails stops the benchmark."""
-    flags = [f"--python={MODELS_PYTHON}", f"--rounds={pairs}", "--no-save", *contenders]
-    results = truepeak("versus", *case.split(), f"threads={threads}", *flags)["results"]
+    case = f"decoder model=smollm2-135m phase={phase} seq=512 dtype={dtype} threads={threads}"
+    usual = [f"--python={MODELS_PYTHON}", f"--rounds={min(pairs, PAIRS)}", "--no-save"]
+    results = truepeak("versus", *case.split(), *usual, *flags)["results"]
     return {each["params"]["contender"]: each for each in results if "contender" in each["params"]}
 
 
-def pairs_of(own: Any, peer: Any) -> list[tuple[float, float]]:
-    rates = {each["pass"]: each["value"] for each in peer["rounds"]}
-    return [(each["value"], rates[each["pass"]]) for each in own["rounds"]]
+def rates_of(results: dict[str, Any], peer: str) -> Rates:
+    theirs = {each["pass"]: each["value"] for each in results[peer]["rounds"]}
+    return [(each["value"], theirs[each["pass"]]) for each in results["truepeak"]["rounds"]]
 
 
-def case_rows(phase: str, dtype: str, threads: int, pairs: int) -> Iterator[Row]:
-    case = f"decoder model=smollm2-135m phase={phase} batch=1 seq=512 dtype={dtype}"
-    contenders = ["--frameworks=llama.cpp"]
-    titles = {"llama.cpp": "llama.cpp"}
-    if phase == "decode":
-        contenders.append(f"--adapter=transformers={shlex.join(TRANSFORMERS)}")
-        titles["transformers"] = "transformers, eager" + (", bf16" if dtype == "int8" else "")
-    elif dtype != "int8":
-        contenders = ["--frameworks=llama.cpp,pytorch:dynamic"]
-        titles["pytorch"] = "PyTorch, eager"
-    results = race(case, threads, pairs, *contenders)
-    own = results["truepeak"]
-    label = f"decoder phase={phase} dtype={dtype}"
-    rates = {title: pairs_of(own, results[name]) for name, title in titles.items()}
-    if phase == "decode":
-        bounds = [(each["value"], each["ceiling"]) for each in own["rounds"]]
-        rates = {"the memory's bound": bounds, **rates}
-    else:
-        fastest = max(rates, key=lambda name: statistics.median(peer for _, peer in rates[name]))
-        rates = {fastest: rates[fastest]}
-    for title, each in rates.items():
-        yield paired(label, threads, title, each)
-
-
-def decoder_rows(
-    pairs: int,
-    phases: Sequence[str] = PHASES,
-    dtypes: Sequence[str] = DTYPES,
-    thread_counts: Sequence[int] = THREADS,
+def decode_rows(
+    pairs: int, dtypes: Sequence[str] = DTYPES, thread_counts: Sequence[int] = THREADS
 ) -> Iterator[Row]:
-    for phase in phases:
-        for dtype in dtypes:
-            for threads in thread_counts:
-                yield from case_rows(phase, dtype, threads, min(pairs, PAIRS))
+    flags = ["--frameworks=llama.cpp", f"--adapter=transformers={shlex.join(TRANSFORMERS)}"]
+    for dtype, threads in itertools.product(dtypes, thread_counts):
+        results = race("decode", dtype, threads, pairs, *flags)
+        label = f"decoder phase=decode dtype={dtype}"
+        bounds = [(each["value"], each["ceiling"]) for each in results["truepeak"]["rounds"]]
+        eager = "transformers, eager" + (", in bf16" if dtype == "int8" else "")
+        yield paired(label, threads, "the memory's bound", bounds)
+        yield paired(label, threads, "llama.cpp", rates_of(results, "llama.cpp"))
+        yield paired(label, threads, eager, rates_of(results, "transformers"))
+
+
+def prefill_rows(
+    pairs: int, dtypes: Sequence[str] = DTYPES, thread_counts: Sequence[int] = THREADS
+) -> Iterator[Row]:
+    """Against the faster peer. One that is far behind sits out the longer runs on fewer threads."""
+    for dtype in dtypes:
+        peers = {"llama.cpp": "static"} | ({} if dtype == "int8" else {"pytorch": "dynamic"})
+        for threads in sorted(thread_counts, reverse=True):
+            frameworks = ",".join(f"{name}:{mode}" for name, mode in peers.items())
+            # The peers stay warm between rounds, so only truepeak goes without its warm-up.
+            flags = [f"--frameworks={frameworks}", "--warmup=0", "--iterations=1"]
+            results = race("prefill", dtype, threads, pairs, *flags)
+            speeds = {name: results[name]["value"] for name in peers}
+            best = max(speeds, key=speeds.__getitem__)
+            label = f"decoder phase=prefill dtype={dtype}"
+            yield paired(label, threads, best, rates_of(results, best))
+            peers = {name: peers[name] for name in peers if speeds[name] > CLOSE * speeds[best]}
+
+
+ROWS = {"decode": decode_rows, "prefill": prefill_rows}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("phase", nargs="?", choices=PHASES, help="default: both")
+    parser.add_argument("phase", nargs="?", choices=ROWS, help="default: both")
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
     parser.add_argument("--threads", nargs="+", type=int, default=THREADS)
     parser.add_argument("--pairs", type=int, default=PAIRS, help=f"at most {PAIRS}")
     options = parser.parse_args()
-    phases = [options.phase] if options.phase else PHASES
-    for row in decoder_rows(options.pairs, phases, options.dtypes, options.threads):
-        print_row(*row)
+    for phase in [options.phase] if options.phase else ROWS:
+        for row in ROWS[phase](options.pairs, options.dtypes, options.threads):
+            print_row(*row)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from server import on_server
 from support import PROGRAM, ROOT, skip_without, truepeak
 from tensors import write_safetensors
 
@@ -46,6 +48,17 @@ GENERIC = "CPU : LLAMAFILE = 1 | OPENMP = 1 | REPACK = 1 | "
 AVX2_CPU = "model name\t: x\nflags\t\t: fpu avx avx2 fma f16c\nvmx flags\t: avx512bw\n"
 AVX512_CPU = "flags\t\t: avx avx2 fma f16c avx_vnni avx512f avx512bw avx512_vnni\n"
 ARM_CPU = "Features\t: fp asimd asimdhp asimddp sve\n"
+# truepeak's own logits follow the 2 x 20 tokens in the file.
+COPIES_THE_ANSWER = """
+import json, sys
+job = json.loads(input())
+json.dump(job, open("job.json", "w"))
+answer = open(job["data"], "rb").read()[2 * 20 * 4 :][: 2 * 70 * 4]
+print("ready", flush=True)
+for line in sys.stdin:
+    open(job["output"], "wb").write(answer)
+    print("done" if line.startswith("run") else "saved " + job["device"], flush=True)
+"""
 
 
 def shapes():
@@ -187,15 +200,7 @@ def test_a_generic_llama_cpp_is_not_raced(tmp_path):
 
 
 def test_the_job_describes_the_model_and_other_logits_are_wrong():
-    flags = adapter(
-        "import json, sys\n"
-        "job = input()\n"
-        "open('job.json', 'w').write(job)\n"
-        "print('ready', flush=True)\n"
-        "for line in sys.stdin:\n"
-        "    open(json.loads(job)['output'], 'wb').write(bytes(2 * 70 * 8))\n"
-        "    print('done' if line.startswith('run') else 'saved cpu', flush=True)\n"
-    )
+    flags = adapter(COPIES_THE_ANSWER.replace("write(answer)", "write(bytes(2 * 70 * 8))"))
     done, (peer,) = race(*SMALL, "phase=decode", "dtype=int8", *flags)
     assert (done.code, peer["status"]) == (1, "wrong")
     assert "differs from truepeak's by 1 (relative L2)" in peer["reason"]
@@ -208,6 +213,16 @@ def test_the_job_describes_the_model_and_other_logits_are_wrong():
         if len(shape) == 2:
             expected[f"{name}.weight.scales"] = ([shape[0], shape[1] // 32], "float16")
     assert found == expected
+
+
+@pytest.mark.parametrize(("copies", "last"), [(3.5, "ok"), (2.5, "skipped")])
+def test_a_contender_for_which_the_gpu_has_no_room_is_skipped(copies, last):
+    flags = [*adapter(COPIES_THE_ANSWER), *adapter(COPIES_THE_ANSWER), "--device=cuda:0"]
+    case = (*SMALL[:-1], "phase=decode", "dtype=fp32")
+    refusal = on_server("versus", *case, *flags, gpus=1, memory=1 << 10).err
+    memory = int(copies * float(re.search(r"needs ([\d.]+) MiB on the GPU", refusal)[1]) * 2**20)
+    done = on_server("versus", *case, *flags, *BRIEF[:3], gpus=1, memory=memory)
+    assert [each["status"] for each in done.results] == ["ok", "ok", last]
 
 
 def test_a_framework_without_the_workload_or_the_mode_says_so():

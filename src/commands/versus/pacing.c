@@ -42,11 +42,14 @@ static task_reply *export_tensors(const execution *shared, size_t matchup)
     return reply;
 }
 
-/* The contenders of a matchup stay in memory together. Each needs about as much as truepeak, and
- * one more must leave room for truepeak's own rounds. NULL if there is room. */
+/* The contenders of a matchup stay in memory together. Each holds a decoder's weights and cache, as
+ * truepeak does, and one more must leave room for truepeak's own rounds. NULL if there is room. */
 static task_reply *skip_if_crowded(const external_contenders *self, const execution *shared,
                                    const planned_case *which)
 {
+    if (!which->workload->traits.is_decoder) {
+        return NULL;
+    }
     size_t running = 0;
     for (size_t i = 0; i < shared->plan->count; i++) {
         running += self->adapters[i].process != NULL;
