@@ -2,7 +2,7 @@
 
 #include "nets/decoder_reference.h"
 #include "util/alloc.h"
-#include "workloads/decoder_context.h"
+#include "util/word_hash.h"
 
 #include <float.h>
 #include <math.h>
@@ -74,7 +74,9 @@ case_cost attention_cost(const properties *params)
     const attention_shape shape = attention_shape_of(params);
     const decoder_shape whole = as_decoder(&shape);
     const decoder_step step = {.sequences = shape.batch, .tokens = shape.seq};
-    return (case_cost){.work = decoder_layer_operations(&whole, &attention_layer, &step),
+    const double operations = decoder_layer_operations(&whole, &attention_layer, &step);
+    return (case_cost){.work = operations,
+                       .operations = operations,
                        .memory_bytes = 2 * ((double)attention_query_bytes(&shape) +
                                             (double)attention_key_bytes(&shape))};
 }
