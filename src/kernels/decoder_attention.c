@@ -6,13 +6,10 @@
 
 /* The keys and values of a block stay in L2, and a tile's scores and weights in L1. A single tile
  * uses each page once, and takes smaller blocks so that it reads nearly in order. */
-#ifndef BP
-#define BP 8
-#endif
-#ifndef SB
-#define SB 16
-#endif
-enum { BLOCK_PAGES = BP, STREAMED_BLOCK_BYTES = SB << 10, MOST_PANELS = 64 };
+enum { BLOCK_PAGES = 8, STREAMED_BLOCK_BYTES = 16 << 10 };
+
+enum { NARROWEST_PANEL = 8, MOST_PANELS = BLOCK_PAGES * GROUP / NARROWEST_PANEL };
+_Static_assert(MOST_PANELS *NARROWEST_PANEL >= MOST_HEAD_CHANNELS, "a page's values fit too");
 
 static size_t head_groups(size_t head_size)
 {
@@ -136,7 +133,7 @@ typedef struct {
     const char *pages;
     size_t first_key, key_count;
     const char *ahead;
-    size_t ahead_bytes; /* as in a tile_product */
+    size_t ahead_bytes, page_ahead_bytes; /* to prefetch for each group, and for each page */
 } tile_visit;
 
 /* Returns the most keys that any of the rows sees. */
@@ -157,50 +154,73 @@ static size_t count_visible(const query_rows *block, const tile_visit *visit, si
     return count;
 }
 
+/* `product` has what the keys' product and the values' have in common. */
+static void score_keys(const query_rows *block, const tile_visit *visit, size_t pages,
+                       tile_product product, char *scratch)
+{
+    const decoder_kernel *kernel = block->kernel;
+    const size_t groups = head_groups(block->head_size);
+    const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
+    const size_t panel_bytes = groups * kernel_group_bytes(kernel);
+    const char *panels[MOST_PANELS];
+    for (size_t page = 0; page < pages; page++) {
+        for (size_t at = 0; at < page_bytes / 2; at += panel_bytes) {
+            panels[product.panel_count++] = visit->pages + page * page_bytes + at;
+        }
+    }
+    product.panels = panels;
+    product.groups = groups;
+    product.group_stride_bytes = kernel_group_bytes(kernel);
+    product.inputs = scratch + queries_at(kernel) + packed_input_bytes(kernel, visit->row, groups);
+    product.out = (float *)scratch;
+    product.out_stride = pages * GROUP;
+    kernel->multiply(kernel->form, &product);
+}
+
+static void add_values(const query_rows *block, const tile_visit *visit, size_t pages,
+                       tile_product product, running_softmax *first)
+{
+    const decoder_kernel *kernel = block->kernel;
+    const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
+    const char *panels[MOST_PANELS];
+    product.panel_count = count_parts(block->head_size, kernel->rows->panel);
+    for (size_t i = 0; i < product.panel_count; i++) {
+        panels[i] = visit->pages + page_bytes / 2 + i * kernel_group_bytes(kernel);
+    }
+    product.panels = panels;
+    product.groups = pages;
+    product.group_stride_bytes = page_bytes;
+    product.out = first->sums;
+    product.out_stride = softmax_bytes(block->head_size) / sizeof(float);
+    product.adds = true;
+    product.ahead += pages * visit->page_ahead_bytes / 2;
+    kernel->multiply(kernel->form, &product);
+}
+
 static void attend_tile(const query_rows *block, const tile_visit *visit, char *softmaxes,
                         char *scratch)
 {
     const decoder_kernel *kernel = block->kernel;
     const size_t size = block->head_size;
-    const size_t groups = head_groups(size);
     const size_t rows = smaller(block->rows - visit->row, kernel->tile_rows);
-    const size_t page_bytes = cache_page_bytes(kernel, size);
-    const size_t page_panels = GROUP / kernel->rows->panel;
-    const size_t group_bytes = kernel_group_bytes(kernel);
     size_t visible[MOST_TILE_ROWS];
     const size_t pages = count_parts(count_visible(block, visit, rows, visible), GROUP);
     if (pages == 0) {
         return;
     }
-    float *scores = (float *)scratch;
     char *weights = scratch + score_bytes(kernel);
     char *own = softmaxes + visit->row * softmax_bytes(size);
-    const char *panels[MOST_PANELS];
-    for (size_t page = 0, count = 0; page < pages; page++) {
-        for (size_t i = 0; i < page_panels; i++) {
-            panels[count++] = visit->pages + page * page_bytes + i * groups * group_bytes;
-        }
-    }
-    kernel->multiply(kernel->form,
-                     &(tile_product){rows, groups, pages * page_panels,
-                                     scratch + queries_at(kernel) +
-                                         packed_input_bytes(kernel, visit->row, groups),
-                                     panels, tile_group_bytes(kernel), group_bytes, scores,
-                                     pages * GROUP, false, visit->ahead, visit->ahead_bytes});
-    kernel->rows->weigh(kernel->form,
-                        &(score_tile){rows, pages, scores, (float)M_LOG2E / sqrtf((float)size),
-                                      visible, own, softmax_bytes(size), size, weights,
-                                      tile_group_bytes(kernel)});
-    const size_t value_panels = count_parts(size, kernel->rows->panel);
-    for (size_t i = 0; i < value_panels; i++) {
-        panels[i] = visit->pages + page_bytes / 2 + i * group_bytes;
-    }
-    kernel->multiply(
-        kernel->form,
-        &(tile_product){
-            rows, pages, value_panels, weights, panels, tile_group_bytes(kernel), page_bytes,
-            ((running_softmax *)own)->sums, softmax_bytes(size) / sizeof(float), true,
-            visit->ahead + pages * page_panels * groups * visit->ahead_bytes, visit->ahead_bytes});
+    const tile_product product = {.rows = rows,
+                                  .inputs = weights,
+                                  .input_stride_bytes = tile_group_bytes(kernel),
+                                  .ahead = visit->ahead,
+                                  .ahead_bytes = visit->ahead_bytes};
+    score_keys(block, visit, pages, product, scratch);
+    kernel->rows->weigh(kernel->form, &(score_tile){rows, pages, (float *)scratch,
+                                                    (float)M_LOG2E / sqrtf((float)size), visible,
+                                                    own, softmax_bytes(size), size, weights,
+                                                    tile_group_bytes(kernel)});
+    add_values(block, visit, pages, product, (running_softmax *)own);
 }
 
 /* Each tile prefetches its share of the next block. */
@@ -220,11 +240,12 @@ void attend_pages(const query_rows *block, const page_range *range, char *softma
         tile_visit visit = {.pages = range->pages + page * page_bytes,
                             .first_key = page * GROUP,
                             .key_count = pages * GROUP,
-                            .ahead_bytes = count_parts(kernel_group_bytes(kernel), tiles)};
+                            .ahead_bytes = count_parts(kernel_group_bytes(kernel), tiles),
+                            .page_ahead_bytes = page_bytes / tiles};
         visit.ahead = page + step < range->end ? visit.pages + step * page_bytes : range->then;
         for (; visit.row < block->rows; visit.row += kernel->tile_rows) {
             attend_tile(block, &visit, softmaxes, scratch);
-            visit.ahead += pages * page_bytes / tiles;
+            visit.ahead += pages * visit.page_ahead_bytes;
         }
     }
 }

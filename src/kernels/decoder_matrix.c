@@ -3,12 +3,7 @@
 #include <math.h>
 
 /* A block of inputs stays in L2 while a band of panels passes over it. */
-#ifndef DB
-#define DB 3072
-#define BB 400
-#define BW 256
-#endif
-enum { DEPTH_BYTES = DB, BLOCK_BYTES = BB << 10, BAND_OUTPUTS = BW };
+enum { DEPTH_BYTES = 2304, BLOCK_BYTES = 320 << 10, BAND_OUTPUTS = 256 };
 
 /* A matrix unit outruns L2, so its part of a panel must stay in L1. */
 enum { MATRIX_UNIT_DEPTH_BYTES = 1152 };

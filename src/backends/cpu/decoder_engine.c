@@ -76,7 +76,7 @@ static bool open_engine(const decoder_request *request, decoder_engine **opened,
     self->sines = allocate(request->positions * shape->head_size / 2, sizeof(float));
     decoder_rotations(shape, 0, request->positions, self->cosines, self->sines);
     lay_out_activations(self);
-    self->memory = cpu_allocate_pages(self->memory_bytes, problem);
+    self->memory = cpu_allocate_exact_pages(self->memory_bytes, problem);
     lay_out_activations(self);
     return self->memory != NULL;
 }

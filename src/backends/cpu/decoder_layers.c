@@ -161,7 +161,7 @@ static void store_heads(const pass *self, const decoder_layer *of)
     const size_t count = self->step->sequences * heads * tokens;
     const size_t end = share_start(count, self->thread + 1, self->threads);
     for (size_t i = share_start(count, self->thread, self->threads); i < end; i++) {
-        store_head(self, of, i / tokens / heads, i / tokens % heads, i % tokens);
+        store_head(self, of, i / heads / tokens, i % heads, i / heads % tokens);
     }
 }
 

@@ -40,8 +40,8 @@ bool cache_open(key_value_cache *self, device *on, const decoder_kernel *kernel,
                                  attention_scratch_bytes(kernel, shape.head_size, rows);
     self->scratch_bytes = threads * self->thread_scratch_bytes + most_parts * part_bytes_of(self);
     self->counters = allocate((1 + most_parts) * COUNTER_STRIDE, sizeof *self->counters);
-    self->pages = cpu_allocate_pages(self->size_bytes, problem);
-    self->scratch = self->pages ? cpu_allocate_pages(self->scratch_bytes, problem) : NULL;
+    self->pages = cpu_allocate_exact_pages(self->size_bytes, problem);
+    self->scratch = self->pages ? cpu_allocate_exact_pages(self->scratch_bytes, problem) : NULL;
     if (!self->scratch) {
         return false;
     }

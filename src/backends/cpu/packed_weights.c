@@ -4,6 +4,7 @@
 #include "backends/cpu/pages.h"
 #include "util/alloc.h"
 #include "util/halves.h"
+#include "util/word_hash.h"
 
 #include <stdlib.h>
 
@@ -143,7 +144,7 @@ bool pack_weights(packed_weights *self, const decoder_request *request,
     *self = (packed_weights){request, kernel};
     list_panels(self);
     self->size_bytes = lay_out(self, NULL);
-    self->memory = cpu_allocate_pages(self->size_bytes, problem);
+    self->memory = cpu_allocate_exact_pages(self->size_bytes, problem);
     if (!self->memory) {
         return false;
     }
@@ -193,31 +194,14 @@ typedef struct {
     uint64_t *hashes; /* one for each thread */
 } hashing;
 
-/* Each step is one-to-one, so a single changed word always changes the hash. */
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    return ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15U;
-}
-
 static void hash_share(void *argument, size_t thread)
 {
-    enum { WORDS = LINE / sizeof(uint64_t) };
-    typedef uint64_t any_word __attribute__((may_alias));
     const hashing *task = argument;
     const device *on = task->weights->request->on;
     const size_t lines = task->weights->size_bytes / LINE;
-    const any_word *words = (const any_word *)task->weights->memory;
-    const size_t end = cpu_share(on, lines, thread + 1);
-    uint64_t hashes[WORDS] = {0};
-    for (size_t line = cpu_share(on, lines, thread); line < end; line++) {
-#pragma GCC unroll 8
-        for (size_t i = 0; i < WORDS; i++) {
-            hashes[i] = mix(hashes[i], words[line * WORDS + i]);
-        }
-    }
-    for (size_t i = 0; i < WORDS; i++) {
-        task->hashes[thread] = mix(task->hashes[thread], hashes[i]);
-    }
+    const size_t first = cpu_share(on, lines, thread);
+    task->hashes[thread] = hash_words(1, task->weights->memory + first * LINE,
+                                      (cpu_share(on, lines, thread + 1) - first) * LINE);
 }
 
 uint64_t hash_packed_weights(const packed_weights *self)
@@ -225,10 +209,7 @@ uint64_t hash_packed_weights(const packed_weights *self)
     const size_t threads = cpu_threads(self->request->on);
     hashing task = {self, allocate(threads, sizeof *task.hashes)};
     cpu_launch(self->request->on, hash_share, &task);
-    uint64_t hash = 1;
-    for (size_t thread = 0; thread < threads; thread++) {
-        hash = mix(hash, task.hashes[thread]);
-    }
+    const uint64_t hash = hash_words(1, task.hashes, threads * sizeof *task.hashes);
     free(task.hashes);
     return hash;
 }
