@@ -3,6 +3,7 @@
 #include "model/layer_time.h"
 #include "nets/decoder_shapes.h"
 #include "nets/inputs.h"
+#include "util/word_hash.h"
 #include "workloads/decoder_axes.h"
 #include "workloads/decoder_case.h"
 #include "workloads/decoder_context.h"

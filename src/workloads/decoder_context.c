@@ -2,6 +2,7 @@
 
 #include "nets/decoder_shapes.h"
 #include "util/random.h"
+#include "util/word_hash.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,21 +26,6 @@ typedef struct {
     char *keys, *values;
     random_source places;
 } context_walk;
-
-uint64_t hash_words(uint64_t hash, const void *words, size_t bytes)
-{
-    const unsigned char *at = words;
-    for (size_t done = 0; done < bytes; done += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        if (bytes - done >= sizeof word) {
-            memcpy(&word, at + done, sizeof word);
-        } else {
-            memcpy(&word, at + done, sizeof(uint32_t));
-        }
-        hash = ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15U;
-    }
-    return hash;
-}
 
 static context_walk start_walk(decoder_engine *engine, size_t length)
 {

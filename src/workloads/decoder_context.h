@@ -11,6 +11,3 @@ bool seed_context(decoder_engine *engine, size_t length, uint64_t seed, uint64_t
 /* Gives a hash for each block. Of a context over 256 MiB it reads only some sequences, which differ
  * from block to block. */
 bool hash_context(decoder_engine *engine, size_t length, uint64_t *hashes, error *problem);
-
-/* Any change of one 32-bit word changes the result. `bytes` is a multiple of 4. */
-uint64_t hash_words(uint64_t hash, const void *words, size_t bytes);
