@@ -123,6 +123,10 @@ def configure(job: Job) -> None:
         raise Skip("this PyTorch finds no GPU; install a build for CUDA")
     if job.mode != "dynamic" and not hasattr(torch, "compile"):
         raise Skip(f"PyTorch {torch.__version__} has no torch.compile; run `pip install -U torch`")
+    if job.device == "cpu" and job.dtype == "fp16" and torch.__version__ < "2.2":
+        raise Skip(
+            f"PyTorch {torch.__version__} has no fp16 on the CPU; run `pip install -U torch`"
+        )
     torch.set_num_threads(job.threads)
     torch.set_grad_enabled(False)
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = job.dtype == "tf32"
