@@ -46,7 +46,7 @@ static void tune(void *self, execution *shared, size_t index)
     reply_free(reply);
 }
 
-/* A test of memory asks to be killed first. Killers outside the kernel, such as earlyoom, strike
+/* A test of memory asks to be killed first. Killers outside the kernel, such as earlyoom, act
  * while its reserve is still whole, and no counter shows it. */
 static void excuse_kill(const planned_case *which, task_reply *reply)
 {
