@@ -9,7 +9,7 @@ typedef enum {
     PRODUCT_GATED, /* SwiGLU: a panel gives half as many outputs; see row_functions' `gate` */
 } product_use;
 
-/* Where several panels are read at once, they are neighbours here. Prefetching runs past their
+/* Where several panels are read at once, they are adjacent here. Prefetching runs past their
  * ends, so it pays to put what the thread reads next there. */
 typedef struct {
     char **panels;
