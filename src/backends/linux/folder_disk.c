@@ -20,8 +20,29 @@ enum { WATCH_MILLISECONDS = 100 };
 typedef struct {
     char *root; /* with no links in it */
     char *sysfs;
+    char *mount_table;
     mount_list mounts;
 } host_view;
+
+static host_view open_view(void)
+{
+    char *root = system_root();
+    char *text = file_read_system("%s/proc/self/mountinfo", root);
+    char *real_root = *root ? realpath(root, NULL) : NULL;
+    if (real_root) {
+        free(root);
+        root = real_root;
+    }
+    return (host_view){root, sysfs_folder(), text, parse_mounts(text)};
+}
+
+static void close_view(const host_view *host)
+{
+    free(host->mounts.items);
+    free(host->mount_table);
+    free(host->sysfs);
+    free(host->root);
+}
 
 static const mount_entry *mount_at(const host_view *host, const char *path)
 {
@@ -139,12 +160,19 @@ static void describe_local(folder_info *folder, const host_view *host, const mou
     block_layers_free(&found);
 }
 
+block_layers layers_of_folder(const char *path)
+{
+    const host_view host = open_view();
+    const mount_entry *mount = mount_at(&host, path);
+    const block_layers found =
+        mount ? layers_under(&host, mount_written_to(&host, mount)) : (block_layers){0};
+    close_view(&host);
+    return found;
+}
+
 void find_disk_of_folder(folder_info *folder)
 {
-    char *root = system_root();
-    char *text = file_read_system("%s/proc/self/mountinfo", root);
-    char *real_root = *root ? realpath(root, NULL) : NULL;
-    const host_view host = {real_root ? real_root : root, sysfs_folder(), parse_mounts(text)};
+    const host_view host = open_view();
     const mount_entry *mount = mount_at(&host, folder->path);
     if (!mount) {
         folder->device = disk_device_of_path(folder->path);
@@ -154,9 +182,5 @@ void find_disk_of_folder(folder_info *folder)
     } else {
         describe_local(folder, &host, mount_written_to(&host, mount));
     }
-    free(host.mounts.items);
-    free(host.sysfs);
-    free(real_root);
-    free(text);
-    free(root);
+    close_view(&host);
 }
