@@ -128,7 +128,7 @@ static verdict verdict_by_floor(const result *each, verdict found)
     const bool clears_hard_floor = found != VERDICT_NONE && described->hard_floor > 0 &&
                                    each->figure.low >= described->hard_floor;
     if (!described->advisory || found == VERDICT_PASS) {
-        return found;
+        return found == VERDICT_FAIL && described->held_back ? VERDICT_INCONCLUSIVE : found;
     }
     return clears_hard_floor ? VERDICT_PASS : VERDICT_NONE;
 }

@@ -1,6 +1,7 @@
 /* Gives each part its verdict, and the run the worst of them. */
 #include "checks/causes.h"
 #include "checks/judge.h"
+#include "checks/lone_clients.h"
 #include "checks/part_findings.h"
 #include "checks/policy.h"
 #include "model/machine.h"
@@ -292,9 +293,11 @@ static name_set hosts_never_excluded(const run *whole)
 void list_excluded_hosts(run *whole)
 {
     name_set never = hosts_never_excluded(whole);
+    name_set lone = find_lone_clients(whole);
     name_set named = {0};
     FOR_EACH (each, &whole->findings) {
-        if (finding_verdict(each) == VERDICT_FAIL && !name_set_has(&never, or_empty(each->host))) {
+        if (finding_verdict(each) == VERDICT_FAIL && !name_set_has(&never, or_empty(each->host)) &&
+            !is_on_lone_client(&lone, each)) {
             name_set_add_joined(&named, each->host);
         }
     }
@@ -308,6 +311,7 @@ void list_excluded_hosts(run *whole)
     whole->exclude = hostlist_write(&failed.names, SIZE_MAX);
     name_set_free(&failed);
     name_set_free(&named);
+    name_set_free(&lone);
     name_set_free(&never);
 }
 

@@ -82,6 +82,7 @@ typedef struct {
     bool lacks_peak;     /* its floor is a share of a peak that is unknown */
     bool is_virtual;     /* it runs on a virtual machine's CPUs */
     bool is_provisioned; /* the speed of its storage may be a quota */
+    bool is_shared;      /* its folder is on a file system that other hosts may mount too */
     bool lacks_folder;   /* its host cannot use a folder that at least half of the hosts can */
     bool distributed;    /* several ranks or GPUs perform it together */
     bool infiniband;     /* both ends of its link have InfiniBand up */
