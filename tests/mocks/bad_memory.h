@@ -2,7 +2,9 @@
  *
  *   stuck-bit      bit 17 of the word at byte 8,200 is always set
  *   flipped-bit    that bit flips once, before the fourth sweep
- *   aliased-page   the pages at bytes 4,096 and 20,480 are one */
+ *   aliased-page   the pages at bytes 4,096 and 20,480 are one
+ *
+ * With "in-first-buffer" too, they are in the first. A soak tests only one. */
 #pragma once
 
 #include "server.h"
@@ -12,7 +14,7 @@
 
 enum { BAD_WORD = 1025, BAD_BIT = 17, PAGE_WORDS = 512, LOW_PAGE = 1, HIGH_PAGE = 5 };
 
-static bool is_bad_buffer(const uint64_t *words)
+static bool is_bad_buffer(int gpu, const uint64_t *words)
 {
     static const uint64_t *seen[3];
     size_t at = 0;
@@ -22,7 +24,7 @@ static bool is_bad_buffer(const uint64_t *words)
     if (at < 3) {
         seen[at] = words;
     }
-    return at == 2;
+    return at == (has_fault(gpu, "in-first-buffer") ? 1 : 2);
 }
 
 /* Call this after each kernel, with its arguments. */
@@ -31,7 +33,7 @@ static void damage_memory(int gpu, const char *kernel_name, const uint64_t *argu
     static int sweeps;
     uint64_t *words = NULL;
     memcpy((void *)&words, arguments, sizeof words);
-    if (strncmp(kernel_name, "memtest_", strlen("memtest_")) != 0 || !is_bad_buffer(words)) {
+    if (strncmp(kernel_name, "memtest_", strlen("memtest_")) != 0 || !is_bad_buffer(gpu, words)) {
         return;
     }
     if (has_fault(gpu, "stuck-bit")) {

@@ -1,5 +1,5 @@
-/* Performs the AMX instructions of the decoder's kernel on a CPU that lacks them, from the signal
- * that each raises. Every tile has 16 rows of 64 bytes. */
+/* Performs the kernels' AMX instructions on a CPU that lacks them, from the signal that each
+ * raises. Every tile has 16 rows of 64 bytes. */
 #pragma once
 
 #include "util/halves.h"
@@ -13,6 +13,8 @@
 static union {
     float sums[16][16];
     uint16_t pairs[16][16][2];
+    uint32_t integer_sums[16][16];
+    int8_t quads[16][16][4];
 } emulated_tiles[8];
 
 static void emulate_product(unsigned to, unsigned left, unsigned right)
@@ -33,6 +35,19 @@ static void emulate_product(unsigned to, unsigned left, unsigned right)
     }
 }
 
+static void emulate_int8_product(unsigned to, unsigned left, unsigned right)
+{
+    for (size_t row = 0; row < 16; row++) {
+        for (size_t depth = 0; depth < 64; depth++) {
+            for (size_t column = 0; column < 16; column++) {
+                emulated_tiles[to].integer_sums[row][column] +=
+                    (uint32_t)(emulated_tiles[left].quads[row][depth / 4][depth % 4] *
+                               emulated_tiles[right].quads[depth / 4][column][depth % 4]);
+            }
+        }
+    }
+}
+
 static greg_t general_register(const greg_t *registers, unsigned number)
 {
     static const int places[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
@@ -41,15 +56,20 @@ static greg_t general_register(const greg_t *registers, unsigned number)
     return registers[places[number]];
 }
 
-/* The kernel's addresses have no displacement and no scale. */
+/* The kernels' addresses have no scale, and a displacement of 32 bits or none. */
 static void emulate_move(const greg_t *registers, const uint8_t *code, bool stores)
 {
     const greg_t start = general_register(registers, (code[5] & 7U) | (code[1] & 0x20 ? 0 : 8));
     const greg_t stride =
         general_register(registers, (code[5] >> 3 & 7U) | (code[1] & 0x40 ? 0 : 8));
+    int32_t displacement = 0;
+    if (code[4] >> 6 == 2) {
+        memcpy(&displacement, code + 6, sizeof displacement);
+    }
     for (int row = 0; row < 16; row++) {
+        const greg_t address = start + displacement + row * stride;
         void *held = emulated_tiles[code[4] >> 3 & 7].sums[row];
-        void *memory = (void *)(start + row * stride); /* NOLINT(performance-no-int-to-ptr) */
+        void *memory = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
         memcpy(stores ? memory : held, stores ? held : memory, 64);
     }
 }
@@ -67,7 +87,8 @@ static int instruction_bytes(const uint8_t *code)
 /* An instruction is three bytes of VEX prefix, the opcode, and its operands. */
 static void emulate_instruction(int number, siginfo_t *details, void *context)
 {
-    enum { CONFIGURE_OR_ZERO = 0x49, MOVE = 0x4b, PRODUCT = 0x5c, PREFIX_F3 = 2, PREFIX_F2 = 3 };
+    enum { CONFIGURE_OR_ZERO = 0x49, MOVE = 0x4b, PRODUCT = 0x5c, INT8_PRODUCT = 0x5e };
+    enum { PREFIX_F3 = 2, PREFIX_F2 = 3 };
     (void)number;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     const uint8_t *code = details->si_addr;
@@ -77,6 +98,8 @@ static void emulate_instruction(int number, siginfo_t *details, void *context)
         emulate_move(registers, code, prefix == PREFIX_F3);
     } else if (code[3] == PRODUCT && prefix == PREFIX_F3) {
         emulate_product(tile, code[4] & 7U, ~(unsigned)code[2] >> 3 & 7);
+    } else if (code[3] == INT8_PRODUCT && prefix == PREFIX_F2) {
+        emulate_int8_product(tile, code[4] & 7U, ~(unsigned)code[2] >> 3 & 7);
     } else if (code[3] != CONFIGURE_OR_ZERO) {
         abort();
     } else if (prefix == PREFIX_F2) {
