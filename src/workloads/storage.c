@@ -120,8 +120,7 @@ static bool complete(properties *params, const case_site *site, error *problem)
 static double slowest_seconds(const storage_settings *settings)
 {
     const double size_bytes = (double)settings->size_bytes;
-    const double requests =
-        settings->op == STORAGE_RANDOM_READ ? 0 : size_bytes / (double)settings->block_bytes;
+    const double requests = ops[settings->op].unit ? 0 : size_bytes / (double)settings->block_bytes;
     return 120 + 2 * (size_bytes / 20e6 + 0.01 * requests) +
            (double)settings->depth * (0.01 + (double)settings->block_bytes / 20e6);
 }

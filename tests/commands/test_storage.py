@@ -230,8 +230,15 @@ def test_a_disk_that_fills_meanwhile_is_full_and_not_broken(folder, fault):
     assert "No space left on device" in done.finding("storage-full")["message"]
 
 
-def test_a_size_that_would_fill_the_disk_is_refused(folder):
-    assert_not_blamed(storage(folder, "op=write", "size=4000T"), "could fill it; at most size=")
+@pytest.mark.parametrize("op", ["write", "small-files"])
+def test_a_size_that_would_fill_the_disk_is_refused(folder, op):
+    assert_not_blamed(storage(folder, f"op={op}", "size=4000T"), "could fill it; at most size=")
+
+
+@pytest.mark.slow
+def test_a_large_size_does_not_prolong_a_pass_of_small_files(folder):
+    done = storage(folder, "op=small-files", "size=256M", "block=4K", "depth=1", env=STEP_CLOCK)
+    assert done.results[0]["metrics"]["size_bytes"] == 256 * 4096
 
 
 @pytest.mark.parametrize(
@@ -288,7 +295,8 @@ def on_own_mount(mounting, *axes, as_root=False):
     """Tests the folder `mounted`, after a shell command in a mount namespace of its own."""
     Path("mounted").mkdir(exist_ok=True)
     case = ["run", "storage", "path=mounted", *axes, *ONCE, "--device=cpu", "--no-save"]
-    script = f"{mounting} || exit 99; exec {shlex.join([PROGRAM, *case, '--format=json'])}"
+    program = ["env", "-u", "TRUEPEAK_SYSFS", PROGRAM, *case, "--format=json"]
+    script = f"{mounting} || exit 99; exec {shlex.join(program)}"
     command = ["unshare", "--mount", *([] if as_root else ["--map-root-user"])]
     if subprocess.run([*command, "true"], capture_output=True, check=False).returncode:
         pytest.skip("it needs a mount namespace")

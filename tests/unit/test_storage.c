@@ -5,10 +5,7 @@
 #include "backends/storage/pattern.h"
 #include "backends/storage/room.h"
 #include "tree_builder.h"
-#include "util/file.h"
 
-#include <sys/sysmacros.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { SECTORS = 16, DATA_BYTES = SECTORS * SECTOR_BYTES };
@@ -135,39 +132,21 @@ TEST(a_test_leaves_room_on_the_disk)
     assert_near(granted(unknown, (room_request){4096, 2 * one, 1, 1}, ""), 2);
 }
 
-/* Makes the device `minor` at `place` under devices/, with a link to it from the folder `above`. */
-static void add_device(const char *place, unsigned minor, const char *above)
+static medium_kind medium_beside_a_drive(const char *sysfs, const char *name)
 {
-    error problem;
-    char *folder = format_string("devices/%s", place);
-    char *slaves = format_string("%s/slaves", folder);
-    assert_true(make_folders(slaves, &problem) && make_folders("dev/block", &problem));
-    char *target = realpath(folder, NULL);
-    char *links[] = {format_string("dev/block/9:%u", minor),
-                     above ? format_string("devices/%s/slaves/%u", above, minor) : NULL};
-    for (size_t i = 0; i < COUNT_OF(links) && links[i]; i++) {
-        assert_int_equal(symlink(target, links[i]), 0);
-        free(links[i]);
-    }
-    free(target);
-    free(slaves);
-    free(folder);
+    const char *names[] = {"nvme0n1", name};
+    return medium_of(sysfs, &(string_list){names, COUNT_OF(names)});
 }
 
-TREE_TEST(a_ram_disk_is_seen_through_partitions_and_volumes)
+TREE_TEST(one_ram_disk_among_the_drives_is_enough)
 {
-    assert_int_equal(chdir(*root), 0);
-    add_device("virtual/block/dm-0", 0, NULL);
-    add_device("pci0000:00/nvme/nvme0/nvme0n1/nvme0n1p1", 1, "virtual/block/dm-0");
-    add_device("virtual/block/dm-1", 2, NULL);
-    add_device("virtual/block/ram0/ram0p1", 3, "virtual/block/dm-1");
-    add_device("virtual/block/zram0", 4, NULL);
-    static const medium_kind expected[] = {MEDIUM_DISK,   MEDIUM_DISK,   MEDIUM_MEMORY,
-                                           MEDIUM_MEMORY, MEDIUM_MEMORY, MEDIUM_DISK};
-    for (unsigned minor = 0; minor < COUNT_OF(expected); minor++) {
-        assert_int_equal(medium_of(*root, makedev(9, minor)), expected[minor]);
-    }
-    assert_int_equal(chdir("/"), 0);
+    put(*root, "class/block/loop0/loop/dio", "0\n");
+    put(*root, "class/block/loop1/loop/dio", "1\n");
+    assert_int_equal(medium_beside_a_drive(*root, "sda"), MEDIUM_DISK);
+    assert_int_equal(medium_beside_a_drive(*root, "ram0"), MEDIUM_MEMORY);
+    assert_int_equal(medium_beside_a_drive(*root, "zram0"), MEDIUM_MEMORY);
+    assert_int_equal(medium_beside_a_drive(*root, "loop0"), MEDIUM_CACHED_FILE);
+    assert_int_equal(medium_beside_a_drive(*root, "loop1"), MEDIUM_DISK);
 }
 
 int main(void)
@@ -180,8 +159,8 @@ int main(void)
         cmocka_unit_test(random_reads_take_each_block_once_and_have_no_stride),
         cmocka_unit_test(stripes_go_round_the_files),
         cmocka_unit_test(a_test_leaves_room_on_the_disk),
-        cmocka_unit_test_setup_teardown(a_ram_disk_is_seen_through_partitions_and_volumes,
-                                        make_root, remove_root),
+        cmocka_unit_test_setup_teardown(one_ram_disk_among_the_drives_is_enough, make_root,
+                                        remove_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,7 +45,8 @@ static bool identify(storage_folder *folder, storage_fault *fault)
     }
     folder->device = status.st_dev;
     folder->type = file_system_of((uint32_t)about.f_type, folder->device);
-    const medium_kind medium = medium_of("/sys", folder->device);
+    const medium_kind medium =
+        folder->type.is_shared ? MEDIUM_DISK : medium_of_folder(folder->path);
     folder->is_cached = medium == MEDIUM_CACHED_FILE;
     return (!folder->type.is_memory || refuse_memory(folder, folder->type.name, fault)) &&
            (medium != MEDIUM_MEMORY || refuse_memory(folder, "a RAM disk", fault));

@@ -1,10 +1,12 @@
 #include "backends/storage/medium.h"
 
 #include "backends/cpu/procfs.h"
+#include "backends/linux/folder_disk.h"
 #include "backends/linux/sysfs.h"
+#include "backends/linux/system_root.h"
+#include "util/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -43,52 +45,37 @@ file_system_type file_system_of(uint32_t magic, dev_t device)
     return (file_system_type){"other", magic, .is_shared = major(device) == 0};
 }
 
-static medium_kind medium_of_loop(const char *folder)
+static medium_kind medium_of_drive(const char *sysfs, const char *name)
 {
-    char *file = sysfs_text("%s/loop/backing_file", folder);
+    static const char *const ram_disks[] = {"ram", "zram"};
+    char *file = sysfs_text("%s/class/block/%s/loop/backing_file", sysfs, name);
     struct statfs about;
-    const bool in_memory =
+    const bool is_file_in_memory =
         file && statfs(file, &about) == 0 && file_system_of((uint32_t)about.f_type, 0).is_memory;
     free(file);
-    if (in_memory) {
+    if (is_file_in_memory || text_starts_with_any(name, ram_disks, COUNT_OF(ram_disks))) {
         return MEDIUM_MEMORY;
     }
-    return procfs_number("", "%s/loop/dio", folder) == 0 ? MEDIUM_CACHED_FILE : MEDIUM_DISK;
+    const double is_direct = procfs_number("", "%s/class/block/%s/loop/dio", sysfs, name);
+    return is_direct == 0 ? MEDIUM_CACHED_FILE : MEDIUM_DISK;
 }
 
-/* `folder` is a device's own, under /sys/devices. A partition's lies within its disk's. */
-static medium_kind medium_of_one(char *folder)
+medium_kind medium_of(const char *sysfs, const string_list *drives)
 {
-    static const char software_devices[] = "/virtual/block/";
-    char *name = strstr(folder, software_devices);
-    if (!name) {
-        return MEDIUM_DISK;
-    }
-    name += strlen(software_devices);
-    *strchrnul(name, '/') = '\0';
-    return strncmp(name, "ram", 3) == 0 || strncmp(name, "zram", 4) == 0 ? MEDIUM_MEMORY
-                                                                         : medium_of_loop(folder);
-}
-
-medium_kind medium_of(const char *sysfs, dev_t device)
-{
-    enum { MOST_DEVICES = 1024 };
-    string_list links = {0};
-    *LIST_ADD(&links) = format_string("%s/dev/block/%u:%u", sysfs, major(device), minor(device));
     medium_kind worst = MEDIUM_DISK;
-    for (size_t i = 0; i < links.count && i < MOST_DEVICES; i++) {
-        char *folder = realpath(links.items[i], NULL);
-        if (folder) {
-            const medium_kind kind = medium_of_one(folder);
-            worst = kind > worst ? kind : worst;
-            string_list below = sysfs_glob("%s/slaves/*", folder);
-            FOR_EACH (link, &below) {
-                string_list_add(&links, *link);
-            }
-            string_list_free(&below);
-        }
-        free(folder);
+    FOR_EACH (name, drives) {
+        const medium_kind kind = medium_of_drive(sysfs, *name);
+        worst = kind > worst ? kind : worst;
     }
-    string_list_free(&links);
     return worst;
+}
+
+medium_kind medium_of_folder(const char *path)
+{
+    char *sysfs = sysfs_folder();
+    block_layers found = layers_of_folder(path);
+    const medium_kind kind = medium_of(sysfs, &found.drive_names.names);
+    block_layers_free(&found);
+    free(sysfs);
+    return kind;
 }

@@ -1,8 +1,8 @@
 /* What lies behind a folder: the kind of file system, and whether it is really memory. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "util/list.h"
+
 #include <sys/types.h>
 
 typedef struct {
@@ -23,5 +23,6 @@ typedef enum {
     MEDIUM_MEMORY,
 } medium_kind;
 
-/* Follows partitions, LVM and RAID down. `sysfs` is "/sys". */
-medium_kind medium_of(const char *sysfs, dev_t device);
+/* The worst among drives with these kernel's names, and among those behind a folder. */
+medium_kind medium_of(const char *sysfs, const string_list *drives);
+medium_kind medium_of_folder(const char *path);

@@ -119,7 +119,7 @@ static bool read_at_random(storage_test *self, double *reads)
 static bool cycle_files(storage_test *self, double *files)
 {
     const size_t block_bytes = self->queues.block_bytes;
-    small_file_pass pass = {&self->folder, blocks_to_write(self, block_bytes),
+    small_file_pass pass = {&self->folder, blocks_in_time(self->room_bytes, block_bytes),
                             random_next(&self->stamps)};
     const bool ok = queue_set_run(&self->queues, cycle_small_files, &pass, &self->fault);
     *files = (double)work_claimed(&pass.files);
@@ -136,9 +136,11 @@ static bool reserve_room(storage_test *self)
     room_request wanted = {given_bytes, given_bytes,
                            .sharers = is_shared && settings->ranks ? settings->ranks : 1};
     if (settings->op == STORAGE_SMALL_FILES) {
-        /* Only the files in flight exist. */
+        /* Only the files in flight exist, but a size that would not fit is a mistake. */
+        const uint64_t held_bytes = settings->depth * settings->block_bytes;
         uint64_t granted_bytes = 0;
-        wanted.least_bytes = wanted.most_bytes = settings->depth * settings->block_bytes;
+        wanted.least_bytes = wanted.most_bytes =
+            given_bytes > held_bytes ? given_bytes : held_bytes;
         wanted.files = self->file_count = settings->depth;
         self->room_bytes = given_bytes ? given_bytes : most_pass_bytes;
         return find_room(&self->folder, wanted, &granted_bytes, &self->fault);
