@@ -4,56 +4,62 @@
 #include <math.h>
 #include <string.h>
 
-/* The keys and values of a block stay in L2, and a tile's scores and weights in L1. A single tile
- * uses each page once, and takes smaller blocks so that it reads nearly in order. */
-enum { BLOCK_PAGES = 8, STREAMED_BLOCK_BYTES = 16 << 10 };
-
-enum { NARROWEST_PANEL = 8, MOST_PANELS = BLOCK_PAGES * GROUP / NARROWEST_PANEL };
-_Static_assert(MOST_PANELS *NARROWEST_PANEL >= MOST_HEAD_CHANNELS, "a page's values fit too");
+enum { PAGE_GROUPS = PAGE_TOKENS / GROUP, NARROWEST_PANEL = 8, AHEAD_BYTES = 8 << 10 };
 
 static size_t head_groups(size_t head_size)
 {
     return count_parts(head_size, GROUP);
 }
 
-/* Of a page's keys, and also of its values. */
-static size_t half_page_bytes(const decoder_kernel *kernel, size_t head_size)
+/* Of the keys of one group of tokens, and also of their values. */
+static size_t group_keys_bytes(const decoder_kernel *kernel, size_t head_size)
 {
     return head_groups(head_size) * GROUP * GROUP * value_bytes(kernel->form);
 }
 
-size_t cache_page_bytes(const decoder_kernel *kernel, size_t head_size)
+size_t head_cache_bytes(const decoder_kernel *kernel, size_t head_size, size_t positions)
 {
-    return 2 * half_page_bytes(kernel, head_size);
+    return count_parts(positions, GROUP) * 2 * group_keys_bytes(kernel, head_size);
 }
 
-/* Offsets in a head's pages: of the panel that has a token's key, and of its first value. */
-static size_t key_panel_at(const decoder_kernel *kernel, size_t head_size, size_t position)
+typedef struct {
+    char *keys, *values;
+    size_t key_panel_bytes, value_panel_bytes;
+    size_t bytes;
+} cache_page;
+
+static cache_page page_at(const head_cache *cache, size_t page)
 {
-    return position / GROUP * cache_page_bytes(kernel, head_size) +
-           position % GROUP / kernel->rows->panel * head_groups(head_size) *
-               kernel_group_bytes(kernel);
+    const decoder_kernel *kernel = cache->kernel;
+    const size_t groups =
+        smaller(count_parts(cache->positions, GROUP) - page * PAGE_GROUPS, PAGE_GROUPS);
+    const size_t keys_bytes = groups * group_keys_bytes(kernel, cache->head_size);
+    char *start = cache->pages + head_cache_bytes(kernel, cache->head_size, page * PAGE_TOKENS);
+    return (cache_page){start, start + keys_bytes,
+                        head_groups(cache->head_size) * kernel_group_bytes(kernel),
+                        groups * kernel_group_bytes(kernel), 2 * keys_bytes};
 }
 
-static size_t value_at(const decoder_kernel *kernel, size_t head_size, size_t position)
+/* Where a token's first value is. */
+static char *value_in(const decoder_kernel *kernel, const cache_page *page, size_t token)
 {
-    const size_t in_word = position % word_values(kernel->form);
-    return position / GROUP * cache_page_bytes(kernel, head_size) +
-           half_page_bytes(kernel, head_size) +
-           ((position % GROUP - in_word) * kernel->rows->panel + in_word) *
-               value_bytes(kernel->form);
+    const size_t in_word = token % word_values(kernel->form);
+    return page->values +
+           ((token - in_word) * kernel->rows->panel + in_word) * value_bytes(kernel->form);
 }
 
-void cache_store(const decoder_kernel *kernel, size_t head_size, char *pages, size_t position,
-                 const void *key, const void *value)
+void cache_store(const head_cache *cache, size_t position, const void *key, const void *value)
 {
+    const decoder_kernel *kernel = cache->kernel;
     const size_t width = kernel->rows->panel;
     const size_t bytes = value_bytes(kernel->form);
-    pack_outputs(kernel, key, NULL, head_size, 1, position % width,
-                 pages + key_panel_at(kernel, head_size, position));
-    char *to = pages + value_at(kernel, head_size, position);
-    for (size_t first = 0; first < head_size; first += width, to += kernel_group_bytes(kernel)) {
-        const size_t count = smaller(head_size - first, width);
+    const size_t token = position % PAGE_TOKENS;
+    const cache_page page = page_at(cache, position / PAGE_TOKENS);
+    pack_outputs(kernel, key, NULL, cache->head_size, 1, token % width,
+                 page.keys + token / width * page.key_panel_bytes);
+    char *to = value_in(kernel, &page, token);
+    for (size_t first = 0; first < cache->head_size; first += width, to += page.value_panel_bytes) {
+        const size_t count = smaller(cache->head_size - first, width);
         if (kernel->form != FORM_BF16_PAIRS) {
             memcpy(to, (const char *)value + first * bytes, count * bytes);
             continue;
@@ -64,16 +70,19 @@ void cache_store(const decoder_kernel *kernel, size_t head_size, char *pages, si
     }
 }
 
-void cache_load(const decoder_kernel *kernel, size_t head_size, const char *pages, size_t position,
-                void *key, void *value)
+void cache_load(const head_cache *cache, size_t position, void *key, void *value)
 {
+    const decoder_kernel *kernel = cache->kernel;
     const size_t width = kernel->rows->panel;
     const size_t bytes = value_bytes(kernel->form);
-    unpack_output(kernel, pages + key_panel_at(kernel, head_size, position), position % width,
-                  head_size, key, NULL);
-    const char *from = pages + value_at(kernel, head_size, position);
-    for (size_t first = 0; first < head_size; first += width, from += kernel_group_bytes(kernel)) {
-        const size_t count = smaller(head_size - first, width);
+    const size_t token = position % PAGE_TOKENS;
+    const cache_page page = page_at(cache, position / PAGE_TOKENS);
+    unpack_output(kernel, page.keys + token / width * page.key_panel_bytes, token % width,
+                  cache->head_size, key, NULL);
+    const char *from = value_in(kernel, &page, token);
+    for (size_t first = 0; first < cache->head_size;
+         first += width, from += page.value_panel_bytes) {
+        const size_t count = smaller(cache->head_size - first, width);
         if (kernel->form != FORM_BF16_PAIRS) {
             memcpy((char *)value + first * bytes, from, count * bytes);
             continue;
@@ -92,12 +101,12 @@ size_t softmax_bytes(size_t head_size)
 /* The scratch holds a tile's scores, then its packed weights, then the packed queries. */
 static size_t score_bytes(const decoder_kernel *kernel)
 {
-    return kernel->tile_rows * BLOCK_PAGES * GROUP * sizeof(float);
+    return kernel->tile_rows * PAGE_TOKENS * sizeof(float);
 }
 
 static size_t queries_at(const decoder_kernel *kernel)
 {
-    return score_bytes(kernel) + BLOCK_PAGES * tile_group_bytes(kernel);
+    return score_bytes(kernel) + PAGE_GROUPS * tile_group_bytes(kernel);
 }
 
 size_t attention_scratch_bytes(const decoder_kernel *kernel, size_t head_size, size_t rows)
@@ -108,32 +117,31 @@ size_t attention_scratch_bytes(const decoder_kernel *kernel, size_t head_size, s
 static size_t row_offset(const query_rows *block, size_t row, size_t stride)
 {
     const size_t index = block->first_row + row;
-    return (index / block->sharing * stride + index % block->sharing * block->head_size) *
+    return (index / block->sharing * stride + index % block->sharing * block->cache.head_size) *
            dtype_bytes(block->type);
 }
 
 static void start_rows(const query_rows *block, char *softmaxes, char *packed)
 {
-    const size_t size = block->head_size;
+    const size_t size = block->cache.head_size;
     _Alignas(LINE) float query[MOST_HEAD_CHANNELS];
     memset(query + size, 0, size % GROUP * sizeof(float));
     memset(softmaxes, 0, block->rows * softmax_bytes(size));
     for (size_t row = 0; row < block->rows; row++) {
-        block->kernel->rows->widen(
+        block->cache.kernel->rows->widen(
             block->type, block->queries + row_offset(block, row, block->query_stride), size, query);
-        pack_input_row(block->kernel,
+        pack_input_row(block->cache.kernel,
                        (input_row){query, .groups = head_groups(size), .packed = packed}, row);
         ((running_softmax *)(softmaxes + row * softmax_bytes(size)))->highest = -FLT_MAX;
     }
 }
 
-/* One tile of rows and one block of pages. */
+/* One tile of rows and one page. */
 typedef struct {
-    size_t row;
-    const char *pages;
-    size_t first_key, key_count;
+    cache_page page;
+    size_t row, first_key;
     const char *ahead;
-    size_t ahead_bytes, page_ahead_bytes; /* to prefetch for each group, and for each page */
+    size_t ahead_bytes; /* as in a tile_product */
 } tile_visit;
 
 /* Returns the most keys that any of the rows sees. */
@@ -144,7 +152,7 @@ static size_t count_visible(const query_rows *block, const tile_visit *visit, si
     size_t end = block->position + (block->first_row + visit->row) / block->sharing + 1;
     size_t count = 0;
     for (size_t row = 0; row < rows; row++) {
-        count = end > visit->first_key ? smaller(end - visit->first_key, visit->key_count) : 0;
+        count = end > visit->first_key ? smaller(end - visit->first_key, PAGE_TOKENS) : 0;
         visible[row] = count;
         if (++head == block->sharing) {
             head = 0;
@@ -154,98 +162,65 @@ static size_t count_visible(const query_rows *block, const tile_visit *visit, si
     return count;
 }
 
-/* `product` has what the keys' product and the values' have in common. */
-static void score_keys(const query_rows *block, const tile_visit *visit, size_t pages,
-                       tile_product product, char *scratch)
+/* Completes the product with evenly spaced panels and the visit's prefetching, and computes it. */
+static void multiply_panels(const decoder_kernel *kernel, tile_visit *visit, const char *first,
+                            size_t panel_bytes, tile_product *product)
 {
-    const decoder_kernel *kernel = block->kernel;
-    const size_t groups = head_groups(block->head_size);
-    const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
-    const size_t panel_bytes = groups * kernel_group_bytes(kernel);
-    const char *panels[MOST_PANELS];
-    for (size_t page = 0; page < pages; page++) {
-        for (size_t at = 0; at < page_bytes / 2; at += panel_bytes) {
-            panels[product.panel_count++] = visit->pages + page * page_bytes + at;
-        }
+    const char *panels[MOST_HEAD_CHANNELS / NARROWEST_PANEL];
+    for (size_t i = 0; i < product->panel_count; i++) {
+        panels[i] = first + i * panel_bytes;
     }
-    product.panels = panels;
-    product.groups = groups;
-    product.group_stride_bytes = kernel_group_bytes(kernel);
-    product.inputs = scratch + queries_at(kernel) + packed_input_bytes(kernel, visit->row, groups);
-    product.out = (float *)scratch;
-    product.out_stride = pages * GROUP;
-    kernel->multiply(kernel->form, &product);
+    product->panels = panels;
+    product->input_stride_bytes = tile_group_bytes(kernel);
+    product->group_stride_bytes = kernel_group_bytes(kernel);
+    product->ahead = visit->ahead;
+    product->ahead_bytes = visit->ahead_bytes;
+    kernel->multiply(kernel->form, product);
+    product->panels = NULL;
+    visit->ahead += product->panel_count * product->groups * product->ahead_bytes;
 }
 
-static void add_values(const query_rows *block, const tile_visit *visit, size_t pages,
-                       tile_product product, running_softmax *first)
+static void attend_tile(const query_rows *block, tile_visit *visit, char *softmaxes, char *scratch)
 {
-    const decoder_kernel *kernel = block->kernel;
-    const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
-    const char *panels[MOST_PANELS];
-    product.panel_count = count_parts(block->head_size, kernel->rows->panel);
-    for (size_t i = 0; i < product.panel_count; i++) {
-        panels[i] = visit->pages + page_bytes / 2 + i * kernel_group_bytes(kernel);
-    }
-    product.panels = panels;
-    product.groups = pages;
-    product.group_stride_bytes = page_bytes;
-    product.out = first->sums;
-    product.out_stride = softmax_bytes(block->head_size) / sizeof(float);
-    product.adds = true;
-    product.ahead += pages * visit->page_ahead_bytes / 2;
-    kernel->multiply(kernel->form, &product);
-}
-
-static void attend_tile(const query_rows *block, const tile_visit *visit, char *softmaxes,
-                        char *scratch)
-{
-    const decoder_kernel *kernel = block->kernel;
-    const size_t size = block->head_size;
+    const decoder_kernel *kernel = block->cache.kernel;
+    const size_t size = block->cache.head_size;
     const size_t rows = smaller(block->rows - visit->row, kernel->tile_rows);
     size_t visible[MOST_TILE_ROWS];
-    const size_t pages = count_parts(count_visible(block, visit, rows, visible), GROUP);
-    if (pages == 0) {
+    const size_t groups = count_parts(count_visible(block, visit, rows, visible), GROUP);
+    if (groups == 0) {
         return;
     }
+    float *scores = (float *)scratch;
     char *weights = scratch + score_bytes(kernel);
     char *own = softmaxes + visit->row * softmax_bytes(size);
-    const tile_product product = {.rows = rows,
-                                  .inputs = weights,
-                                  .input_stride_bytes = tile_group_bytes(kernel),
-                                  .ahead = visit->ahead,
-                                  .ahead_bytes = visit->ahead_bytes};
-    score_keys(block, visit, pages, product, scratch);
-    kernel->rows->weigh(kernel->form, &(score_tile){rows, pages, (float *)scratch,
-                                                    (float)M_LOG2E / sqrtf((float)size), visible,
-                                                    own, softmax_bytes(size), size, weights,
-                                                    tile_group_bytes(kernel)});
-    add_values(block, visit, pages, product, (running_softmax *)own);
+    const char *queries =
+        scratch + queries_at(kernel) + packed_input_bytes(kernel, visit->row, head_groups(size));
+    multiply_panels(kernel, visit, visit->page.keys, visit->page.key_panel_bytes,
+                    &(tile_product){rows, head_groups(size), groups * GROUP / kernel->rows->panel,
+                                    queries, .out = scores, .out_stride = groups * GROUP});
+    kernel->rows->weigh(kernel->form,
+                        &(score_tile){rows, groups, scores, (float)M_LOG2E / sqrtf((float)size),
+                                      visible, own, softmax_bytes(size), size, weights,
+                                      tile_group_bytes(kernel)});
+    multiply_panels(kernel, visit, visit->page.values, visit->page.value_panel_bytes,
+                    &(tile_product){rows, groups, count_parts(size, kernel->rows->panel), weights,
+                                    .out = ((running_softmax *)own)->sums,
+                                    .out_stride = softmax_bytes(size) / sizeof(float),
+                                    .adds = true});
 }
 
-/* Each tile prefetches its share of the next block. */
-void attend_pages(const query_rows *block, const page_range *range, char *softmaxes, char *scratch)
+/* A single tile prefetches a short way ahead of itself. Several share out the next page. */
+void attend_pages(const query_rows *block, size_t first, size_t end, char *softmaxes, char *scratch)
 {
-    const decoder_kernel *kernel = block->kernel;
-    const size_t page_bytes = cache_page_bytes(kernel, block->head_size);
+    const decoder_kernel *kernel = block->cache.kernel;
     const size_t tiles = count_parts(block->rows, kernel->tile_rows);
-    const size_t count = range->end - range->first;
-    const size_t most = tiles > 1
-                            ? BLOCK_PAGES
-                            : smaller(count_parts(STREAMED_BLOCK_BYTES, page_bytes), BLOCK_PAGES);
-    const size_t step = count_parts(count, count_parts(count, most));
     start_rows(block, softmaxes, scratch + queries_at(kernel));
-    for (size_t page = range->first; page < range->end; page += step) {
-        const size_t pages = smaller(step, range->end - page);
-        tile_visit visit = {.pages = range->pages + page * page_bytes,
-                            .first_key = page * GROUP,
-                            .key_count = pages * GROUP,
-                            .ahead_bytes = count_parts(kernel_group_bytes(kernel), tiles),
-                            .page_ahead_bytes = page_bytes / tiles};
-        visit.ahead = page + step < range->end ? visit.pages + step * page_bytes : range->then;
+    for (size_t page = first; page < end; page++) {
+        tile_visit visit = {page_at(&block->cache, page), .first_key = page * PAGE_TOKENS,
+                            .ahead_bytes = count_parts(kernel_group_bytes(kernel), tiles)};
+        visit.ahead = visit.page.keys + (tiles == 1 ? AHEAD_BYTES : visit.page.bytes);
         for (; visit.row < block->rows; visit.row += kernel->tile_rows) {
             attend_tile(block, &visit, softmaxes, scratch);
-            visit.ahead += pages * visit.page_ahead_bytes;
         }
     }
 }
@@ -253,8 +228,8 @@ void attend_pages(const query_rows *block, const page_range *range, char *softma
 static const running_softmax *softmax_at(const query_rows *block, const char *softmaxes,
                                          size_t part, size_t row)
 {
-    return (const running_softmax *)(softmaxes +
-                                     (part * block->rows + row) * softmax_bytes(block->head_size));
+    return (const running_softmax *)(softmaxes + (part * block->rows + row) *
+                                                     softmax_bytes(block->cache.head_size));
 }
 
 static float total_of(const running_softmax *softmax)
@@ -280,12 +255,12 @@ static void join_row(const query_rows *block, const char *softmaxes, size_t part
         const running_softmax *own = softmax_at(block, softmaxes, part, row);
         const float share = own->highest == highest ? 1 : exp2f(own->highest - highest);
         total += share * total_of(own);
-        for (size_t i = 0; i < block->head_size; i++) {
+        for (size_t i = 0; i < block->cache.head_size; i++) {
             joined[i] = (part ? joined[i] : 0) + share * own->sums[i];
         }
     }
     const float factor = 1 / total;
-    for (size_t i = 0; i < block->head_size; i++) {
+    for (size_t i = 0; i < block->cache.head_size; i++) {
         joined[i] *= factor;
     }
 }
@@ -295,7 +270,7 @@ void finish_attention(const query_rows *block, const char *softmaxes, size_t par
     _Alignas(LINE) float joined[MOST_HEAD_CHANNELS] = {0};
     for (size_t row = 0; row < block->rows; row++) {
         join_row(block, softmaxes, parts, row, joined);
-        block->kernel->rows->narrow(block->type, joined, block->head_size,
-                                    block->out + row_offset(block, row, block->out_stride));
+        block->cache.kernel->rows->narrow(block->type, joined, block->cache.head_size,
+                                          block->out + row_offset(block, row, block->out_stride));
     }
 }

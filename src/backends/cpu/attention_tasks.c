@@ -3,8 +3,6 @@
 #include "backends/cpu/cpu.h"
 #include "kernels/decoder_matrix.h"
 
-enum { FEWEST_SPLIT_PAGES = 2 };
-
 /* `head` counts through the cache's heads of all the step's sequences. */
 static query_rows rows_of_head(const key_value_cache *self, const attention_step *step, size_t head,
                                size_t first_row, size_t rows)
@@ -12,8 +10,7 @@ static query_rows rows_of_head(const key_value_cache *self, const attention_step
     const size_t token = head / self->shape.kv_heads * step->sequence_tokens;
     const size_t channel = head % self->shape.kv_heads * sharing_of(self) * self->shape.head_size;
     const size_t bytes = dtype_bytes(step->type);
-    return (query_rows){self->kernel,
-                        self->shape.head_size,
+    return (query_rows){cache_head(self, step->block, step->first_sequence, head),
                         sharing_of(self),
                         step->position,
                         first_row,
@@ -26,12 +23,13 @@ static query_rows rows_of_head(const key_value_cache *self, const attention_step
                         step->type};
 }
 
-static void attend_whole(const key_value_cache *self, const query_rows *block,
-                         const page_range *range, size_t thread)
+static void attend_whole(const key_value_cache *self, const query_rows *block, size_t thread)
 {
+    const size_t last_position =
+        block->position + (block->first_row + block->rows - 1) / block->sharing;
     char *softmaxes = self->scratch + thread * self->thread_scratch_bytes;
-    attend_pages(block, range, softmaxes,
-                 softmaxes + block->rows * softmax_bytes(block->head_size));
+    attend_pages(block, 0, last_position / PAGE_TOKENS + 1, softmaxes,
+                 softmaxes + block->rows * softmax_bytes(self->shape.head_size));
     finish_attention(block, softmaxes, 1);
 }
 
@@ -51,21 +49,18 @@ static void attend_to_prompt(const key_value_cache *self, const attention_step *
         const size_t first = (blocks - 1 - task / heads) * block_rows;
         const query_rows block =
             rows_of_head(self, step, task % heads, first, smaller(block_rows, rows - first));
-        const size_t last_position = step->position + (first + block.rows - 1) / block.sharing;
-        const char *pages = cache_head(self, step->block, step->first_sequence, task % heads);
-        attend_whole(self, &block, &(page_range){pages, 0, last_position / GROUP + 1, pages},
-                     thread);
+        attend_whole(self, &block, thread);
     }
     if (task + 1 == blocks * heads + threads) {
         atomic_store(self->counters, 0);
     }
 }
 
-/* In a step of one token, each head's pages are split into parts, and a thread takes a run of the
- * parts. This many parts leave the busiest thread with the least. */
+/* In a step of one token, each head's whole pages are split into parts, and a thread takes a run of
+ * the parts. This many parts leave the busiest thread with the least. */
 static size_t count_splits(size_t heads, size_t pages, size_t threads)
 {
-    const size_t most = smaller(pages / FEWEST_SPLIT_PAGES, TASKS_A_THREAD * threads / heads);
+    const size_t most = smaller(pages, TASKS_A_THREAD * threads / heads);
     size_t best = 1;
     for (size_t splits = 2; splits <= most && heads * best % threads; splits++) {
         /* A tenth must be gained, since joining the parts has a cost too. */
@@ -87,43 +82,32 @@ static token_share share_token(const key_value_cache *self, const attention_step
 {
     const size_t threads = cpu_threads(self->on);
     const size_t heads = step->sequences * self->shape.kv_heads;
-    const size_t pages = step->position / GROUP + 1;
-    const size_t splits = count_splits(heads, pages, threads);
+    const size_t pages = step->position / PAGE_TOKENS + 1;
+    const size_t splits = count_splits(heads, (step->position + 1) / PAGE_TOKENS, threads);
     return (token_share){pages, splits, share_start(heads * splits, thread, threads),
                          share_start(heads * splits, thread + 1, threads)};
 }
 
-static page_range pages_of_part(const key_value_cache *self, const attention_step *step,
-                                const token_share *share, size_t part)
+static size_t first_page(const token_share *share, size_t split)
 {
-    return (page_range){cache_head(self, step->block, step->first_sequence, part / share->splits),
-                        share_start(share->pages, part % share->splits, share->splits),
-                        share_start(share->pages, part % share->splits + 1, share->splits)};
-}
-
-static const char *start_of_part(const key_value_cache *self, const attention_step *step,
-                                 const token_share *share, size_t part)
-{
-    const page_range range = pages_of_part(self, step, share, part);
-    return range.pages + range.first * page_bytes_of(self);
+    return share_start(share->pages, split, share->splits);
 }
 
 /* Whichever thread finishes a head's last part joins them all, always in the same order. */
-static void attend_to_token(const key_value_cache *self, const attention_step *step, size_t thread,
-                            const char *then)
+static void attend_to_token(const key_value_cache *self, const attention_step *step, size_t thread)
 {
     const token_share share = share_token(self, step, thread);
     char *parts = self->scratch + cpu_threads(self->on) * self->thread_scratch_bytes;
     for (size_t part = share.first; part < share.end; part++) {
         const size_t head = part / share.splits;
         const query_rows block = rows_of_head(self, step, head, 0, sharing_of(self));
-        page_range range = pages_of_part(self, step, &share, part);
-        range.then = part + 1 < share.end ? start_of_part(self, step, &share, part + 1) : then;
+        const size_t split = part % share.splits;
         if (share.splits == 1) {
-            attend_whole(self, &block, &range, thread);
+            attend_whole(self, &block, thread);
             continue;
         }
-        attend_pages(&block, &range, parts + part * part_bytes_of(self),
+        attend_pages(&block, first_page(&share, split), first_page(&share, split + 1),
+                     parts + part * part_bytes_of(self),
                      self->scratch + thread * self->thread_scratch_bytes);
         atomic_size_t *finished = &self->counters[(1 + head) * COUNTER_STRIDE];
         if (atomic_fetch_add(finished, 1) + 1 == share.splits) {
@@ -139,11 +123,10 @@ static bool is_one_token(const key_value_cache *self, const attention_step *step
     return step->tokens == 1 && sharing_of(self) <= MOST_QUERY_ROWS;
 }
 
-void attend_share(const key_value_cache *self, const attention_step *step, size_t thread,
-                  const char *then)
+void attend_share(const key_value_cache *self, const attention_step *step, size_t thread)
 {
     if (is_one_token(self, step)) {
-        attend_to_token(self, step, thread, then ? then : self->pages);
+        attend_to_token(self, step, thread);
     } else {
         attend_to_prompt(self, step, thread);
     }
@@ -155,5 +138,10 @@ const char *first_attended(const key_value_cache *self, const attention_step *st
         return NULL;
     }
     const token_share share = share_token(self, step, thread);
-    return share.first < share.end ? start_of_part(self, step, &share, share.first) : NULL;
+    if (share.first == share.end) {
+        return NULL;
+    }
+    const size_t position = first_page(&share, share.first % share.splits) * PAGE_TOKENS;
+    return cache_head(self, step->block, step->first_sequence, share.first / share.splits).pages +
+           head_cache_bytes(self->kernel, self->shape.head_size, position);
 }

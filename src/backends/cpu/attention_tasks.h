@@ -13,10 +13,8 @@ typedef struct {
     dtype type;                      /* of both */
 } attention_step;
 
-/* Every thread calls this, and all must have returned before any calls it again. `then` is what
- * the thread reads next, or NULL. */
-void attend_share(const key_value_cache *self, const attention_step *step, size_t thread,
-                  const char *then);
+/* Every thread calls this, and all must have returned before any calls it again. */
+void attend_share(const key_value_cache *self, const attention_step *step, size_t thread);
 
 /* What the thread will read first in attend_share(), or NULL where that is not known. */
 const char *first_attended(const key_value_cache *self, const attention_step *step, size_t thread);

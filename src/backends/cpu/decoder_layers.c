@@ -149,9 +149,9 @@ static void store_head(const pass *self, const decoder_layer *of, size_t sequenc
     kernel->rows->rotate(key, 1, size, cosines, sines);
     kernel->rows->narrow(kernel->type, key, size, narrowed[0]);
     kernel->rows->narrow(kernel->type, key + shape->kv_heads * size, size, narrowed[1]);
-    cache_store(kernel, size,
-                cache_head(&engine->cache, of->block, self->step->first_sequence + sequence, head),
-                position, narrowed[0], narrowed[1]);
+    const head_cache cache =
+        cache_head(&engine->cache, of->block, self->step->first_sequence + sequence, head);
+    cache_store(&cache, position, narrowed[0], narrowed[1]);
 }
 
 static void store_heads(const pass *self, const decoder_layer *of)
@@ -203,7 +203,7 @@ static upcoming_reads run_layer(const pass *self, size_t index)
         break;
     case DECODER_ATTENTION:
         attention = attention_of(self, of);
-        attend_share(&self->engine->cache, &attention, self->thread, upcoming.starts[0]);
+        attend_share(&self->engine->cache, &attention, self->thread);
         break;
     case DECODER_PROJECTION:
         multiply(self, index, PRODUCT_ADDED);

@@ -9,10 +9,12 @@
 
 enum { POISON_BYTE = 0x7b }; /* gives a huge, finite number in every type */
 
-char *cache_head(const key_value_cache *self, size_t block, size_t sequence, size_t head)
+head_cache cache_head(const key_value_cache *self, size_t block, size_t sequence, size_t head)
 {
-    return self->pages + ((block * self->shape.batch + sequence) * self->shape.kv_heads + head) *
-                             self->head_bytes;
+    const cache_shape *shape = &self->shape;
+    const size_t index = (block * shape->batch + sequence) * shape->kv_heads + head;
+    return (head_cache){self->kernel, shape->head_size, shape->positions,
+                        self->pages + index * self->head_bytes};
 }
 
 /* A thread touches first about what it reads when decoding, so that it lies on its NUMA node. */
@@ -34,7 +36,7 @@ bool cache_open(key_value_cache *self, device *on, const decoder_kernel *kernel,
     const size_t most_parts = TASKS_A_THREAD * threads;
     *self = (key_value_cache){on, kernel, shape};
     const size_t rows = smaller(sharing_of(self) * shape.positions, MOST_QUERY_ROWS);
-    self->head_bytes = count_parts(shape.positions, GROUP) * page_bytes_of(self);
+    self->head_bytes = head_cache_bytes(kernel, shape.head_size, shape.positions);
     self->size_bytes = shape.blocks * shape.batch * shape.kv_heads * self->head_bytes;
     self->thread_scratch_bytes = rows * softmax_bytes(shape.head_size) +
                                  attention_scratch_bytes(kernel, shape.head_size, rows);
@@ -67,17 +69,18 @@ static void poison_share(void *argument, size_t thread)
     const key_value_cache *self = ((const poisoning *)argument)->cache;
     const size_t position = ((const poisoning *)argument)->position;
     const size_t heads = self->size_bytes / self->head_bytes;
-    const size_t kept =
-        smaller(count_parts(position, GROUP) * page_bytes_of(self), self->head_bytes);
+    const size_t page_end =
+        smaller(count_parts(position, PAGE_TOKENS) * PAGE_TOKENS, self->shape.positions);
+    const size_t kept = head_cache_bytes(self->kernel, self->shape.head_size, page_end);
     float poison[MOST_HEAD_CHANNELS];
     memset(poison, POISON_BYTE, sizeof poison);
     const size_t end = cpu_share(self->on, heads, thread + 1);
     for (size_t head = cpu_share(self->on, heads, thread); head < end; head++) {
-        char *pages = self->pages + head * self->head_bytes;
-        for (size_t at = position; at % GROUP && at < self->shape.positions; at++) {
-            cache_store(self->kernel, self->shape.head_size, pages, at, poison, poison);
+        const head_cache own = cache_head(self, 0, 0, head);
+        for (size_t at = position; at < page_end; at++) {
+            cache_store(&own, at, poison, poison);
         }
-        memset(pages + kept, POISON_BYTE, self->head_bytes - kept);
+        memset(own.pages + kept, POISON_BYTE, self->head_bytes - kept);
     }
 }
 
@@ -107,13 +110,11 @@ static void copy_share(void *argument, size_t thread)
         const size_t sequence = i / rows->count / heads;
         const size_t at = ((sequence * rows->count + token) * heads + head) * size *
                           dtype_bytes(self->kernel->type);
-        char *pages = cache_head(self, rows->block, rows->first_sequence + sequence, head);
+        const head_cache own = cache_head(self, rows->block, rows->first_sequence + sequence, head);
         if (task->stores) {
-            cache_store(self->kernel, size, pages, rows->position + token, rows->keys + at,
-                        rows->values + at);
+            cache_store(&own, rows->position + token, rows->keys + at, rows->values + at);
         } else {
-            cache_load(self->kernel, size, pages, rows->position + token, rows->keys + at,
-                       rows->values + at);
+            cache_load(&own, rows->position + token, rows->keys + at, rows->values + at);
         }
     }
 }

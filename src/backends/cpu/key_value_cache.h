@@ -31,8 +31,8 @@ bool cache_open(key_value_cache *self, device *on, const decoder_kernel *kernel,
                 error *problem);
 void cache_close(key_value_cache *self);
 
-/* The pages of one head, for cache_store() and cache_load(). */
-char *cache_head(const key_value_cache *self, size_t block, size_t sequence, size_t head);
+/* `head` may count on into later sequences and blocks. */
+head_cache cache_head(const key_value_cache *self, size_t block, size_t sequence, size_t head);
 
 /* Keys and values outside the cache: each is sequences x count x kv_heads x head_size elements. */
 typedef struct {
@@ -50,11 +50,6 @@ void cache_poison(const key_value_cache *self, size_t position);
 static inline size_t sharing_of(const key_value_cache *self)
 {
     return self->shape.heads / self->shape.kv_heads;
-}
-
-static inline size_t page_bytes_of(const key_value_cache *self)
-{
-    return cache_page_bytes(self->kernel, self->shape.head_size);
 }
 
 /* Of the softmaxes of those queries, for one token. */
