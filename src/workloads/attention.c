@@ -59,8 +59,8 @@ static case_cost cost(const properties *params, const case_site *site)
     const attention_shape shape = attention_shape_of(params);
     case_cost each_call = attention_cost(params);
     each_call.memory_bytes +=
-        (double)(shape.batch * shape.kv_heads * count_parts(shape.seq, GROUP)) *
-        (double)cache_page_bytes(kernel_for(&shape, site->cap), shape.head_size);
+        (double)(shape.batch * shape.kv_heads) *
+        (double)head_cache_bytes(kernel_for(&shape, site->cap), shape.head_size, shape.seq);
     return each_call;
 }
 
@@ -119,7 +119,7 @@ static void attend(void *argument, size_t thread)
     attend_share(&self->cache,
                  &(attention_step){0, 0, shape->batch, 0, shape->seq, self->inputs.queries,
                                    self->out, width, width, shape->seq, shape->type},
-                 thread, NULL);
+                 thread);
 }
 
 /* Packing the keys and values is part of a call, as it is in any framework's. */

@@ -14,7 +14,7 @@
 
 #include <stdatomic.h>
 
-enum { MOST_THREADS = 19, BATCH = 5, CONTEXT = 135, VOCABULARY = 203 };
+enum { MOST_THREADS = 19, BATCH = 4, CONTEXT = 263, VOCABULARY = 203 };
 
 static cpu_machine machine;
 
@@ -92,7 +92,7 @@ static void check_step(decoder_engine *engine, const decoder_step *step, const u
 /* No size is a multiple of the threads, and one sequence's heads have to be split among them. */
 static void check_decoder(size_t threads, dtype type)
 {
-    static const decoder_shape shape = {2, 96, 160, 6, 3, 16, VOCABULARY, 256, 1e-5, 1e4};
+    static const decoder_shape shape = {2, 96, 160, 6, 3, 16, VOCABULARY, 512, 1e-5, 1e4};
     static const decoder_step steps[] = {{0, BATCH, 0, CONTEXT - 7, false},
                                          {0, BATCH, CONTEXT - 7, 7, true},
                                          {0, BATCH, CONTEXT, 1, true},

@@ -305,38 +305,30 @@ static void try_attention(size_t size, size_t sharing, size_t position, size_t t
 {
     const size_t length = position + tokens;
     const size_t rows = tokens * sharing;
-    const size_t pages = count_parts(length, GROUP);
+    const size_t pages = count_parts(length, PAGE_TOKENS);
     const size_t bytes = size * dtype_bytes(kernel->type);
     const tensor queries = make_tensor(rows * size, 3);
     const tensor keys = make_tensor(length * size, 1);
     const tensor values = make_tensor(length * size, 1);
-    char *cache = memset(room_for(pages * cache_page_bytes(kernel, size)), 0x7b,
-                         pages * cache_page_bytes(kernel, size));
+    const size_t positions = length + 40 * (sharing % 2);
+    const size_t cache_bytes = head_cache_bytes(kernel, size, positions);
+    const head_cache cache = {kernel, size, positions,
+                              memset(room_for(cache_bytes), 0x7b, cache_bytes)};
     char *softmaxes = room_for(parts * rows * softmax_bytes(size));
     char *scratch = room_for(attention_scratch_bytes(kernel, size, rows));
     float *out = room_for(rows * size * sizeof *out);
     for (size_t i = 0; i < length; i++) {
         float loaded[2][MOST_HEAD_CHANNELS];
-        cache_store(kernel, size, cache, i, keys.values + i * bytes, values.values + i * bytes);
-        cache_load(kernel, size, cache, i / 2, loaded[0], loaded[1]);
+        cache_store(&cache, i, keys.values + i * bytes, values.values + i * bytes);
+        cache_load(&cache, i / 2, loaded[0], loaded[1]);
         expect("the keys", i, memcmp(loaded[0], keys.values + i / 2 * bytes, bytes), 0, 0);
         expect("the values", i, memcmp(loaded[1], values.values + i / 2 * bytes, bytes), 0, 0);
     }
-    const query_rows block = {kernel,
-                              size,
-                              sharing,
-                              position,
-                              0,
-                              rows,
-                              (const char *)queries.numbers,
-                              (char *)out,
-                              sharing * size,
-                              sharing * size,
-                              DTYPE_FP32};
+    const query_rows block = {
+        cache,       sharing,        position,       0,         rows, (const char *)queries.numbers,
+        (char *)out, sharing * size, sharing * size, DTYPE_FP32};
     for (size_t part = 0; part < parts; part++) {
-        attend_pages(&block,
-                     &(page_range){cache, share_start(pages, part, parts),
-                                   share_start(pages, part + 1, parts), cache},
+        attend_pages(&block, share_start(pages, part, parts), share_start(pages, part + 1, parts),
                      softmaxes + part * rows * softmax_bytes(size), scratch);
     }
     finish_attention(&block, softmaxes, parts);
@@ -347,7 +339,7 @@ static void try_attention(size_t size, size_t sharing, size_t position, size_t t
     free_tensor(queries);
     free_tensor(keys);
     free_tensor(values);
-    free(cache);
+    free(cache.pages);
     free(softmaxes);
     free(scratch);
     free(out);
@@ -377,9 +369,9 @@ static void try_kernel(void)
     try_rotation();
     if (!is_quantized(kernel->form)) {
         try_attention(16, 1, 0, 70, 1);
-        try_attention(48, 5, 150, 14, 1);
+        try_attention(48, 5, 120, 14, 1);
         try_attention(16, 2, 300, 20, 1);
-        try_attention(64, 3, 224, 1, 3);
+        try_attention(64, 3, 384, 1, 3);
         try_attention(MOST_HEAD_CHANNELS, 4, 63, 1, 1);
     }
     printf("%s, %s: tried\n", kernel->name, dtype_names[kernel->type]);
