@@ -10,7 +10,7 @@
 enum {
     /* A server that is the limit gives a slow client its full share. So up to this many clients
      * each read and write alone once, whatever their share. */
-    MOST_SCREENED = 16,
+    MOST_SCREENED = 32,
     MOST_SUSPECTS = 8, /* among more, those that are measured alone */
     REFERENCES = 2,    /* the fastest like clients, which take turns with a suspect */
 };
@@ -78,52 +78,89 @@ static compared_client_list list_clients(const run *whole, const client_group *g
     return all;
 }
 
-static void add_client(peer_set *set, const compared_client *client, size_t item, estimate figure,
-                       size_t rounds)
+static peer *add_client(peer_set *set, const compared_client_list *all, size_t item,
+                        estimate figure, size_t rounds)
 {
-    peer *added = peers_add(set, client->kind, item, figure);
+    peer *added = peers_add(set, all->items[item].kind, item, figure);
     added->rounds = rounds;
     added->margin = NETWORK_MARGIN;
+    return added;
+}
+
+static estimate median_alone(const compared_client *client)
+{
+    return take_median(values_alone(client->measured), REPORTED_CONFIDENCE);
+}
+
+static void compare_together(compared_client_list *all)
+{
+    peer_set set = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const result *each = all->items[i].measured;
+        add_client(&set, all, i, result_estimate(each, REPORTED_CONFIDENCE), each->rounds.count);
+    }
+    find_outliers(&set, set.count);
+    FOR_EACH (each, &set) {
+        all->items[each->item].together = *each;
+    }
+    peers_free(&set);
+}
+
+/* Only a client's first round alone can make it a suspect, and later ones can only clear it. So all
+ * suspects and their references take the same turns. */
+static void compare_first_rounds(compared_client_list *all)
+{
+    peer_set set = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const number_list values = values_alone(all->items[i].measured);
+        all->items[i].rounds_alone = values.count;
+        if (values.count > 0) {
+            const double first = values.items[0];
+            add_client(&set, all, i, (estimate){first, first, first}, 0);
+        }
+        free(values.items);
+    }
+    find_outliers(&set, set.count);
+    FOR_EACH (each, &set) {
+        compared_client *client = &all->items[each->item];
+        const double limit = each->spread.fails_under * each->spread.reference;
+        client->alone = *each;
+        client->alone.suspect = each->suspect && median_alone(client).value < limit;
+        client->alone.lags = false;
+    }
+    peers_free(&set);
+}
+
+/* Other users' load on the servers comes and goes, so a suspect is held only to the clients that
+ * took turns with it. */
+static void compare_turns(compared_client_list *all)
+{
+    peer_set set = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const compared_client *each = &all->items[i];
+        if (each->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL) {
+            add_client(&set, all, i, median_alone(each), each->rounds_alone)->faulty =
+                each->alone.suspect;
+        }
+    }
+    find_outliers(&set, set.count);
+    FOR_EACH (each, &set) {
+        if (each->faulty && peer_is_judged(each)) {
+            all->items[each->item].alone = *each;
+        }
+    }
+    peers_free(&set);
 }
 
 compared_client_list compare_clients(const run *whole, const client_group *group)
 {
     compared_client_list all = list_clients(whole, group);
-    if (!all.items) {
-        return all;
+    if (all.items) {
+        compare_together(&all);
+        compare_first_rounds(&all);
+        compare_turns(&all);
     }
-    peer_set together = {0};
-    peer_set alone = {0};
-    for (size_t i = 0; i < all.count; i++) {
-        compared_client *each = &all.items[i];
-        add_client(&together, each, i, result_estimate(each->measured, REPORTED_CONFIDENCE),
-                   each->measured->rounds.count);
-        const number_list values = values_alone(each->measured);
-        each->rounds_alone = values.count;
-        const estimate found = take_median(values, REPORTED_CONFIDENCE);
-        /* A few rounds are enough to make a suspect. */
-        if (isnan(found.low) && each->rounds_alone > 0) {
-            add_client(&alone, each, i, (estimate){found.value, found.value, found.value}, 0);
-        } else if (each->rounds_alone > 0) {
-            add_client(&alone, each, i, found, each->rounds_alone);
-        }
-    }
-    find_outliers(&together, together.count);
-    find_outliers(&alone, alone.count);
-    FOR_EACH (each, &together) {
-        all.items[each->item].together = *each;
-    }
-    FOR_EACH (each, &alone) {
-        all.items[each->item].alone = *each;
-    }
-    peers_free(&together);
-    peers_free(&alone);
     return all;
-}
-
-bool is_slow_alone(const compared_client *client)
-{
-    return client->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL && client->alone.lags;
 }
 
 static int by_shortfall(const void *left, const void *right)

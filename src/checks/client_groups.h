@@ -23,7 +23,8 @@ void client_groups_free(client_group_list *groups);
 typedef struct {
     const result *measured;
     const char *kind; /* the same for like hosts */
-    peer together, alone;
+    peer together;
+    peer alone; /* by its first round; for a suspect with enough rounds, by those */
     size_t rounds_alone;
 } compared_client;
 
@@ -31,9 +32,6 @@ typedef LIST(compared_client) compared_client_list;
 
 /* For the clients that have a figure to compare. The caller frees `items`. */
 compared_client_list compare_clients(const run *whole, const client_group *group);
-
-/* Whether it has had enough rounds alone, and they fail it. */
-bool is_slow_alone(const compared_client *client);
 
 /* The results of the clients that should each have one more round alone; none once all is settled.
  * A host in `settled` has failed already. The caller frees `items`. */

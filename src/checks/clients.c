@@ -60,9 +60,6 @@ static finding *report_failure_on(judging *self, const result *each, const char 
 static void report_common_failure(judging *self, const client_group *group, const result *first,
                                   const name_set *hosts)
 {
-    if (!is_first_report(self, ALL_HOSTS, first, status_names[first->status])) {
-        return;
-    }
     finding *added = report_failure_on(self, first, ALL_HOSTS);
     char *names = name_ranges(hosts, MOST_NAME_BYTES);
     char *message = format_string("%s That was on %s; %zu hosts had trouble there: %s.",
@@ -77,23 +74,27 @@ static void report_common_failure(judging *self, const client_group *group, cons
     free(names);
 }
 
-static void report_failures(judging *self, const client_group *group)
+/* Reports the cases that were skipped, or else those that failed. */
+static void report_failures(judging *self, const client_group *folder, bool skipped)
 {
     const result *results = self->known->whole->results.items;
     index_list failed = {0};
+    name_set clients = {0};
     name_set hosts = {0};
-    size_t lacking = 0;
-    FOR_EACH (index, &group->clients) {
+    FOR_EACH (index, &folder->clients) {
         const result *each = &results[*index];
         if (lacks_folder(each)) {
             report_lack(self, each);
-            lacking++;
-        } else if (each->status != STATUS_OK && !evidence_on(self->known, each)->unreached) {
+            continue;
+        }
+        name_set_add(&clients, each->host);
+        if (each->status != STATUS_OK && (each->status == STATUS_SKIPPED) == skipped &&
+            !evidence_on(self->known, each)->unreached) {
             *LIST_ADD(&failed) = *index;
             name_set_add(&hosts, each->host);
         }
     }
-    const bool is_common = failed.count > 1 && 2 * failed.count > group->clients.count - lacking;
+    const bool is_common = hosts.names.count > 1 && 2 * hosts.names.count > clients.names.count;
     const result *worst = NULL;
     FOR_EACH (index, &failed) {
         const result *each = &results[*index];
@@ -103,10 +104,35 @@ static void report_failures(judging *self, const client_group *group)
         }
     }
     if (is_common && worst) {
-        report_common_failure(self, group, worst, &hosts);
+        report_common_failure(self, folder, worst, &hosts);
     }
+    name_set_free(&clients);
     name_set_free(&hosts);
     free(failed.items);
+}
+
+/* A sick server fails other clients in each case, so all cases of a folder count together. */
+static void report_failures_by_folder(judging *self, const client_group_list *groups)
+{
+    const result *results = self->known->whole->results.items;
+    client_group_list folders = {0};
+    name_set paths = {0};
+    FOR_EACH (group, groups) {
+        FOR_EACH (index, &group->clients) {
+            const size_t place =
+                name_set_add(&paths, property_text(&results[*index].params, "path"));
+            if (place >= folders.count) {
+                LIST_ADD(&folders)->total = group->total;
+            }
+            *LIST_ADD(&folders.items[place].clients) = *index;
+        }
+    }
+    FOR_EACH (folder, &folders) {
+        report_failures(self, folder, false);
+        report_failures(self, folder, true);
+    }
+    name_set_free(&paths);
+    client_groups_free(&folders);
 }
 
 static void report_client(judging *self, const compared_client *client, finding_severity severity)
@@ -183,6 +209,16 @@ static void report_uneven(judging *self, const client_group *group, const compar
     name_set_free(&hosts);
 }
 
+/* A server that is the limit gives a slow client its full share, so keeping up earns no pass. */
+static void note_only_under_load(check_output *out, const result *each)
+{
+    char *phrase =
+        format_string("storage %s on %s by clients that never ran alone",
+                      property_text(&each->params, "op"), property_text(&each->params, "path"));
+    add_measured_only(out, phrase);
+    free(phrase);
+}
+
 /* Reports the clients whose slowness has that severity. */
 static void judge_speeds(judging *self, const compared_client_list *all, finding_severity wanted)
 {
@@ -202,9 +238,8 @@ static void judge_speeds(judging *self, const compared_client_list *all, finding
         } else if (peer_is_judged(&each->alone)) {
             mark_verdict(self->out, each->measured, VERDICT_PASS);
             add_judged(self->out, "each storage client against the others, alone");
-        } else if (peer_is_judged(&each->together) && !each->together.lags) {
-            mark_verdict(self->out, each->measured, VERDICT_PASS);
-            add_judged(self->out, "each storage client against the others, under the load of all");
+        } else if (text_is(each->measured->unit, "GB/s")) {
+            note_only_under_load(self->out, each->measured);
         }
     }
 }
@@ -216,12 +251,10 @@ static void check_clients(const evidence *known, check_output *out)
     judging self = {known, out};
     client_group_list groups = find_client_groups(known->whole);
     compared_client_list *compared = allocate(groups.count + 1, sizeof *compared);
-    for (size_t i = 0; i < groups.count; i++) {
-        report_failures(&self, &groups.items[i]);
-        if (known->judges_speed) {
-            compared[i] = compare_clients(known->whole, &groups.items[i]);
-            report_uneven(&self, &groups.items[i], &compared[i]);
-        }
+    report_failures_by_folder(&self, &groups);
+    for (size_t i = 0; known->judges_speed && i < groups.count; i++) {
+        compared[i] = compare_clients(known->whole, &groups.items[i]);
+        report_uneven(&self, &groups.items[i], &compared[i]);
     }
     for (size_t level = 0; level < COUNT_OF(worst_first); level++) {
         for (size_t i = 0; i < groups.count; i++) {

@@ -15,11 +15,14 @@
 /* Like drives read alike. How full and how worn they are changes their writes more. */
 static const double reading_margin = 0.25;
 static const double writing_margin = 0.4;
+/* A hard disk's innermost tracks have half the rate of its outermost. */
+static const double rotating_margin = 0.6;
 
 /* The worst comes first. */
 typedef enum {
     UNDER_FLOOR,
     LAGS_SIBLINGS,
+    HELD_UNDER_FLOOR, /* by something other than its drives */
     UNDER_ADVISORY_FLOOR,
     TRAILS_SIBLINGS,
     IS_SOUND
@@ -39,6 +42,9 @@ bool shows_speed_of_drives(const result *each)
 
 double margin_among_drives(const result *each)
 {
+    if (strstr(or_empty(drives_of(each)), ROTATING_DRIVES)) {
+        return rotating_margin;
+    }
     return strstr(property_text(&each->params, "op"), "read") ? reading_margin : writing_margin;
 }
 
@@ -95,12 +101,17 @@ static drive_fault fault_of(const evidence *known, const result *each)
     }
     if (own->by_floor == VERDICT_FAIL &&
         (!own->advisory || each->figure.high < each->description->hard_floor)) {
-        return UNDER_FLOOR;
+        return each->description->held_back ? HELD_UNDER_FLOOR : UNDER_FLOOR;
     }
     return member->lags && own->has_siblings                       ? LAGS_SIBLINGS
            : own->by_floor == VERDICT_FAIL                         ? UNDER_ADVISORY_FLOOR
            : member->lags || (member->trails && own->has_siblings) ? TRAILS_SIBLINGS
                                                                    : IS_SOUND;
+}
+
+static bool is_by_floor(drive_fault fault)
+{
+    return fault == UNDER_FLOOR || fault == HELD_UNDER_FLOOR || fault == UNDER_ADVISORY_FLOOR;
 }
 
 static char *describe_fault(const evidence *known, const result *each, drive_fault fault)
@@ -116,11 +127,11 @@ static char *describe_fault(const evidence *known, const result *each, drive_fau
         fprintf(stream, ", %.0f%% under the %s of like drives", 100 * peer_shortfall(member),
                 figure_label(member->spread.reference).text);
     }
-    if (fault == UNDER_FLOOR || fault == UNDER_ADVISORY_FLOOR) {
+    if (is_by_floor(fault)) {
         const bool by_hard_floor = fault == UNDER_FLOOR && described->advisory;
         fprintf(stream, ", against a floor of %s%s",
                 figure_label(by_hard_floor ? described->hard_floor : each->floor).text,
-                fault == UNDER_FLOOR ? "" : " that only warns");
+                fault == UNDER_ADVISORY_FLOOR ? " that only warns" : "");
     }
     fprintf(stream, "%s%s.", described->held_back ? "; " : "", or_empty(described->held_back));
     free(rate);
@@ -140,7 +151,9 @@ static const finding *find_degraded_link(const result *each, const check_output 
 
 static void advise(const result *each, check_output *out)
 {
-    if (!each->description->drives) {
+    if (each->description->held_back) {
+        set_action(out, "Run again once that no longer holds.");
+    } else if (each->description->is_shared) {
         set_action(out, "Check the load on its servers, and the network to them.");
     } else if (each->description->is_provisioned) {
         set_action(out, "Check the throughput and IOPS that the volume is provisioned for.");
@@ -152,15 +165,16 @@ static void advise(const result *each, check_output *out)
 /* A link that has degraded explains its drive's speed, and that of an array which has the drive. */
 static void report(const evidence *known, const result *each, drive_fault fault, check_output *out)
 {
-    const bool by_floor = fault == UNDER_FLOOR || fault == UNDER_ADVISORY_FLOOR;
-    const finding_severity severity = fault <= LAGS_SIBLINGS ? SEVERITY_FAIL : SEVERITY_WARN;
+    const finding_severity severity = fault <= LAGS_SIBLINGS      ? SEVERITY_FAIL
+                                      : fault == HELD_UNDER_FLOOR ? SEVERITY_NO_VERDICT
+                                                                  : SEVERITY_WARN;
     const finding *link = find_degraded_link(each, out);
     const bool on_same_part = link && text_is(link->part, disk_of_device(each->device));
     if (link && !on_same_part && link->severity >= severity) {
         return;
     }
     char *message = describe_fault(known, each, fault);
-    add_finding_as(out, by_floor ? FINDING_BELOW_FLOOR : FINDING_SLOW_DISK, severity,
+    add_finding_as(out, is_by_floor(fault) ? FINDING_BELOW_FLOOR : FINDING_SLOW_DISK, severity,
                    on_disk_of(each), "%s", message);
     advise(each, out);
     if (on_same_part) {
@@ -175,6 +189,9 @@ static void describe_in_metrics(const result *each, check_output *out)
     const case_description *described = each->description;
     if (described->drives) {
         mark_metric(out, each, metric_name(METRIC_DRIVES), scalar_text(described->drives));
+    }
+    if (described->is_shared) {
+        mark_metric(out, each, metric_name(METRIC_SHARED_FILE_SYSTEM), scalar_flag(true));
     }
     if (described->is_provisioned) {
         mark_metric(out, each, metric_name(METRIC_PROVISIONED), scalar_flag(true));

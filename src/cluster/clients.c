@@ -223,12 +223,17 @@ static void settle_group(rank_state *leader, execution *shared, const client_gro
         const index_list due = clients_due_alone(shared->run, &all, settled);
         is_open = due.count > 0;
         FOR_EACH (each, &all) {
-            if (!is_open && is_slow_alone(each)) {
+            if (!is_open && each->alone.lags) {
                 name_set_add(settled, each->measured->host);
             }
         }
         for (size_t i = 0; i < due.count && may_go_on(shared); i++) {
             measure_alone(leader, shared, due.items[i]);
+            /* Only a round of the others shows whether the servers failed, and not this client. */
+            if (!case_is_ok(shared, due.items[i]) && !broken_off(shared)) {
+                measure_group(leader, shared, loading, due.items[i], loading->clients.count);
+                break;
+            }
         }
         free(due.items);
         free(all.items);

@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* An automounter may take several seconds. */
 static const double usual_deadline_seconds = 30;
@@ -20,6 +21,10 @@ void serve_folder(const char *path, task_reply *reply)
     found->is_refused =
         !storage_folder_open(path, &opened, &fault) && fault.kind == STORAGE_UNTESTABLE;
     found->is_shared = !found->is_refused && opened.type.is_shared;
+    struct stat status;
+    if (opened.path && fstat(opened.descriptor, &status) == 0) {
+        found->inode = format_string("%llu", (unsigned long long)status.st_ino);
+    }
     storage_folder_close(&opened);
     properties_free(&fault.figures);
     if (found->is_refused) {
@@ -27,6 +32,8 @@ void serve_folder(const char *path, task_reply *reply)
         found->device = disk_device_of_path(path);
     } else {
         find_disk_of_folder(found);
+        /* ext4 takes all I/O through the page cache where it journals or encrypts the data. */
+        found->is_plain = found->is_plain && opened.is_direct;
     }
 }
 

@@ -10,19 +10,21 @@ typedef struct {
     const char *pci;        /* that controller's address, where it is on this host's bus */
     double size_bytes;
     bool is_remote; /* it is reached over a network */
+    bool is_rotating;
 } drive_info;
 
 typedef struct {
     const char *path;    /* as the user gave it */
     const char *problem; /* why it cannot be tested, or NULL */
     const char *device;  /* as from disk_device() */
+    const char *inode;   /* its number, which a file server and its clients agree on; or NULL */
     const char *layers;  /* from the file system down, as in "xfs on lvm on raid0"; or NULL */
     /* Why its rates may say little about its drives, such as other work on them; or NULL. */
     const char *held_back;
     LIST(drive_info) drives;
     bool is_refused; /* its problem is bad input, and not a failure to answer */
     bool is_shared;  /* other hosts may mount it too */
-    bool is_plain;   /* none of its layers encrypts, copies on write or computes parity */
+    bool is_plain;   /* no layer encrypts, copies on write, computes parity or caches all I/O */
 } folder_info;
 
 typedef LIST(folder_info) folder_list;
@@ -36,6 +38,9 @@ extern const schema drive_info_schema, folder_info_schema, rounds_alone_schema;
 
 /* `all` may be NULL. Returns NULL where it lacks the path. */
 const folder_info *find_folder(const folder_list *all, const char *path);
+
+/* In the description of drives among which is a hard disk. */
+#define ROTATING_DRIVES "rotating, "
 
 /* The device of a case whose folder was not looked at. */
 #define UNKNOWN_DISK "disk"

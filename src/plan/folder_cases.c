@@ -1,5 +1,6 @@
 #include "plan/folder_cases.h"
 
+#include "util/encoding.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -50,7 +51,8 @@ static folder_case *add_on(folder_case_list *cases, const folder_info *folder,
 
 /* What the hosts of a launch have at one path. */
 typedef struct {
-    size_t hosts, usable, shared, refused;
+    size_t hosts, usable, refused;
+    const folder_info *shared; /* as the first host that shares it finds it, or NULL */
 } folder_count;
 
 /* A host's first rank is its client. */
@@ -59,15 +61,27 @@ static const folder_info *folder_of(const participant *each, const char *path)
     return each->local_index == 0 ? find_folder(each->folders, path) : NULL;
 }
 
+/* A folder that is local where other hosts share it is a mount point with no mount, unless its
+ * host is their server. */
+static bool lacks_mount(const folder_info *folder, const folder_count *count)
+{
+    return count->shared && !folder->is_shared && !text_is(folder->inode, count->shared->inode);
+}
+
 static folder_count count_folders(const participant_list *all, const char *path)
 {
     folder_count count = {0};
     FOR_EACH (each, all) {
         const folder_info *folder = folder_of(each, path);
+        if (!count.shared && folder && folder->is_shared) {
+            count.shared = folder;
+        }
+    }
+    FOR_EACH (each, all) {
+        const folder_info *folder = folder_of(each, path);
         if (folder) {
             count.hosts++;
-            count.usable += !folder->problem;
-            count.shared += folder->is_shared;
+            count.usable += !folder->problem && !lacks_mount(folder, &count);
             count.refused += folder->is_refused;
         }
     }
@@ -87,10 +101,9 @@ bool check_launch_folders(const participant_list *all, error *problem)
     return true;
 }
 
-/* A folder that is local where the other hosts share it is a mount point with no mount. */
 static char *why_no_client(const folder_info *folder, const folder_count *count)
 {
-    if (!folder->problem && !folder->is_shared && 2 * count->shared >= count->hosts) {
+    if (!folder->problem && lacks_mount(folder, count)) {
         return format_string("%s is on a local disk, and not on the shared file system",
                              folder->path);
     }
@@ -178,14 +191,18 @@ bool list_folder_cases(plan *self, const properties *params, case_rules rules,
     if (named) {
         *LIST_ADD(&own) = without_last_slashes(named);
     }
-    const bool ok = named || allowed.count > 0 || !rules.required ||
-                    FAIL(problem, ERROR_INPUT, "storage needs a folder to test; give %s",
-                         self->paths ? "--path DIR" : "path=DIR");
+    bool ok = named || allowed.count > 0 || !rules.required ||
+              FAIL(problem, ERROR_INPUT, "storage needs a folder to test; give %s",
+                   self->paths ? "--path DIR" : "path=DIR");
     const string_list *paths = named ? &own : &allowed;
     properties placed = properties_copy(params);
     for (size_t i = 0; ok && i < paths->count; i++) {
         property_set(&placed, "path", scalar_text(paths->items[i]));
-        if (self->paths && !string_list_has(&allowed, paths->items[i])) {
+        if (!is_utf8(paths->items[i])) {
+            ok = FAIL(problem, ERROR_INPUT,
+                      "the name %.400s is not UTF-8; reach that folder through a link",
+                      paths->items[i]);
+        } else if (self->paths && !string_list_has(&allowed, paths->items[i])) {
             add_left_out(self, &placed, rules, cases);
         } else {
             add_on_path(self, &placed, cases);

@@ -15,14 +15,14 @@ typedef struct {
 } floor_rule;
 
 /* Most drives read at 70 to 90% of their link, and small ones at a third. Their flash sets the pace
- * of writes, which the smallest boot drives sustain at little over 0.1 GB/s. */
+ * of writes, which falls under 0.1 GB/s on a small QLC drive whose cache is full. */
 static const struct {
     const char *op;
     floor_rule warns, fails;
     int64_t least_block, most_block, least_depth; /* of a case that the floors hold for */
 } usual_floors[] = {
     {"read", {.share = 0.40, .a_thread = 2}, {.share = 0.20, .a_thread = 1}, 1 << 20, 1 << 26, 8},
-    {"write", {.share = 0.08, .a_thread = 1}, {.rate = 0.05, .a_thread = 1}, 1 << 20, 1 << 26, 8},
+    {"write", {.share = 0.08, .a_thread = 1}, {.rate = 0.02, .a_thread = 1}, 1 << 20, 1 << 26, 8},
     {"random-read", {.rate = 5e4, .a_thread = 3e4}, {.rate = 1e4, .a_thread = 1e4}, 0, 4096, 32},
 };
 
@@ -111,13 +111,15 @@ static void set_peak(const folder_info *folder, const drive_links *links,
 }
 
 /* As in "8 x MZQL23T8HCLS of 3.5 TiB, PCIe 4.0 x4, xfs on raid0". */
-static char *describe_drives(const folder_info *folder, const pcie_link *link)
+static char *describe_drives(const folder_info *folder, const pcie_link *link, bool is_real)
 {
+    bool any_rotates = false;
     index_groups kinds = {0};
     FOR_EACH (drive, &folder->drives) {
         char *kind = format_string("%s of %s", drive->model ? drive->model : "volume",
                                    bytes_label(drive->size_bytes).text);
         groups_add(&kinds, kind, 0);
+        any_rotates = any_rotates || drive->is_rotating;
         free(kind);
     }
     text_stream text;
@@ -128,6 +130,7 @@ static char *describe_drives(const folder_info *folder, const pcie_link *link)
         }
         fprintf(stream, "%s, ", kind->key);
     }
+    fputs(is_real && any_rotates ? ROTATING_DRIVES : "", stream);
     if (!isnan(link->lanes)) {
         fprintf(stream, "PCIe %.0f.0 x%g, ", link->generation, link->lanes);
     }
@@ -148,7 +151,7 @@ static void describe_local(const plan *self, const planned_case *each,
     description->is_provisioned = is_provisioned(self, folder);
     const drive_links links =
         find_links(description->is_provisioned ? NULL : self->host_state, folder);
-    description->drives = describe_drives(folder, &links.slowest);
+    description->drives = describe_drives(folder, &links.slowest, !description->is_provisioned);
     description->held_back = copy_string(folder->held_back);
     if (isnan(links.total_rate)) {
         return;
@@ -166,6 +169,7 @@ static void describe_local(const plan *self, const planned_case *each,
 void add_storage_expectations(const plan *self, const planned_case *each,
                               case_description *description)
 {
+    description->is_shared = each->folder && each->folder->is_shared;
     if (case_is_distributed(each)) {
         description->distributed = true;
         description->lacks_folder = each->lacks_folder;

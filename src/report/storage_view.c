@@ -41,9 +41,17 @@ bool parse_checkpoint(const char *text, double *bytes, error *problem)
 /* The results of one folder: on all hosts at once, or on each host by itself. */
 typedef struct {
     const result *first;
-    const result *write, *read; /* the best of each host, on the slowest host; or NULL */
+    const result *write, *read; /* of the slowest host, or NULL */
     name_set hosts;
 } folder_figures;
+
+/* A larger size is more like a checkpoint, even where a cache makes a smaller one faster. */
+static bool is_more_telling(const result *each, const result *other)
+{
+    const int64_t size = property_integer(&each->params, "size");
+    const int64_t other_size = property_integer(&other->params, "size");
+    return size == other_size ? each->figure.value > other->figure.value : size > other_size;
+}
 
 static const result *slowest_best(const run *sealed, const index_list *members, const char *op)
 {
@@ -57,7 +65,7 @@ static const result *slowest_best(const run *sealed, const index_list *members, 
         const size_t place = name_set_add(&hosts, each->host);
         if (place >= best.count) {
             *LIST_ADD(&best) = each;
-        } else if (each->figure.value > best.items[place]->figure.value) {
+        } else if (is_more_telling(each, best.items[place])) {
             best.items[place] = each;
         }
     }
@@ -173,8 +181,8 @@ static index_groups group_by_folder(const run *sealed)
         const result *each = &sealed->results.items[i];
         if (result_on_disk(each) && !is_client_share(each) && each->status == STATUS_OK &&
             each->figure.value > 0) {
-            char *key =
-                format_string("%d %s", is_client_total(each), property_text(&each->params, "path"));
+            const long long clients = property_integer(&each->params, CLIENTS_PARAM);
+            char *key = format_string("%lld %s", clients, property_text(&each->params, "path"));
             groups_add(&folders, key, i);
             free(key);
         }

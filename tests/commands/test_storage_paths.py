@@ -124,6 +124,8 @@ def test_a_folder_belongs_to_the_disk_that_an_inspection_lists():
     host.mount("/one-path", "nvme9n1")
     host.multipath("nvme10n1", host.controller(10, "tcp"), host.controller(11, "tcp"))
     host.mount("/fabric", "nvme10n1")
+    host.block("sda", "root/sys/devices/ata1", device__model="Mock Disk", queue__rotational=1)
+    host.mount("/slow", "sda")
     Path("root/plain/deep").mkdir()
     link("root/shortcut", "root/plain/deep")
 
@@ -139,6 +141,7 @@ def test_a_folder_belongs_to_the_disk_that_an_inspection_lists():
         "/one-path": ("nvme9", f"{drive}, PCIe 4.0 x4, xfs", True),
         "/cloud": ("nvme8", "Amazon Elastic Block Store of 1 TiB, xfs", False),
         "/fabric": ("/fabric", f"{drive}, xfs", False),
+        "/slow": ("/slow", "Mock Disk of 1 TiB, rotating, xfs", False),
     }
     cases = host.plan(*expected)
     found = {
@@ -199,6 +202,8 @@ def test_a_bad_path_is_refused_before_anything_is_measured():
     for path, words in (("gone", "No such file"), ("file", "Not a directory")):
         assert_refused(truepeak("check", "--quick", "--path=.", f"--path={path}"), words)
         assert_refused(truepeak("run", "storage", f"path={path}"), words)
+    Path("\udcff").mkdir()
+    assert_refused(truepeak("check", "--path=\udcff"), "is not UTF-8")
     assert_refused(truepeak("run", "storage"), "give path=DIR")
     assert_refused(truepeak("check", "--profile=storage"), "give --path DIR")
     profile = write_profile({"workload": "storage", "floor": "2 GB/s"})
@@ -241,10 +246,7 @@ def test_a_check_files_its_results_under_the_disk():
 @needs_mpi
 @pytest.mark.slow
 def test_all_hosts_load_a_shared_folder_and_one_that_lacks_it_fails():
-    profile = write_profile(SMALL, {"workload": "collective", "size": 8})
-    hosts = {"a": SHARED, "b": SHARED, "c": {}}
-    flags = ("--device=cpu", "--rounds=1", "--no-save", "--format=json")
-    done = on_named_hosts(hosts, "check", f"--profile={profile}", "--path=.", *flags)
+    done = check_hosts({"a": SHARED, "b": SHARED, "c": {}}, "--rounds=1")
     assert failures(done) == {("missing-folder", "c")}
     assert "is on a local disk" in done.finding("missing-folder")["message"]
     loaded = [each for each in done.results if "clients" in each["params"] and each["verified"]]
@@ -252,6 +254,42 @@ def test_all_hosts_load_a_shared_folder_and_one_that_lacks_it_fails():
     assert set(rates) == {"a", "b", "all"}
     # Both write as much, and the total is over the time of the later one.
     assert rates["all"] == pytest.approx(2 * min(rates["a"], rates["b"]))
+
+
+def check_hosts(hosts, *flags):
+    profile = write_profile(SMALL, {"workload": "collective", "size": 8, "rounds": 1})
+    flags = ("--device=cpu", "--path=.", "--out=run", "--format=json", *flags)
+    return on_named_hosts(hosts, "check", f"--profile={profile}", *flags)
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_a_file_server_lacks_no_mount():
+    done = check_hosts({"server": {}, "client": SHARED | {"SERVED_HERE": 1}}, "--rounds=1")
+    assert failures(done) == set()
+    assert {each["host"] for each in done.results if each["workload"] == "storage"} == {
+        "server",
+        "client",
+        "all",
+    }
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_a_mount_that_most_hosts_lack_is_no_pass():
+    done = check_hosts({"a": SHARED, "b": {}, "c": {}}, "--rounds=1")
+    assert (done.code, failures(done)) == (3, set())
+    assert "is on a local disk" in done.finding("could-not-run")["message"]
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_a_server_that_fails_while_a_client_is_alone_drains_no_host():
+    failing = SHARED | {"SERVER_FAILS": 1}
+    done = check_hosts({"a": failing, "b": failing}, "--rounds=6")
+    assert failures(done) == {("storage-io-error", "all")}
+    alone = {each["host"] for each in done.results if "alone" in each.get("metrics", {})}
+    assert alone == {"a"}
 
 
 @needs_mpi

@@ -67,6 +67,22 @@ def test_a_drive_is_held_to_like_drives_of_its_host():
     assert alarms(judge(4.0, held_back="md0 is being rebuilt or checked")) == []
 
 
+def test_hard_disks_may_differ_by_where_the_file_lies():
+    for last, expected in ((0.13, "warn"), (0.05, "fail")):
+        journal = StorageJournal()
+        for number, value in enumerate([0.25, 0.25, 0.24, last]):
+            journal.disk(value, f"/disk{number}", drives="Mock Disk of 4 TiB, rotating, xfs")
+        assert alarms(journal.report()) == [("slow-disk", expected, "node0", "/disk3")]
+
+
+def test_a_drive_that_something_else_holds_under_its_floor_has_no_verdict():
+    for value, code in ((1, 3), (3, 0)):
+        journal = StorageJournal()
+        journal.disk(value, **DRIVES, floor=2, held_back="truepeak's cgroup has a limit on I/O")
+        done = journal.report()
+        assert (done.code, done.alarms) == (code, ["below-floor"] if code else [])
+
+
 def test_two_folders_on_one_drive_are_no_siblings():
     journal = StorageJournal()
     for path in ("/a", "/b"):
@@ -140,6 +156,23 @@ def test_a_client_that_was_not_retested_has_no_verdict():
         assert [each["host"] for each in done.findings("slow-client")] == ["n3"]
 
 
+def test_a_full_share_of_a_busy_server_earns_no_pass_on_speed():
+    done = judge_clients([1, 1, 1, 1])
+    assert (done.code, disks(done)["n3", "/shared"]) == (0, ("pass", ["answers"]))
+    assert "storage read on /shared by clients that never ran alone" in done.record["measured_only"]
+
+
+def test_what_a_host_sees_of_a_shared_file_system_by_itself_drains_no_host():
+    for shared, excluded in ((True, None), (False, "n0,n1")):
+        slow, hung = StorageJournal("n0"), StorageJournal("n1")
+        slow.disk(1, "/data", floor=2, shared=shared)
+        case = hung.disk(None, "/data", shared=shared)
+        hung.add("failure", case=case, status="timeout", reason="no answer")
+        done = truepeak("report", slow.save("n0"), hung.save("n1"), "--format=json")
+        assert (done.code, sorted(done.alarms)) == (1, ["below-floor", "timed-out"])
+        assert (done.record.get("exclude") or None) == excluded
+
+
 def test_a_floor_that_the_total_misses_drains_no_host():
     launch = Launch(4)
     launch.clients([1, 1, 1, 1], floor=10)
@@ -158,6 +191,28 @@ def test_an_error_is_a_hosts_own_unless_most_hosts_have_it():
         done = launch.report()
         assert alarms(done) == [("storage-io-error", "fail", host, "/shared")]
         assert (done.record.get("exclude") or "all") == host
+
+
+def test_a_server_that_fails_other_clients_in_each_case_drains_none():
+    launch = Launch(4)
+    for op, broken in (("read", [0, 1]), ("write", [2])):
+        cases = launch.clients([None if n in broken else 1 for n in range(4)], op=op)
+        for number in broken:
+            launch.fail(cases[number], "error", "a write failed", "storage-io-error")
+    assert alarms(launch.report()) == [("storage-io-error", "fail", "all", "/shared")]
+
+
+def test_a_full_file_system_hides_no_hosts_own_error():
+    launch = Launch(4)
+    first, *others = launch.clients([None] * 4)
+    launch.fail(first, "wrong", "a byte read back wrong", "storage-corrupt")
+    for index in others:
+        launch.fail(index, "skipped", "the disk is full", "storage-full")
+    done = launch.report()
+    assert (sorted(done.alarms), done.record["exclude"]) == (
+        ["storage-corrupt", "storage-full"],
+        "n0",
+    )
 
 
 def test_a_full_file_system_is_one_finding():
@@ -186,10 +241,22 @@ def test_the_times_of_checkpoints():
         assert "such as 500GB" in done.err
 
 
+def test_a_checkpoint_takes_the_rate_of_the_largest_size():
+    journal = StorageJournal()
+    for size, value in ((2**30, 4), (2**38, 1)):
+        journal.disk(value, op="write", params={"size": size})
+    assert "112 GB 112 s" in " ".join(journal.report("--format=table").out.split())
+
+
 def test_a_shared_checkpoint_takes_the_total_rate():
     launch = Launch(4)
     launch.clients([1, 1, 1, 1], op="write")
     text = " ".join(launch.report("--format=table").out.split())
+    assert "/shared, 4 hosts at once 8B parameters 112 GB 28 s" in text
+    fewer = Launch(2)
+    fewer.clients([1, 1], op="write")
+    text = " ".join(truepeak("report", fewer.save("two"), launch.save("four")).out.split())
+    assert "/shared, 2 hosts at once 8B parameters 112 GB 56 s" in text
     assert "/shared, 4 hosts at once 8B parameters 112 GB 28 s" in text
 
 

@@ -1,11 +1,17 @@
-/* For LD_PRELOAD: every folder is on NFS. With CLIENT_DELAY_MS, each fsync takes that much longer,
- * as it would for a slow client. */
+/* For LD_PRELOAD: every folder is on NFS. With SERVED_HERE, a folder keeps the inode that it has
+ * without this library. With SERVER_FAILS, a test file's fsync fails once run/journal.jsonl has a
+ * round of a client alone. */
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include <dlfcn.h>
-#include <poll.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
@@ -20,10 +26,41 @@ int fstatfs(int file, struct statfs *about)
     return status;
 }
 
+int fstat(int file, struct stat *status)
+{
+    __typeof__(fstat) *real = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "fstat");
+    const int outcome = real(file, status);
+    if (outcome == 0 && fcntl(file, F_GETFL) & O_PATH && !getenv("SERVED_HERE")) {
+        status->st_ino++;
+    }
+    return outcome;
+}
+
+static bool has_run_alone(void)
+{
+    FILE *journal = fopen("run/journal.jsonl", "r");
+    char *line = NULL;
+    size_t bytes = 0;
+    bool found = false;
+    while (journal && !found && getline(&line, &bytes, journal) > 0) {
+        found = strstr(line, "\"alone\"") != NULL;
+    }
+    free(line);
+    if (journal) {
+        fclose(journal);
+    }
+    return found;
+}
+
 int fsync(int file)
 {
-    const char *delay = getenv("CLIENT_DELAY_MS");
-    poll(NULL, 0, delay ? (int)strtol(delay, NULL, 10) : 0);
+    struct stat status;
+    if (getenv("SERVER_FAILS") && fstat(file, &status) == 0 && status.st_nlink == 0 &&
+        has_run_alone()) {
+        errno = EIO;
+        return -1;
+    }
     return (int)syscall(SYS_fsync, file);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     size_t slow;    /* the first so many have a quarter of the others' rate alone */
     size_t starved; /* the last so many get a fifth of the others' share under load */
     double share;   /* that the server gives each under load; a client alone reaches 4 */
+    size_t busy_from, busy_until; /* in these rounds alone, other users take most of the server */
 } file_system;
 
 static double rate_alone(const file_system *given, size_t host)
@@ -56,8 +57,9 @@ static size_t measure_alone(run *built, const file_system *given)
         FOR_EACH (index, &due) {
             result *each = &built->results.items[*index];
             rounds_alone so_far = {values_alone(each)};
+            const bool is_busy = rounds >= given->busy_from && rounds < given->busy_until;
             *LIST_ADD(&so_far.values) =
-                rate_alone(given, *index) * (1 + 1e-3 * (double)(rounds % 7));
+                rate_alone(given, *index) / (is_busy ? 4 : 1) * (1 + 1e-3 * (double)(rounds % 7));
             property_encode(&each->metrics, metric_name(METRIC_ALONE), &rounds_alone_schema,
                             &so_far);
             free(so_far.values.items);
@@ -94,6 +96,45 @@ TEST(a_slow_client_is_found_where_the_server_hides_it)
                   "slow-client:fail:n0:disk:/shared");
 }
 
+TEST(a_slow_client_is_found_among_32_where_the_server_hides_it)
+{
+    check_outcome((file_system){32, .slow = 1, .share = 0.5}, 32 + 3 * 5, VERDICT_FAIL,
+                  "slow-client:fail:n0:disk:/shared");
+}
+
+static size_t count_failed_clients(file_system given)
+{
+    run built = build_launch(&given);
+    measure_alone(&built, &given);
+    client_group_list groups = find_client_groups(&built);
+    const compared_client_list all = compare_clients(&built, groups.items);
+    size_t failed = 0;
+    FOR_EACH (each, &all) {
+        failed += each->alone.lags;
+    }
+    free(all.items);
+    client_groups_free(&groups);
+    run_free(&built);
+    return failed;
+}
+
+TEST(a_server_that_is_busy_for_a_while_fails_no_client)
+{
+    for (size_t from = 0; from < 10; from++) {
+        for (size_t until = from + 1; until < 60; until++) {
+            const file_system given = {8, .share = 2, .busy_from = from, .busy_until = until};
+            assert_int_equal(count_failed_clients(given), 0);
+        }
+    }
+    assert_int_equal(
+        count_failed_clients((file_system){8, 1, .share = 2, .busy_from = 9, .busy_until = 14}), 1);
+}
+
+TEST(most_clients_can_be_slow)
+{
+    assert_int_equal(count_failed_clients((file_system){32, .slow = 28, .share = 0.5}), 28);
+}
+
 TEST(a_slow_client_among_many_takes_turns_with_two_others)
 {
     check_outcome((file_system){1024, .slow = 1, .share = 3}, 3 * 6, VERDICT_FAIL,
@@ -124,6 +165,9 @@ int main(void)
         cmocka_unit_test(few_healthy_clients_each_work_alone_once),
         cmocka_unit_test(many_healthy_clients_never_work_alone),
         cmocka_unit_test(a_slow_client_is_found_where_the_server_hides_it),
+        cmocka_unit_test(a_slow_client_is_found_among_32_where_the_server_hides_it),
+        cmocka_unit_test(a_server_that_is_busy_for_a_while_fails_no_client),
+        cmocka_unit_test(most_clients_can_be_slow),
         cmocka_unit_test(a_slow_client_among_many_takes_turns_with_two_others),
         cmocka_unit_test(one_of_two_clients_can_be_slow),
         cmocka_unit_test(an_unfair_server_fails_no_host_and_costs_few_rounds),

@@ -55,6 +55,7 @@ static void add_drive(block_layers *self, const char *folder)
     drive->model = sysfs_text("%s/device/model", folder);
     drive->size_bytes = SECTOR_BYTES * procfs_number("", "%s/size", folder);
     drive->is_remote = is_on_network(folder);
+    drive->is_rotating = procfs_number("", "%s/queue/rotational", folder) == 1;
     describe_controllers(drive, folder);
 }
 
