@@ -35,6 +35,7 @@ typedef struct {
     size_t thread_count;
     double timer_start;
     cpu_counters watch_start;
+    bool has_library;
 } cpu_device;
 
 bool cpu_lacks_type(dtype type, bool by_cap, error *problem)
@@ -114,10 +115,17 @@ static void pin_own_thread(void *argument, size_t thread)
     cpu->threads[thread].pin_error = pin_thread(cpu, cpu->threads[thread].id, thread);
 }
 
+/* A new thread inherits the binding of the one that starts it. */
+static void unpin_caller(const cpu_device *cpu)
+{
+    hwloc_set_cpubind(cpu->topology, cpu->all_cpus, HWLOC_CPUBIND_THREAD);
+}
+
 void cpu_make_room_for_library(device *self)
 {
-    const cpu_device *cpu = (cpu_device *)self;
-    hwloc_set_cpubind(cpu->topology, cpu->all_cpus, HWLOC_CPUBIND_THREAD);
+    cpu_device *cpu = (cpu_device *)self;
+    cpu->has_library = true;
+    unpin_caller(cpu);
 }
 
 void cpu_pin_library_threads(device *self)
@@ -155,7 +163,11 @@ bool cpu_resume(device *self, error *problem)
 {
     cpu_device *cpu = (cpu_device *)self;
     omp_set_num_threads((int)cpu->thread_count);
+    unpin_caller(cpu);
     cpu_launch(&cpu->base, pin_own_thread, cpu);
+    if (cpu->has_library) {
+        unpin_caller(cpu);
+    }
     for (size_t i = 0; i < cpu->thread_count; i++) {
         const thread_state *thread = &cpu->threads[i];
         if (!thread->id || thread->pin_error) {
