@@ -24,9 +24,9 @@ typedef struct {
     integrity_fault fault;
 } integrity_state;
 
-static size_t set_count(const properties *params)
+static pass_size pass_of(const properties *params, double share)
 {
-    return property_has(params, "sets") ? (size_t)property_integer(params, "sets") : USUAL_SETS;
+    return integrity_pass_size((size_t)property_integer(params, "sets"), share);
 }
 
 static bool complete(properties *params, const case_site *site, error *problem)
@@ -44,7 +44,7 @@ static bool complete(properties *params, const case_site *site, error *problem)
 static case_cost cost(const properties *params, const case_site *site)
 {
     const double threads = (double)site->threads;
-    return (case_cost){.work = set_operations * (double)set_count(params) * threads,
+    return (case_cost){.work = set_operations * (double)pass_of(params, 1).sets * threads,
                        .memory_bytes = thread_bytes * threads};
 }
 
@@ -57,7 +57,7 @@ static size_t setup(void *state, const workload_job *job, error *problem)
     self->job = job;
     self->seeds = integrity_seeds_of(job);
     team->kernel_count = integrity_usable_kernels(unit, job->cap, team->kernels);
-    team->cycles = SET_CYCLES * fmin(1, cgroup_quota_cores("") / (double)job->site.threads);
+    team->pass = pass_of(job->params, fmin(1, cgroup_quota_cores("") / (double)job->site.threads));
     team->access = unit == ALL_UNITS || unit == UNIT_ATOMIC ? &atomic_access : NULL;
     return integrity_team_open(team, job->on, problem);
 }
@@ -67,8 +67,8 @@ static double run(void *state, size_t variant, size_t calls)
     (void)variant;
     integrity_state *self = state;
     self->team.operations = 0;
-    for (size_t set = 0;
-         set < calls * set_count(self->job->params) && self->fault.threads.count == 0; set++) {
+    for (size_t set = 0; set < calls * self->team.pass.sets && self->fault.threads.count == 0;
+         set++) {
         self->fault = integrity_team_run(&self->team, integrity_next_seed(&self->seeds));
     }
     return self->team.operations;
@@ -140,7 +140,7 @@ static bool verify(void *state, size_t variant, error *problem)
                     fault->operation);
     }
     const core_place place = find_core(self);
-    char *core = isnan(place.core)
+    char *core = isnan(place.core + place.socket)
                      ? copy_string("")
                      : format_string(" (core %.0f, socket %.0f)", place.core, place.socket);
     char *name = name_cpus(self);

@@ -7,7 +7,18 @@
 #include <string.h>
 
 /* How often a thread that has done its share looks whether the others have. */
-static const double extra_cycles = 2e5;
+static const pass_size extra_work = {.cycles = 2e5};
+
+static const pass_size usual_pass = {.sets = 20, .cycles = 6e6, .operations = 1e5};
+
+/* A quota takes sets away before it shortens them, since each has a fixed cost on every thread. */
+pass_size integrity_pass_size(size_t sets, double share)
+{
+    const double usual_sets = (double)usual_pass.sets;
+    const double merged = sets > 0 ? 1 : usual_sets / ceil(share * usual_sets);
+    return (pass_size){sets > 0 ? sets : (size_t)ceil(share * usual_sets),
+                       merged * share * usual_pass.cycles, merged * usual_pass.operations};
+}
 
 bool integrity_team_open(integrity_team *self, device *on, error *problem)
 {
@@ -32,11 +43,12 @@ static kernel_tally *tallies_of(const integrity_team *self, size_t kernel)
     return &self->tallies[kernel * cpu_threads(self->on)];
 }
 
-static void repeat_kernel(const integrity_team *self, size_t kernel, size_t thread, double cycles,
+static void repeat_kernel(const integrity_team *self, size_t kernel, size_t thread, pass_size least,
                           kernel_tally *tally)
 {
     const integrity_kernel *own = self->kernels[kernel];
-    const size_t runs = (size_t)ceil(cycles / own->cycles);
+    const double results = (double)integrity_operations[own->operation].results;
+    const size_t runs = (size_t)ceil(fmax(least.cycles / own->cycles, least.operations / results));
     integrity_scratch *scratch = thread_block(&self->scratch, thread);
     for (size_t run = 0; run < runs; run++) {
         integrity_digest found = {0};
@@ -55,12 +67,12 @@ static void run_thread(void *state, size_t thread)
     kernel_tally own[MOST_INTEGRITY_KERNELS] = {0};
     for (size_t i = 0; i < self->kernel_count; i++) {
         integrity_reference(self->kernels[i]->operation, &self->operands[i], &own[i].reference);
-        repeat_kernel(self, i, thread, self->cycles, &own[i]);
+        repeat_kernel(self, i, thread, self->pass, &own[i]);
     }
     self->finished++;
     for (size_t i = 0; self->finished < cpu_threads(self->on);
          i = i + 1 < self->kernel_count ? i + 1 : 0) {
-        repeat_kernel(self, i, thread, extra_cycles, &own[i]);
+        repeat_kernel(self, i, thread, extra_work, &own[i]);
     }
     for (size_t i = 0; i < self->kernel_count; i++) {
         tallies_of(self, i)[thread] = own[i];

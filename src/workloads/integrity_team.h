@@ -4,15 +4,22 @@
 #include "workloads/integrity_exchange.h"
 #include "workloads/integrity_vote.h"
 
-/* The usual `cycles`, and sets in a pass. Even the slowest kernel then makes five million
- * operations on each CPU. */
-enum { SET_CYCLES = 6000000, USUAL_SETS = 20 };
+/* In a set, each thread runs each kernel for at least that many cycles and operations. */
+typedef struct {
+    size_t sets;
+    double cycles, operations;
+} pass_size;
+
+/* `sets` is 0 for the usual. `share` is that of each thread's time that a CPU quota leaves. In a
+ * usual pass even the slowest kernel makes five million operations on each CPU, or two million
+ * under a quota. */
+pass_size integrity_pass_size(size_t sets, double share);
 
 /* The caller sets the first four members. */
 typedef struct {
     const integrity_kernel *kernels[MOST_INTEGRITY_KERNELS];
     size_t kernel_count;
-    double cycles;             /* for which each thread runs each kernel, at least */
+    pass_size pass;
     const word_access *access; /* for the exchange between cores, or NULL for none */
 
     device *on;

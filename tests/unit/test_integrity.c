@@ -2,6 +2,7 @@
  * threads all run on one CPU, so any machine can have any number of them. */
 #include "backends/cpu/cpu.h"
 #include "check.h"
+#include "workloads/integrity_gpu_tests.h"
 #include "workloads/integrity_tallies.h"
 #include "workloads/integrity_team.h"
 
@@ -59,8 +60,8 @@ static uint64_t return_wrongly(_Atomic uint64_t *word, uint64_t value)
     return atomic_access.write(word, value) ^ wrong_bit(1);
 }
 
-/* Runs as many sets as a pass has, unless one fails. */
-static integrity_fault run_team(integrity_team *team, size_t threads, size_t sets)
+/* Runs a pass, until a set fails. */
+static integrity_fault run_team(integrity_team *team, size_t threads)
 {
     const size_t cpu = (size_t)sched_getcpu();
     const cpu_placement placement = {{(size_t[MOST_THREADS]){cpu, cpu, cpu}, threads}};
@@ -68,7 +69,7 @@ static integrity_fault run_team(integrity_team *team, size_t threads, size_t set
     error problem;
     assert_true(cpu_open(&placement, &on, &problem) && integrity_team_open(team, on, &problem));
     integrity_fault fault = {0};
-    for (uint64_t seed = 1; seed <= sets && fault.threads.count == 0; seed++) {
+    for (uint64_t seed = 1; seed <= team->pass.sets && fault.threads.count == 0; seed++) {
         fault = integrity_team_run(team, seed);
     }
     integrity_team_close(team);
@@ -86,7 +87,7 @@ static void assert_blames(integrity_fault fault, size_t thread, integrity_unit u
     free(fault.threads.items);
 }
 
-TEST(a_core_that_is_wrong_once_in_a_million_is_placed_in_each_kernel)
+static void assert_placed_in_each_kernel(pass_size pass)
 {
     const integrity_kernel *kernels[MOST_INTEGRITY_KERNELS];
     const size_t count = integrity_usable_kernels(ALL_UNITS, ISA_UNCAPPED, kernels);
@@ -95,17 +96,33 @@ TEST(a_core_that_is_wrong_once_in_a_million_is_placed_in_each_kernel)
         planted.wrapped = *kernels[i];
         planted.wrapped.run = run_wrongly;
         plant((int)(i % 2), MILLION);
-        integrity_team team = {{&planted.wrapped}, 1, SET_CYCLES};
-        assert_blames(run_team(&team, 2, USUAL_SETS), i % 2,
-                      integrity_operations[kernels[i]->operation].unit);
+        integrity_team team = {{&planted.wrapped}, 1, pass};
+        assert_blames(run_team(&team, 2), i % 2, integrity_operations[kernels[i]->operation].unit);
     }
+}
+
+TEST(a_core_that_is_wrong_once_in_a_million_is_placed_in_each_kernel)
+{
+    assert_placed_in_each_kernel(integrity_pass_size(0, 1));
+}
+
+TEST(a_quota_shortens_a_pass_and_that_core_is_still_placed)
+{
+    const pass_size usual = integrity_pass_size(0, 1);
+    const pass_size quarter = integrity_pass_size(0, 0.25);
+    const pass_size one_core_of_512 = integrity_pass_size(0, 1.0 / 512);
+    assert_true(4 * quarter.sets == usual.sets && quarter.cycles == usual.cycles);
+    assert_int_equal(integrity_pass_size(7, 0.25).sets, 7);
+    assert_true(4 * integrity_pass_size(7, 0.25).cycles == usual.cycles);
+    assert_int_equal(one_core_of_512.sets, 1);
+    assert_placed_in_each_kernel(one_core_of_512);
 }
 
 TEST(healthy_cores_agree_in_everything)
 {
-    integrity_team team = {.cycles = 1, .access = &atomic_access};
+    integrity_team team = {.pass = {2, 1}, .access = &atomic_access};
     team.kernel_count = integrity_usable_kernels(ALL_UNITS, ISA_UNCAPPED, team.kernels);
-    assert_int_equal(run_team(&team, 3, 2).threads.count, 0);
+    assert_int_equal(run_team(&team, 3).threads.count, 0);
 }
 
 TEST(a_bad_core_in_the_exchange_does_not_get_its_partner_blamed)
@@ -117,8 +134,9 @@ TEST(a_bad_core_in_the_exchange_does_not_get_its_partner_blamed)
         const size_t threads = 2 + i % 2;
         const size_t wrong = i / 2 % threads;
         plant((int)wrong, MILLION);
-        integrity_team team = {{integrity_c}, 1, 1, &faulty[i / 2]};
-        assert_blames(run_team(&team, threads, USUAL_SETS), wrong, UNIT_ATOMIC);
+        integrity_team team = {
+            {integrity_c}, 1, {integrity_pass_size(0, 1).sets, 1}, &faulty[i / 2]};
+        assert_blames(run_team(&team, threads), wrong, UNIT_ATOMIC);
     }
 }
 
@@ -126,8 +144,9 @@ TEST(a_word_that_one_core_always_misreads_takes_a_third_to_place)
 {
     const word_access faulty = {atomic_access.write, read_wrongly};
     plant(1, 1);
-    assert_blames(run_team(&(integrity_team){{integrity_c}, 1, 1, &faulty}, 3, 1), 1, UNIT_ATOMIC);
-    const integrity_fault fault = run_team(&(integrity_team){{integrity_c}, 1, 1, &faulty}, 2, 1);
+    assert_blames(run_team(&(integrity_team){{integrity_c}, 1, {1, 1}, &faulty}, 3), 1,
+                  UNIT_ATOMIC);
+    const integrity_fault fault = run_team(&(integrity_team){{integrity_c}, 1, {1, 1}, &faulty}, 2);
     assert_int_equal(fault.blame, BLAMES_ONE_OF);
     assert_int_equal(fault.threads.count, 2);
     free(fault.threads.items);
@@ -211,10 +230,22 @@ TEST(multiprocessors_are_compared_with_the_reference_and_with_each_other)
     assert_gpu_verdict((tally){64, 128, 198}, (tally){32, 64, 99}, 2, true);
 }
 
+/* The mock GPUs are too small to show this. A T4 has the fewest threads, and the lowest clock. */
+TEST(one_pass_gives_each_multiprocessor_five_million_operations_of_each_test)
+{
+    const gpu_info gpu = {.compute_units = 40, .resident_threads = 40 * 1024, .clock_mhz = 585};
+    const double threads = (double)gpu_test_threads(&gpu) / gpu.compute_units;
+    for (size_t test = 0; test < GPU_TESTS; test++) {
+        const size_t checks = gpu_set_count(&(properties){0}, &gpu) * gpu_test_repeats(&gpu, test);
+        assert_true(threads * (double)checks * gpu_check_operations(test) >= 5 * MILLION);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_core_that_is_wrong_once_in_a_million_is_placed_in_each_kernel),
+        cmocka_unit_test(a_quota_shortens_a_pass_and_that_core_is_still_placed),
         cmocka_unit_test(healthy_cores_agree_in_everything),
         cmocka_unit_test(a_bad_core_in_the_exchange_does_not_get_its_partner_blamed),
         cmocka_unit_test(a_word_that_one_core_always_misreads_takes_a_third_to_place),
@@ -222,6 +253,7 @@ int main(void)
         cmocka_unit_test(a_core_that_agrees_with_its_own_wrong_reference_is_outvoted),
         cmocka_unit_test(cores_that_all_differ_alike_from_the_reference_are_not_blamed),
         cmocka_unit_test(multiprocessors_are_compared_with_the_reference_and_with_each_other),
+        cmocka_unit_test(one_pass_gives_each_multiprocessor_five_million_operations_of_each_test),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
