@@ -96,7 +96,7 @@ def test_healthy_gpus_pass_with_every_multiprocessor_seen():
     assert (metrics["units"].split(","), "units_skipped" in metrics) == (UNITS, False)
 
 
-@pytest.mark.parametrize("unit", [unit for unit in UNITS if unit != "copy"])
+@pytest.mark.parametrize("unit", UNITS)
 def test_a_multiprocessor_that_is_wrong_once_in_a_million_is_named(unit):
     sets = {"matrix": 32, "hash": 2, "fp32": 4}.get(unit, 8)
     done = on_gpus(f"unit={unit}", f"sets={sets}", gpus=1, faults=f"wrong-{unit}:0")
@@ -156,6 +156,13 @@ def test_a_soak_of_gpus_names_a_wrong_multiprocessor_and_goes_on_with_the_others
     assert done.finding("wrong-answer")["details"]["multiprocessors"] == "2"
     assert all(each["verified"] for each in done.results if each["device"] == "cuda:0")
     assert [len(each["rounds"]) for each in done.results if each["status"] == "wrong"] == [1]
+
+
+def test_a_soak_of_gpus_reports_a_stuck_bit_once():
+    done = on_server(*SHORT_SOAK, "--device=gpu", gpus=1, faults="stuck-bit:0,in-first-buffer:0")
+    assert (done.code, alarms(done)) == (1, {("wrong-answer", "cuda:0")})
+    assert [each["workload"] for each in done.results if each["status"] == "wrong"] == ["memtest"]
+    assert "rewritten. It was found at 2" in done.finding("wrong-answer")["message"]
 
 
 def test_a_test_that_cannot_run_does_not_end_the_load():

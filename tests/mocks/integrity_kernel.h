@@ -4,7 +4,7 @@
  * that unit. With "unused-multiprocessor" it gets no work. */
 #pragma once
 
-enum { MOCK_INTEGER, MOCK_FP32, MOCK_FP64, MOCK_MATRIX, MOCK_HASH, MOCK_ATOMIC, MOCK_UNITS };
+enum { MOCK_INTEGER, MOCK_FP32, MOCK_FP64, MOCK_MATRIX, MOCK_HASH, MOCK_COPY, MOCK_ATOMIC };
 
 static struct {
     unsigned faulty_units, number;
@@ -15,12 +15,13 @@ static struct {
 static u32 multiprocessor(void)
 {
     static const char *const faults[] = {"wrong-integer", "wrong-fp32", "wrong-fp64",
-                                         "wrong-matrix",  "wrong-hash", "wrong-atomic"};
+                                         "wrong-matrix",  "wrong-hash", "wrong-copy",
+                                         "wrong-atomic"};
     if (THREAD == 0) {
         const int gpu = current_context()->gpu;
         mock_multiprocessor.has_unused = has_fault(gpu, "unused-multiprocessor");
         mock_multiprocessor.faulty_units = 0;
-        for (unsigned unit = 0; unit < MOCK_UNITS; unit++) {
+        for (unsigned unit = 0; unit <= MOCK_ATOMIC; unit++) {
             mock_multiprocessor.faulty_units |= (unsigned)has_fault(gpu, faults[unit]) << unit;
         }
     }
@@ -87,6 +88,7 @@ static uint4 warp_product(int in_bf16, const u32 *a, const u32 *b, u32 lane, uin
 #define HAS_WARP_BF16
 #define HAS_WARP_INT8
 #define BLOCK_ARRAY static
+#define load_cell(cell) (*(cell) ^ wrong_bit(MOCK_COPY))
 #define mul_hi(a, b) ((u64)((unsigned __int128)(a) * (b) >> 64) ^ wrong_bit(MOCK_INTEGER))
 #define atomic_xchg mock_exchange
 #define atomic_cmpxchg(cell, known, value)                                                         \

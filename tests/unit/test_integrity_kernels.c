@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+#if defined(__x86_64__)
+#include "amx_emulator.h"
+#endif
+
 static struct {
     uint64_t done, wrong; /* results so far, and which one is to be wrong */
     uint64_t bit;
@@ -107,6 +111,21 @@ static int check_low_bits_show(const integrity_kernel *kernel)
     return 0;
 }
 
+/* Most machines have no AMX, and one mistake there would fail every healthy one that has. */
+static int check_emulated_kernels(void)
+{
+    int failures = 0;
+#if defined(__x86_64__)
+    if (isa_usable(ISA_AVX512, ISA_UNCAPPED) && !isa_has(EXTENSION_AMX_INT8, ISA_UNCAPPED)) {
+        emulate_amx();
+        for (const integrity_kernel *each = integrity_amx; each->name; each++) {
+            failures += check_against_reference(each);
+        }
+    }
+#endif
+    return failures;
+}
+
 int main(void)
 {
     const integrity_kernel *kernels[MOST_INTEGRITY_KERNELS];
@@ -121,6 +140,7 @@ int main(void)
     for (const integrity_kernel *each = faulty_kernels; each->name; each++) {
         failures += check_wrong_results_show(each);
     }
+    failures += check_emulated_kernels();
     printf("%zu kernels, %d failures\n", count, failures);
     return failures > 0;
 }

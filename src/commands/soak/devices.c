@@ -114,8 +114,10 @@ static void read_cpu(const soaked_device *self, const execution *shared, cpu_sam
     const unsigned cpu = first_cpu(shared);
     telemetry->signals[CPU_CLOCK] = cpu_clock_mhz("", cpu);
     telemetry->signals[CPU_TEMPERATURE] = cpu_temperature_celsius("");
+    /* The counter also runs during the tests between a round's intervals. */
     telemetry->signals[CPU_THERMAL_THROTTLE] =
-        (cpu_hot_seconds("", cpu) - self->hot_seconds) / self->round.loaded_seconds;
+        (cpu_hot_seconds("", cpu) - self->hot_seconds) /
+        (self->round.ended_seconds - self->round.began_seconds);
 }
 
 void device_end_round(soaked_device *self, execution *shared)
@@ -158,7 +160,7 @@ static void report_timed_failure(execution *shared, size_t index, const task_rep
     const double at = round(10 * elapsed_seconds(shared)) / 10;
     char *when = format_string("at %s, %.1f s into the run", moment, at);
     char *reason = property_has(&reply->metrics, metric_name(METRIC_FAULT))
-                       ? format_string("%s, %s", or_empty(reply->reason), when)
+                       ? format_string("%s. It was found %s", or_empty(reply->reason), when)
                        : format_string("on %s %s: %s", case_device(&shared->plan->cases[index]),
                                        when, or_empty(reply->reason));
     task_reply timed = *reply;

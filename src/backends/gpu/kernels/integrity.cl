@@ -27,6 +27,7 @@ enum { HELD_WORDS = 8 };
 #if defined(__CUDACC__)
 
 #define BLOCK_ARRAY __shared__
+#define load_cell(cell) (*(cell))
 #define mul_hi __umul64hi
 #define atomic_xchg atomicExch
 #define atomic_cmpxchg atomicCAS
@@ -81,6 +82,7 @@ FUNCTION uint4 warp_product(int in_bf16, const u32 *a_fragment, const u32 *b_fra
 #elif defined(__OPENCL_VERSION__)
 
 #define BLOCK_ARRAY __local
+#define load_cell(cell) (*(cell))
 
 /* OpenCL does not say where a work-group runs, so the block's own number has to do. */
 FUNCTION u32 multiprocessor(void)
@@ -115,7 +117,7 @@ FUNCTION u64 stored(volatile GLOBAL u64 *far_cell, volatile LOCAL u64 *near_cell
 {
     *far_cell = word;
     *near_cell = *far_cell;
-    return *near_cell;
+    return load_cell(near_cell);
 }
 
 FUNCTION u32 modified(GLOBAL u32 *cell, u32 a, u32 b, u32 c)
