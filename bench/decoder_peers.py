@@ -19,7 +19,6 @@ DTYPES = ("fp32", "bf16", "int8")
 THREADS = (1, 2)
 # What "level" takes. More would add many minutes.
 PAIRS = 20
-CLOSE = 0.7
 TRANSFORMERS = [
     *("env", f"PYTHONPATH={ROOT / 'contenders'}", MODELS_PYTHON, "-B"),
     str(Path(__file__).with_name("transformers_peer.py")),
@@ -59,19 +58,15 @@ def decode_rows(
 def prefill_rows(
     pairs: int, dtypes: Sequence[str] = DTYPES, thread_counts: Sequence[int] = THREADS
 ) -> Iterator[Row]:
-    """Against the faster peer. One that is far behind sits out the longer runs on fewer threads."""
-    for dtype in dtypes:
+    """Against the faster peer. PyTorch has no int8 weights."""
+    for dtype, threads in itertools.product(dtypes, thread_counts):
         peers = {"llama.cpp": "static"} | ({} if dtype == "int8" else {"pytorch": "dynamic"})
-        for threads in sorted(thread_counts, reverse=True):
-            frameworks = ",".join(f"{name}:{mode}" for name, mode in peers.items())
-            # The peers stay warm between rounds, so only truepeak goes without its warm-up.
-            flags = [f"--frameworks={frameworks}", "--warmup=0", "--iterations=1"]
-            results = race("prefill", dtype, threads, pairs, *flags)
-            speeds = {name: results[name]["value"] for name in peers}
-            best = max(speeds, key=speeds.__getitem__)
-            label = f"decoder phase=prefill dtype={dtype}"
-            yield paired(label, threads, best, rates_of(results, best))
-            peers = {name: peers[name] for name in peers if speeds[name] > CLOSE * speeds[best]}
+        frameworks = ",".join(f"{name}:{mode}" for name, mode in peers.items())
+        # The peers stay warm between rounds, so only truepeak goes without its warm-up.
+        flags = [f"--frameworks={frameworks}", "--warmup=0", "--iterations=1"]
+        results = race("prefill", dtype, threads, pairs, *flags)
+        _, best = max((results[name]["value"], name) for name in peers)
+        yield paired(f"decoder phase=prefill dtype={dtype}", threads, best, rates_of(results, best))
 
 
 ROWS = {"decode": decode_rows, "prefill": prefill_rows}
