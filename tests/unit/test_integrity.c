@@ -80,7 +80,7 @@ static integrity_fault run_team(integrity_team *team, size_t threads)
 static void assert_blames(integrity_fault fault, size_t thread, integrity_unit unit)
 {
     assert_int_equal(fault.threads.count, 1);
-    assert_int_equal(fault.threads.items[0], thread);
+    assert_true(fault.threads.items && fault.threads.items[0] == thread);
     assert_int_equal(fault.blame, BLAMES_EACH);
     assert_int_equal(fault.unit, unit);
     assert_true(fault.found != fault.expected);
