@@ -99,11 +99,13 @@ static estimate best_figure(const result *each)
     return again.value > each->figure.value ? again : each->figure;
 }
 
-/* A network's many short kernels, and a copy from pageable memory, wait on one core of the host. */
-static bool is_paced_by_host(const result *each)
+/* A network's many short kernels, and a copy from pageable memory, wait on one core of the host.
+ * On the CPU, a decoder waits for its slowest thread every few microseconds. */
+static bool is_paced_by_one_core(const result *each)
 {
-    return !result_on_cpu(each) && (property_has(&each->metrics, "operations") ||
-                                    property_is(&each->params, "memory", "pageable"));
+    return result_on_cpu(each) ? each->traits.is_decoder
+                               : property_has(&each->metrics, "operations") ||
+                                     property_is(&each->params, "memory", "pageable");
 }
 
 /* Links may differ by design, and a virtual machine may have its host to itself. */
@@ -113,9 +115,8 @@ static bool has_identical_peers(const evidence *known, const result *each)
     if (kind == PART_DISK) {
         return !has_metric(each, METRIC_PROVISIONED);
     }
-    return each->traits.topology == TOPOLOGY_SINGLE &&
-           (kind == PART_GPU ? !is_paced_by_host(each)
-                             : kind == PART_CPU && !runs_on_virtual_cpus(known, each));
+    return each->traits.topology == TOPOLOGY_SINGLE && !is_paced_by_one_core(each) &&
+           (kind == PART_GPU || (kind == PART_CPU && !runs_on_virtual_cpus(known, each)));
 }
 
 static double margin_across_hosts(const result *each)
@@ -123,7 +124,7 @@ static double margin_across_hosts(const result *each)
     if (result_on_disk(each)) {
         return margin_among_drives(each);
     }
-    return is_paced_by_host(each) || is_among_own_gpus(each) ? NETWORK_MARGIN : USUAL_MARGIN;
+    return is_paced_by_one_core(each) || is_among_own_gpus(each) ? NETWORK_MARGIN : USUAL_MARGIN;
 }
 
 static void add_result(fleet_levels *levels, const evidence *known, const result *each)

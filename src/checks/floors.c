@@ -40,6 +40,9 @@ static const char *action_when_slow(const result *each)
     if (property_string(&each->params, "library")) {
         return "Try another build of that library, or compare with `truepeak run gemm`.";
     }
+    if (each->traits.is_decoder) {
+        return "Try fewer threads or one NUMA node, since each layer waits for the slowest thread.";
+    }
     if (metric_string(each, METRIC_LIBRARY)) {
         return "That is the fastest library here, so check memory speed, power limits and cooling.";
     }

@@ -187,5 +187,7 @@ void add_cpu_expectations(const plan *self, const planned_case *each, case_descr
         set_floor_share(each,
                         (nodes > 1 ? 0.5 : 1) * form->floor_share(&each->params, &each->site, NAN),
                         description);
+        /* The figure depends on how truepeak's own engine scales, and not only on the hardware. */
+        description->advisory = description->advisory || rules->usual_floor;
     }
 }

@@ -130,7 +130,7 @@ typedef struct {
     case_cost (*cost)(const properties *params, const case_site *site);
     /* On a GPU only. It may be called before `complete`, to learn the link. */
     case_bound (*bound)(const properties *params, const case_site *site);
-    /* Optional: the usual floor, as a share of the peak; NAN for none. On a GPU it only warns. On
+    /* Optional: the usual floor, as a share of the peak; NAN for none. It only warns. On
      * the CPU `peak` is NAN, since it has not been measured yet. */
     double (*floor_share)(const properties *params, const case_site *site, double peak);
     /* Optional: cases to suggest where this one does not fit in memory, the most alike first. */
