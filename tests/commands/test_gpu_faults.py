@@ -13,8 +13,11 @@ PEERS = {"workload": "transfer", "direction": "peer-write"}
 def test_the_healthy_server_passes_the_built_in_profile():
     done = check(flags=["--expect=gpus=8"])
     assert (done.code, done.record["verdict"], alarms(done)) == (0, "pass", set())
-    # These GPUs are too small for the two networks.
-    results = [each for each in done.results if each["workload"] not in ("resnet50", "bert")]
+    skipped = {each["workload"] for each in done.results if each["status"] == "skipped"}
+    assert skipped == {"resnet50", "bert", "decoder"}  # these GPUs are too small for them
+    tests = [each for each in done.results if each["workload"] in ("memtest", "integrity")]
+    assert [each["verified"] for each in tests] == [True] * 16
+    results = [e for e in done.results if e["workload"] not in skipped and e not in tests]
     assert all(each["verified"] and each["low"] for each in results)
     assert "collective" in {each["workload"] for each in results}
     results = [each for each in results if each["workload"] != "collective"]
