@@ -5,8 +5,9 @@ rounds: 20
 budget: 2m
 gpu_budget: 3m
 cases:
-  # A larger language model, and a batch of sequences. Each is skipped where it does not fit.
+  # A larger language model, a prompt, and a batch. Each is skipped where it does not fit.
   - {workload: decoder, device: cpu, model: llama-3.2-1b, phase: decode, dtype: int8, rounds: 6}
+  - {workload: decoder, device: gpu, phase: prefill, rounds: 6}
   - {workload: decoder, device: gpu, phase: decode, batch: 32, rounds: 6}
 
   # Only with --path. The write is long enough to outlast a small write cache.

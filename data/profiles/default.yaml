@@ -54,7 +54,7 @@ cases:
   # A language model of a size that suits the device.
   - {workload: decoder, device: cpu, phase: decode, dtype: int8, rounds: 6}
   - {workload: decoder, device: cpu, phase: prefill, dtype: fp32, seq: 48, rounds: 6}
-  - {workload: decoder, device: gpu, rounds: 6}
+  - {workload: decoder, device: gpu, phase: decode, rounds: 6}
 
   # Each GPU. Its floors come from its product, and a type that it lacks is skipped.
   - workload: peak

@@ -64,9 +64,9 @@ static const json_t *setting(const json_t *object, const char *key)
 
 static bool refuse(const char *key, const json_t *value, const char *reason, error *problem)
 {
-    char *text = value ? json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
-                                               JSON_REAL_PRECISION(15))
-                       : NULL;
+    char *text =
+        value ? json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+              : NULL;
     error_set(problem, ERROR_INPUT, "%s is %.120s%s, and %s", key, text ? text : "missing",
               text && strlen(text) > 120 ? "..." : "", reason);
     free(text);
@@ -111,9 +111,9 @@ static bool check_architecture(const json_t *config, error *problem)
         {"rope_interleaved", "false", "interleaved rotations are not supported"},
     };
     const json_t *own_code = setting(setting(config, "auto_map"), "AutoModelForCausalLM");
-    bool ok = member_is(config, "model_type", "llama") ||
-              refuse("model_type", setting(config, "model_type"), "only \"llama\" is supported",
-                     problem);
+    bool ok =
+        member_is(config, "model_type", "llama") ||
+        refuse("model_type", setting(config, "model_type"), "only \"llama\" is supported", problem);
     for (size_t i = 0; ok && i < COUNT_OF(fixed); i++) {
         ok = check_fixed(config, &fixed[i], problem);
     }
@@ -189,8 +189,8 @@ static bool read_sizes(const json_t *config, decoder_shape *shape, error *proble
 static bool read_scaling(const json_t *rope, rope_scaling *scaling, error *problem)
 {
     const char *key = setting(rope, "rope_type") || !setting(rope, "type") ? "rope_type" : "type";
-    if (member_is(rope, key, "default") || (!setting(rope, key) && !setting(rope, "factor") &&
-                                            !setting(rope, "full_attention"))) {
+    if (member_is(rope, key, "default") ||
+        (!setting(rope, key) && !setting(rope, "factor") && !setting(rope, "full_attention"))) {
         return true;
     }
     return (member_is(rope, key, "llama3") ||
@@ -239,7 +239,11 @@ static bool read_shape(const json_t *config, decoder_shape *shape, error *proble
 static bool check_folder(const char *folder, error *problem)
 {
     struct stat status;
-    if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode)) {
+    if (stat(folder, &status) != 0) {
+        return FAIL(problem, ERROR_INPUT, "cannot open the folder: %s%s", strerror(errno),
+                    errno == ENOENT ? "; truepeak downloads nothing" : "");
+    }
+    if (!S_ISDIR(status.st_mode)) {
         return FAIL(problem, ERROR_INPUT,
                     "it is a file; give the folder that has " CONFIG_NAME " and the safetensors");
     }
@@ -284,9 +288,9 @@ bool list_shards(const char *folder, string_list *names, error *problem)
     if (!exists_in(folder, INDEX_NAME)) {
         const bool is_pickled = exists_in(folder, "pytorch_model.bin") ||
                                 exists_in(folder, "pytorch_model.bin.index.json");
-        return FAIL(problem, ERROR_INPUT, "it has neither " WEIGHTS_IN_FOLDER " nor " INDEX_NAME "%s",
-                    is_pickled ? "; pytorch_model.bin is not read, so save it with safetensors"
-                               : "");
+        return FAIL(
+            problem, ERROR_INPUT, "it has neither " WEIGHTS_IN_FOLDER " nor " INDEX_NAME "%s",
+            is_pickled ? "; pytorch_model.bin is not read, so save it with safetensors" : "");
     }
     json_t *index = NULL;
     const bool ok = read_object(folder, INDEX_NAME, LARGEST_INDEX_BYTES, &index, problem) &&

@@ -68,9 +68,10 @@ static bool compare(const layer_reference *self, const token_record *record, siz
                     "with these weights and this input, layer %s does not fit in %s",
                     self->of->name, dtype_names[held]);
     }
-    return FAIL(problem, ERROR_WRONG,
-                "output %zu of layer %s, for token %zu of sequence %zu, is %.7g, and should be %.7g",
-                output, self->of->name, record->position, record->sequence, found, expected.value);
+    return FAIL(
+        problem, ERROR_WRONG,
+        "output %zu of layer %s, for token %zu of sequence %zu, is %.7g, and should be %.7g",
+        output, self->of->name, record->position, record->sequence, found, expected.value);
 }
 
 /* Half a step of int8, and what a scale loses where it is a subnormal fp16. */
@@ -175,12 +176,12 @@ static bool check_output(const matrix_check *self, size_t output, error *problem
     const bool gates = of->kind == DECODER_SWIGLU;
     const size_t place = row % head_size;
     float *second = self->rows + matrix->columns;
-    bool ok = decoder_read_numbers(layer->weights, matrix, row, 1, self->rows, problem) &&
-              (!gates || decoder_read_numbers(layer->weights, matrix + 1, row, 1, second, problem)) &&
-              (!turns ||
-               decoder_read_numbers(layer->weights, matrix,
-                                    row - place + (place + head_size / 2) % head_size, 1, second,
-                                    problem));
+    bool ok =
+        decoder_read_numbers(layer->weights, matrix, row, 1, self->rows, problem) &&
+        (!gates || decoder_read_numbers(layer->weights, matrix + 1, row, 1, second, problem)) &&
+        (!turns || decoder_read_numbers(layer->weights, matrix,
+                                        row - place + (place + head_size / 2) % head_size, 1,
+                                        second, problem));
     for (size_t i = 0; ok && i < self->count; i++) {
         const token_record *record = &self->records[i];
         answer expected = multiply(layer, self->rows, self->inputs[i]);
@@ -197,7 +198,7 @@ static bool check_output(const matrix_check *self, size_t output, error *problem
     return ok;
 }
 
-/* One output from each of equal parts of the rows, so that no thread's share is left out. */
+/* One output from each of equal parts of the rows, which spreads the sample over the threads. */
 static bool check_sample(const matrix_check *self, size_t first, size_t rows, double share,
                          error *problem)
 {
@@ -367,6 +368,7 @@ bool check_attention_layer(const layer_reference *self, const token_record *reco
     const decoder_shape *shape = self->shape;
     const size_t width = decoder_slot_width(shape, SLOT_ATTENDED);
     const size_t odd = find_beyond(record->out, width, FLT_MAX);
-    const size_t head = odd < width ? odd / shape->head_size : random_next(self->picks) % shape->heads;
+    const size_t head =
+        odd < width ? odd / shape->head_size : random_next(self->picks) % shape->heads;
     return check_head(self, record, head, keys, values, problem);
 }

@@ -147,16 +147,15 @@ static double checking_bytes(const decoder_case *self)
             2 * (double)(self->positions * decoder_cache_width(&self->shape)));
 }
 
-/* A call's share of the time that a slow device may need to load a GPU, and to prefill a context.
- */
+/* A call's share of the time that a slow machine may need to load, and to prefill a context. */
 static double preparing_seconds(const decoder_case *self, const decoder *model,
-                                const case_site *site, double gpu_bytes)
+                                const case_site *site, double loaded_bytes)
 {
     enum { LEAST_CALLS_ALLOWED = 20 };
     decoder_case context = *self;
     context.decodes = false;
     const double rate = site->gpu ? 2e12 : 2e9 * (double)site->threads;
-    return (gpu_bytes / 5e7 + (self->decodes ? all_operations(&context, model) / rate : 0)) /
+    return (loaded_bytes / 5e7 + (self->decodes ? all_operations(&context, model) / rate : 0)) /
            LEAST_CALLS_ALLOWED;
 }
 
@@ -181,7 +180,10 @@ case_cost decoder_cost(const properties *params, const case_site *site)
         checking_bytes(&own) + (site->gpu ? 0 : held_bytes + cpu_scratch_bytes(&own));
     cost.gpu_bytes =
         site->gpu ? held_bytes + gpu_decoder_scratch_bytes(site->gpu, &sizes, own.type) : 0;
-    cost.wait_seconds = preparing_seconds(&own, &model, site, cost.gpu_bytes);
+    /* A folder's weights may be wider than those that are held, and on a slow disk. */
+    const double file_bytes =
+        property_has(params, "weights") ? decoder_weight_bytes(&own.shape, DTYPE_FP32) : 0;
+    cost.wait_seconds = preparing_seconds(&own, &model, site, cost.gpu_bytes + file_bytes);
     decoder_free(&model);
     return cost;
 }

@@ -37,8 +37,9 @@ properties decoder_read_ceiling(const properties *params, const case_site *site)
     }
     const double bytes = decoder_moved_bytes(&own);
     const bool is_cached = bytes < 4 * site_cache_bytes(site) && rows_in_call(&own) < MANY_ROWS;
+    /* The size is rounded up by at most a sixteenth, and must fit wherever the model does. */
     properties read =
-        is_cached ? memory_read_of(bytes, site) : PROPERTIES({"op", scalar_text("read")});
+        is_cached ? memory_read_of(bytes * 16 / 17, site) : PROPERTIES({"op", scalar_text("read")});
     param_copy(&read, params, "threads");
     param_copy(&read, params, "numa");
     return read;

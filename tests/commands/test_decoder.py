@@ -4,11 +4,13 @@ import json
 import math
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from journal import Journal
 from server import BRIEFLY, check
 from support import (
     BUILD,
@@ -135,6 +137,7 @@ def test_each_way_of_saving_a_model_gives_the_same_logits():
     expected = exact_logits()
 
     newer = {"rope_theta": ..., "rope_parameters": LLAMA3 | {"rope_theta": 500}, "head_dim": 16}
+    newer |= {"pretraining_tp": 2, "rope_interleaved": False, "sliding_window": None}
     write_folder(tensors, "both", tie_word_embeddings=True, **newer)
     config = Path("both/config.json")
     config.write_bytes(b"\xef\xbb\xbf" + config.read_bytes().replace(b"\n", b"\r\n"))
@@ -172,7 +175,30 @@ def test_a_case_stands_under_both_roofs_and_the_report_names_the_lower():
         assert each["metrics"]["limit"] == min(roofs, key=roofs.get)
         layers = each["metrics"]["layers"]
         assert sum(layer["operations"] for layer in layers) == each["metrics"]["operations"]
-    assert "Each token ms" in truepeak("report", "run").out
+    assert re.search(
+        r"\d tokens/s +\S+ tokens/s +(memory|arithmetic)", truepeak("report", "run").out
+    )
+
+
+def decoding_host(name, rate, **rules):
+    journal = Journal(name)
+    journal.gemm([90] * 12)
+    journal.case("decoder", [rate] * 12, {"phase": "decode"}, **rules)
+    return journal
+
+
+@pytest.mark.parametrize(("rate", "alarms"), [(4, ["below-floor"]), (6, [])])
+def test_a_slow_decoder_beside_healthy_products_only_warns(rate, alarms):
+    done = decoding_host("a", rate, floor=5, advisory=True).report()
+    assert (done.code, done.alarms) == (0, alarms)
+    assert all("fewer threads" in each["action"] for each in done.findings("below-floor"))
+
+
+@pytest.mark.parametrize(("rate", "code"), [(80, 0), (60, 1)])
+def test_a_host_fails_among_its_peers_only_for_a_decoder_that_is_far_behind(rate, code):
+    rates = [rate, 100, 100, 100, 100, 100]
+    runs = [decoding_host(f"n{i}", each).save(f"n{i}") for i, each in enumerate(rates)]
+    assert truepeak("report", *runs).code == code
 
 
 @pytest.mark.slow
@@ -206,6 +232,7 @@ def test_an_overflow_in_one_token_skips_the_type_and_blames_no_part():
     ("settings", "words"),
     [
         ({"model_type": "qwen2"}, 'model_type is "qwen2"'),
+        ({"rope_interleaved": True}, "rope_interleaved is true"),
         ({"model_type": ...}, "model_type is missing"),
         ({"architectures": ["LlamaForTokenClassification"]}, "LlamaForTokenClassification"),
         ({"attention_bias": True}, "attention_bias is true"),
@@ -260,6 +287,14 @@ def test_a_damaged_file_is_refused_by_name(path, damage):
     path.unlink(missing_ok=True)
 
 
+def test_a_folder_without_readable_weights_says_how_to_get_them():
+    write_folder()
+    SHARD.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
+    refuses("model-2.safetensors: it is only a Git LFS pointer")
+    INDEX.rename("llama/pytorch_model.bin.index.json")
+    refuses("save it with safetensors")
+
+
 def test_a_weight_that_is_no_number_is_named_and_fails_no_part():
     tensors = seeded_tensors()
     tensors[OUTPUT][1][300] = math.nan
@@ -288,6 +323,9 @@ def test_sizes_and_inputs_that_the_model_cannot_take_are_refused():
     refuses("token 1 is 21", f"input={write_npy('x.npy', [1, 2], [0, 21], 'I32')}")
     refuses("by 2 to", "phase=decode", f"input={write_npy('x.npy', [1, 1], [0], 'I32')}")
     assert_refused(truepeak("run", "decoder", f"weights={SHARD}"), "give the folder")
+    assert_refused(
+        truepeak("run", "decoder", "weights=meta-llama/Llama-3.2-1B"), "downloads nothing"
+    )
 
 
 def test_a_model_that_does_not_fit_is_refused_with_advice():

@@ -288,6 +288,22 @@ TEST(the_steps_of_a_prefill_add_up_to_its_cost)
     }
 }
 
+static double allowed_seconds(const char *key, const char *model, const char *type)
+{
+    properties params = PROPERTIES({key, scalar_text(model)}, {"dtype", scalar_text(type)});
+    const double seconds = decoder_cost(&params, &(case_site){.threads = 1}).wait_seconds;
+    properties_free(&params);
+    return seconds;
+}
+
+TEST(the_deadline_allows_for_reading_a_folder_whatever_type_is_held)
+{
+    assert_true(allowed_seconds("model", "smollm2-135m", "int8") == 0);
+    assert_true(allowed_seconds("weights", folder, "int8") > 0);
+    assert_near(allowed_seconds("weights", folder, "int8"),
+                allowed_seconds("weights", folder, "fp32"));
+}
+
 TEST(every_fp16_survives_a_round_trip_and_ties_go_to_even)
 {
     for (uint16_t half = 0; half < 0x7bff; half++) {
@@ -375,6 +391,7 @@ int main(void)
         cmocka_unit_test(a_stale_cache_is_caught),
         cmocka_unit_test(the_built_in_models_have_their_published_sizes),
         cmocka_unit_test(the_steps_of_a_prefill_add_up_to_its_cost),
+        cmocka_unit_test(the_deadline_allows_for_reading_a_folder_whatever_type_is_held),
         cmocka_unit_test(every_fp16_survives_a_round_trip_and_ties_go_to_even),
         cmocka_unit_test(int8_has_a_scale_for_each_group_and_rounds_halves_away_from_zero),
     };

@@ -93,7 +93,9 @@ static double relative_read(const char *topology, const char *model)
 TEST(a_model_in_the_caches_is_set_against_a_read_of_its_own_size)
 {
     const double cached = relative_read(server, "smollm2-135m");
-    assert_true(cached >= 1 && cached < 1.07);
+    /* A larger read could be refused where the model just fits, and the whole plan with it. */
+    assert_true(cached > 0.94 && cached <= 1);
+    assert_true(relative_read(server, "llama-3.2-1b") <= 1);
     assert_true(relative_read(laptop, "smollm2-135m") > 1.5);
     assert_true(relative_read(laptop, "llama-3.1-8b") < 0.1);
 }
@@ -104,6 +106,7 @@ static double floor_share(const char *topology, properties params)
     plan_decoder(&self, topology, 64, params);
     case_description described = plan_describe_case(&self.cases, 0);
     const double share = described.floor_share;
+    assert_true(described.advisory);
     /* A share of a slow ceiling would prove nothing. */
     assert_true(self.cases.cases[described.ceiling].rules.usual_floor &&
                 self.cases.cases[described.read_ceiling].rules.usual_floor);
@@ -112,7 +115,7 @@ static double floor_share(const char *topology, properties params)
     return share;
 }
 
-TEST(both_phases_have_floors_which_fall_where_threads_have_little_to_do)
+TEST(both_phases_have_floors_that_only_warn_and_fall_where_threads_have_little_to_do)
 {
     if (best_decoder_kernel(DTYPE_BF16, ISA_UNCAPPED)->needs == ISA_C) {
         skip();
@@ -124,13 +127,27 @@ TEST(both_phases_have_floors_which_fall_where_threads_have_little_to_do)
                                                {"dtype", scalar_text("fp32")})) > 0.1);
 }
 
+TEST(a_floor_that_the_user_sets_fails)
+{
+    planning self;
+    plan_decoder(&self, laptop, 64, decoding("smollm2-135m", 1));
+    self.cases.cases[0].rules.usual_floor = false;
+    self.cases.cases[0].rules.floor_share = 0.5;
+    case_description described = plan_describe_case(&self.cases, 0);
+    assert_true(described.floor_share == 0.5 && !described.advisory);
+    SCHEMA_FREE(case_description, &described);
+    end_planning(&self);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_case_that_does_not_fit_is_refused_with_the_nearest_that_does),
         cmocka_unit_test(a_larger_machine_gets_a_larger_model),
         cmocka_unit_test(a_model_in_the_caches_is_set_against_a_read_of_its_own_size),
-        cmocka_unit_test(both_phases_have_floors_which_fall_where_threads_have_little_to_do),
+        cmocka_unit_test(
+            both_phases_have_floors_that_only_warn_and_fall_where_threads_have_little_to_do),
+        cmocka_unit_test(a_floor_that_the_user_sets_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
