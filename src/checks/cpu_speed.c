@@ -31,13 +31,25 @@ static void check_shared_core(const evidence *known, check_output *out)
     }
 }
 
+/* A GPU's optional libraries are no part of its health, unless the case has a floor that counts. */
+static bool warns_of_unused_unit(const evidence *known, const result *each)
+{
+    const case_description *described = each->description;
+    return !run_gpu(known->whole, each->device) || !known->judges_speed ||
+           (!described->advisory && !isnan(described->floor));
+}
+
 static void check_library_limits(const evidence *known, check_output *out)
 {
     const result *unused = NULL;
+    const result *warned = NULL;
     FOR_EACH (each, &known->whole->results) {
         if (result_measured(each) && metric_string(each, METRIC_UNIT_UNUSED)) {
-            mark_warning(out, each, FINDING_UNIT_UNUSED);
             unused = unused ? unused : each;
+            if (warns_of_unused_unit(known, each)) {
+                mark_warning(out, each, FINDING_UNIT_UNUSED);
+                warned = warned ? warned : each;
+            }
         }
         if (result_measured(each) && library_thread_share(each) < 1) {
             add_finding(out, FINDING_LIBRARY_THREADS, on_device("cpu"),
@@ -47,10 +59,12 @@ static void check_library_limits(const evidence *known, check_output *out)
                         property_number(&each->params, "threads") * library_thread_share(each));
         }
     }
+    unused = warned ? warned : unused;
     if (unused) {
-        add_finding(out, FINDING_UNIT_UNUSED, on_device(unused->device),
-                    "%s understates the hardware, and is not judged: %s.", unused->label,
-                    metric_string(unused, METRIC_UNIT_UNUSED));
+        add_finding_as(out, FINDING_UNIT_UNUSED, warned ? SEVERITY_WARN : SEVERITY_INFO,
+                       on_device(unused->device),
+                       "%s understates the hardware, and is not judged: %s.", unused->label,
+                       metric_string(unused, METRIC_UNIT_UNUSED));
         if (run_gpu(known->whole, unused->device)) {
             set_action(out, "Install the GPU's libraries that come with a recent PyTorch.");
         }
