@@ -4,14 +4,16 @@ import json
 import math
 import os
 import random
+import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from server import LIBRARIES, alarms, check, libraries_without, on_server, run
-from support import BUILD, environment, measure, needs, truepeak
+from support import BUILD, PROGRAM, ROOT, environment, measure, needs, skip_without, truepeak
 from tensors import read_safetensors, relative_error, write_safetensors
 from test_nvidia import find, with_real_nvrtc
 from test_opencl import BRIEFLY, device  # noqa: F401 (a fixture)
@@ -41,6 +43,15 @@ CONFIG = {
     },
     "tie_word_embeddings": False,
 }
+# For the GPU kit. It shrinks each case, and moves the races to the CPU, where PyTorch can run.
+SHRINKING_PROGRAM = """#!{python}
+import os, sys
+changes = {{"model=llama-3.2-1b": "weights={folder} seq=9", "attention": "{attention} seq=9"}}
+if sys.argv[1] == "versus":
+    changes |= {{"dtype=fp16": "dtype=fp32 threads=1", "--device=cuda:0": "--device=cpu"}}
+words = " ".join(changes.get(each, each) for each in sys.argv[1:]).split()
+os.execv("{program}", ["truepeak", *words, "--warmup=0", "--iterations=1"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -161,11 +172,12 @@ def test_a_wrong_gpu_fails_and_its_neighbour_does_not(folder, fault, axes):
     ("options", "words"),
     [
         ({"faults": "no-attention:0"}, "no engine"),
-        ({"faults": "attention-fails:0"}, "cudnnBackendExecute"),
+        ({"faults": "attention-refused:0"}, "cudnnBackendExecute"),
         ({"cudnn": 91001}, "known bugs"),
         ({"missing": "libcudnn"}, "cuDNN 9 is missing"),
         ({"faults": "no-algorithm:0"}, "cuBLASLt refused"),
         ({"faults": "spoils-graph:0"}, "as a graph"),
+        ({"faults": "refuses-recording:0"}, "as a graph: cuBLASLt refused"),
     ],
 )
 def test_what_a_library_refuses_is_done_without_it_and_not_judged(folder, options, words):
@@ -178,6 +190,32 @@ def test_what_a_library_refuses_is_done_without_it_and_not_judged(folder, option
     assert done.code != 1
     assert ("unit-unused", "cuda:0") in alarms(done)
     assert words in done.finding("unit-unused")["message"]
+
+
+def test_a_check_only_notes_that_cudnn_is_missing_and_a_run_warns(folder):
+    case = {"workload": "decoder", "weights": str(folder), "phase": "prefill", "seq": 5}
+    flags = ("--rounds=1", "--warmup=0", "--iterations=1")
+    libraries = libraries_without("libcudnn")
+    done = check(case, flags=flags, gpus=1, memory=MEMORY, libraries=libraries)
+    assert done.finding("unit-unused")["severity"] == "info"
+    done = decode(folder, "phase=prefill", libraries=libraries)
+    assert alarms(done) == {("unit-unused", "cuda:0")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [
+        ("attention-fails", "skipped", "cudnnBackendExecute"),
+        ("no-handle", "skipped", "cublasLtCreate"),
+        ("no-algorithm", "skipped", "cuBLASLt refused"),
+        ("dies-in-attention", "error", "cuStreamSynchronize|cuCtxSetCurrent"),
+    ],
+)
+def test_a_librarys_error_skips_the_case_unless_the_gpu_caused_it(folder, fault, status, words):
+    done = decode(folder, "phase=prefill", gpus=2, faults=f"{fault}:1")
+    assert [each["status"] for each in done.results] == ["ok", status]
+    assert re.search(words, done.results[1]["reason"])
+    assert (done.code == 1) == (status == "error")
 
 
 def test_attention_is_cudnns_where_it_has_the_type():
@@ -231,3 +269,24 @@ def test_the_real_cudnn_compiles_our_graph_to_a_fused_kernel(capability):
     assert done.returncode == 0, done.stdout + done.stderr
     # The scores alone would take 4 GB.
     assert int(done.stdout) < 1 << 20
+
+
+@pytest.mark.slow
+def test_the_kit_runs_our_kernels_and_prints_each_ratio_to_pytorch(folder):
+    python = os.environ.get("MODELS_PYTHON") or skip_without("MODELS_PYTHON")
+    names = {"folder": folder, "attention": " ".join(ATTENTION), "program": PROGRAM}
+    program = Path("program").resolve()
+    program.write_text(SHRINKING_PROGRAM.format(python=sys.executable, **names))
+    program.chmod(0o755)
+    mock = {"MOCK_STATE": tempfile.mkdtemp(dir=Path.cwd()), "MOCK_GPUS": 1, "MOCK_MEMORY": MEMORY}
+    done = subprocess.run(
+        [python, ROOT / "tests/gpu/run", "out", "--steps=decoder", f"--cuda-libs={LIBRARIES}"],
+        env=environment(TRUEPEAK=program, **mock),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len(re.findall("^  cuda:0 decoder .*int8.* tokens/s", done.stdout, re.M)) == 3
+    for phase in ("prefill", "decode"):
+        assert re.search(rf"decoder {phase} runs at [\d.]+ \([\d.]+ to [\d.]+\)", done.stdout)

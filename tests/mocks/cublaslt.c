@@ -68,6 +68,9 @@ const char *cublasLtGetStatusString(cublasStatus_t status)
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle)
 {
+    if (has_fault(current_context()->gpu, "no-handle")) {
+        return (cublasStatus_t)3; /* an allocation failed */
+    }
     return CREATE(handle, struct cublasLtContext, current_context());
 }
 
@@ -295,6 +298,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
          "in place, in context");
     RULE(algorithm->data[0] != BAD_STATE, "each heuristic's state is checked");
     block_at((uintptr_t)workspace, workspace_bytes);
+    if (((CUstream)stream)->recording && has_fault(gpu, "refuses-recording")) {
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    }
     if (algorithm->data[0] == REFUSED) {
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }

@@ -427,7 +427,13 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     RULE(((descriptor *)plan)->final && ((descriptor *)operands)->final, "both are finalised");
     RULE(engine->engine == FUSED_ENGINE, "attention takes no memory for its scores");
     block_at((uintptr_t)VALUES(operands, VARIANT_PACK_WORKSPACE)->address, WORKSPACE_BYTES);
-    if (has_fault(gpu, "attention-fails")) {
+    if (has_fault(gpu, "attention-refused")) {
+        return CUDNN_STATUS_NOT_SUPPORTED;
+    }
+    if (has_fault(gpu, "dies-in-attention")) {
+        current_context()->failure = (CUresult)214; /* an uncorrectable ECC error */
+    }
+    if (has_fault(gpu, "attention-fails") || has_fault(gpu, "dies-in-attention")) {
         return (cudnnStatus_t)5000;
     }
     job task = {engine->graph};

@@ -1,7 +1,7 @@
 /* A decoder's products through cuBLASLt, its attention through cuDNN, and its steps as graphs.
  *
- * Whatever a library fails to plan or to queue counts as refused. If a fault of the GPU was the
- * cause, the driver reports it again at our own kernel. */
+ * A refusal of a shape is the same in every worker, so our own kernels can do that work and still
+ * give the same bits in each round. Any other error of a library skips the case. */
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/fused_attention.h"
@@ -10,17 +10,21 @@
 #include <stdlib.h>
 
 typedef struct {
+    bool taken;
+    bool has_run;
+    error refusal;
+} library_answer;
+
+typedef struct {
     layer_product shape;
     planned_product planned;
-    bool taken;
-    error refusal;
+    library_answer answer;
 } known_product;
 
 typedef struct {
     gpu_attention shape;
     fused_attention planned;
-    bool taken;
-    error refusal;
+    library_answer answer;
 } known_attention;
 
 typedef struct {
@@ -31,6 +35,7 @@ typedef struct {
     LIST(known_product) products;
     LIST(known_attention) attentions;
     LIST(CUgraphExec) graphs;
+    bool recording;
 } cuda_library;
 
 static layer_library *open_library(gpu_device *on)
@@ -38,6 +43,33 @@ static layer_library *open_library(gpu_device *on)
     cuda_library *self = allocate(1, sizeof *self);
     *self = (cuda_library){{&cuda_layer_library}, on};
     return &self->base;
+}
+
+/* If a fault of the GPU was the cause, the wait finds it, and that error is the one kept. */
+static void give_up(const cuda_library *self, const error *why)
+{
+    if (!self->recording) {
+        self->on->ops->wait(self->on);
+    }
+    gpu_fail(self->on, ERROR_UNSUPPORTED, "%s", why->message);
+}
+
+/* After a call. Returns false where our own kernel is to do the work. */
+static bool conclude(const cuda_library *self, library_answer *answer, const char *what,
+                     error *refusal)
+{
+    if (answer->taken) {
+        answer->has_run = true;
+        return true;
+    }
+    error_set(refusal, ERROR_UNSUPPORTED, "%s: %s", what, answer->refusal.message);
+    if (!answer->has_run && answer->refusal.kind == ERROR_UNSUPPORTED) {
+        return false;
+    }
+    give_up(self, refusal);
+    /* What failed in a recording still works outside one. */
+    answer->taken = answer->has_run;
+    return true;
 }
 
 static bool is_same_product(const layer_product *a, const layer_product *b)
@@ -65,17 +97,20 @@ static known_product *find_product(cuda_library *self, const layer_product *prod
     wanted.sums_in_fp32 = !wanted.in_fp32;
     known_product *added = LIST_ADD(&self->products);
     added->shape = *product;
-    added->taken = matmuls_plan_product(&self->matmuls, &wanted, &added->planned, &added->refusal);
+    added->answer.taken =
+        matmuls_plan_product(&self->matmuls, &wanted, &added->planned, &added->answer.refusal);
     return added;
 }
 
 /* Our own kernel is no substitute for the whole library, so without that the case is skipped. */
 static bool start_matmuls(cuda_library *self)
 {
+    error problem;
     if (!gpu_library_path(&self->on->info, "cublaslt")) {
         gpu_fail(self->on, ERROR_UNSUPPORTED, "cuBLASLt is missing; see `truepeak info`");
-    } else if (!self->matmuls.handle) {
-        matmuls_start(&self->matmuls, self->on);
+    } else if (!self->on->failed && !self->matmuls.handle &&
+               !matmuls_start(&self->matmuls, self->on, &problem)) {
+        give_up(self, &problem);
     }
     return cuda_enter((cuda_gpu *)self->on);
 }
@@ -93,12 +128,13 @@ static bool multiply(layer_library *base, const layer_product *product, error *r
         .c = product->to.buffer + product->to.start * dtype_bytes(product->to_type),
         .alpha = 1,
         .beta = product->adds ? 1 : 0};
-    known->taken = known->taken && cublaslt_check(&self->matmuls.library, "cublasLtMatmul",
-                                                  matmuls_queue_product(&self->matmuls, self->on,
-                                                                        &known->planned, operands),
-                                                  &known->refusal);
-    return known->taken || FAIL(refusal, ERROR_UNSUPPORTED, "cuBLASLt refused a product: %s",
-                                known->refusal.message);
+    library_answer *answer = &known->answer;
+    answer->taken =
+        answer->taken &&
+        cublaslt_check(&self->matmuls.library, "cublasLtMatmul",
+                       matmuls_queue_product(&self->matmuls, self->on, &known->planned, operands),
+                       &answer->refusal);
+    return conclude(self, answer, "cuBLASLt refused a product", refusal);
 }
 
 static bool is_same_attention(const gpu_attention *a, const gpu_attention *b)
@@ -118,12 +154,13 @@ static known_attention *find_attention(cuda_library *self, const gpu_attention *
     const gpu_info *gpu = &self->on->info;
     known_attention *added = LIST_ADD(&self->attentions);
     added->shape = *attention;
-    if (self->cudnn.handle || cudnn_start(&self->cudnn, self->on, &added->refusal)) {
+    if (self->cudnn.handle || cudnn_start(&self->cudnn, self->on, &added->answer.refusal)) {
         /* cuDNN compiles these kernels, and ours may have come from the cache without NVRTC. */
         cuda_load_compiler(gpu_library_path(gpu, "nvrtc"), (int)gpu->capability);
         cudnn_plan_attention(&self->cudnn, self->on, attention, &added->planned);
-        added->taken = added->planned.plan != NULL;
-        added->refusal = added->planned.descriptors.failure;
+        added->answer.taken = added->planned.plan != NULL;
+        error_set(&added->answer.refusal, ERROR_UNSUPPORTED, "%s",
+                  added->planned.descriptors.failure.message);
     }
     return added;
 }
@@ -136,10 +173,10 @@ static bool attend(layer_library *base, const gpu_attention *attention, error *r
     if (!known || self->on->failed) {
         return true;
     }
-    known->taken =
-        known->taken && cudnn_attend(&self->cudnn, &known->planned, attention, &known->refusal);
-    return known->taken || FAIL(refusal, ERROR_UNSUPPORTED, "cuDNN did not fuse attention: %s",
-                                known->refusal.message);
+    library_answer *answer = &known->answer;
+    answer->taken =
+        answer->taken && cudnn_attend(&self->cudnn, &known->planned, attention, &answer->refusal);
+    return conclude(self, answer, "cuDNN did not fuse attention", refusal);
 }
 
 /* A library that makes a call which a graph cannot hold spoils the recording, and nothing else. */
@@ -149,7 +186,9 @@ static void *record(layer_library *base, void (*queue)(void *), void *argument, 
     if (!gpu_finish(self->on, refusal)) {
         return NULL;
     }
+    self->recording = true;
     CUgraphExec graph = cuda_record_graph((cuda_gpu *)self->on, queue, argument);
+    self->recording = false;
     if (graph) {
         *LIST_ADD(&self->graphs) = graph;
     } else {

@@ -41,16 +41,13 @@ static attention_axis axis_of(const layer *of, bool looped)
     return (sequences.count <= heads.count) == looped ? sequences : heads;
 }
 
-void matmuls_start(matmul_session *self, gpu_device *on)
+bool matmuls_start(matmul_session *self, gpu_device *on, error *problem)
 {
-    error problem;
     self->workspace = on->ops->allocate(on, CUBLASLT_WORKSPACE_BYTES);
-    if (cuda_enter((cuda_gpu *)on) &&
-        !(cublaslt_open(gpu_library_path(&on->info, "cublaslt"), &self->library, &problem) &&
-          cublaslt_check(&self->library, "cublasLtCreate",
-                         self->library.cublasLtCreate(&self->handle), &problem))) {
-        gpu_keep_error(on, &problem);
-    }
+    return gpu_finish(on, problem) &&
+           cublaslt_open(gpu_library_path(&on->info, "cublaslt"), &self->library, problem) &&
+           cublaslt_check(&self->library, "cublasLtCreate",
+                          self->library.cublasLtCreate(&self->handle), problem);
 }
 
 void matmuls_stop(const matmul_session *self, gpu_device *on)

@@ -25,7 +25,7 @@ typedef struct {
 size_t attention_scores_bytes(const layer *of, dtype type);
 
 /* `*self` starts zeroed, but for `scores`. */
-void matmuls_start(matmul_session *self, gpu_device *on);
+bool matmuls_start(matmul_session *self, gpu_device *on, error *problem);
 void matmuls_stop(const matmul_session *self, gpu_device *on);
 
 /* Takes the first algorithm that is proposed, so that every worker gets the same bits. `*made`

@@ -155,9 +155,9 @@ static bool open_engine(const network_request *request, network_engine **opened,
                           .layers = allocate(request->model->count, sizeof *self->layers)};
     *opened = &self->base;
     allocate_buffers(self);
-    matmuls_start(&self->matmuls, self->on);
-    if (first->kind == LAYER_CONVOLUTION && cuda_enter((cuda_gpu *)self->on) &&
-        !cudnn_start(&self->convolutions, self->on, problem)) {
+    if (!matmuls_start(&self->matmuls, self->on, problem) ||
+        (first->kind == LAYER_CONVOLUTION &&
+         !cudnn_start(&self->convolutions, self->on, problem))) {
         return false;
     }
     send_rows(self,

@@ -43,8 +43,8 @@ typedef struct {
     /* Whether some version of the library does, so that a refusal has a remedy. */
     bool (*fuses_attention)(const gpu_info *gpu, dtype type);
     layer_library *(*open)(gpu_device *on);
-    /* Both queue the work, or say why the library will not. The first call for a shape plans it,
-     * and so must come before `record`. */
+    /* Both are false, and say why, where the library never takes that shape. Its other errors
+     * become the GPU's. The first call for a shape plans it, and so must come before `record`. */
     bool (*multiply)(layer_library *self, const layer_product *product, error *refusal);
     bool (*attend)(layer_library *self, const gpu_attention *attention, error *refusal);
     /* A graph of the work that `queue` queues, which lasts until `close`; or NULL. */

@@ -70,7 +70,10 @@ static bool multiply_by_library(gpu_methods *self, layer_product product)
         product.matrix = (gpu_matrix){self->widened, 0, DTYPE_FP16, matrix.outputs, matrix.inputs};
     }
     const bool taken = self->library->ops->multiply(self->library, &product, &refusal);
-    if (!taken) {
+    /* With more rows our kernel might time out, which would count against the GPU. */
+    if (!taken && product.rows > MOST_UNWIDENED_ROWS) {
+        gpu_keep_error(self->on, &refusal);
+    } else if (!taken) {
         gpu_note_shortfall(self, &refusal);
     }
     return taken;
