@@ -27,13 +27,12 @@ LATER_STEPS = [
     "check",
     "soak",
     "gemm-pairs",
-    "decoder",
     "collectives",
     "adapters",
     "workloads",
     "outputs",
 ]
-STEPS = [*FIRST_STEPS, *LATER_STEPS, "other-pairs", "health"]
+STEPS = [*FIRST_STEPS, *LATER_STEPS, "other-pairs", "decoder", "health"]
 # For `peak` it ignores SIGTERM, and leaves an orphan in a session of its own.
 HANGING_PROGRAM = f"""#!/bin/sh
 [ "$2" = peak ] || exec "{PROGRAM}" "$@"
@@ -241,6 +240,7 @@ def test_the_overall_limit_cuts_a_step_short_and_keeps_time_for_the_last():
     done = run_kit(*flags)
     assert done.statuses == {"soak": "not shown", "workloads": "not shown", "health": "passed"}
     assert done.steps["workloads"]["gaps"] == ["the run's time was used up"]
+    assert "run the kit again with --steps soak,workloads\n" in done.out
     assert json.loads(done.files["soak/1-soak/run.json"])["complete"] is False
     assert done.code == 3
 

@@ -17,7 +17,7 @@ LEAST_PAIRS = 6  # for an interval
 GROUPS = [("tf32", "fp16", "bf16", "fp8", "int8"), ("fp64", "fp32")]
 # With truepeak's own rounds of 0.5 s and their warm-up, 20 pairs would take over 4 minutes.
 WARM_UP_SECONDS = 0.1
-ROUND_SECONDS = 0.125
+ROUND_SECONDS = 0.2
 
 
 def events_of(trial, command):

@@ -110,5 +110,8 @@ class Schedule:
             reasons = "; ".join([*each["failures"], *each["gaps"]])[:300]
             line = f"{each['step']:12}{each['seconds']:6.1f} s  {each['status']:10} {reasons}"
             self.output.say(line.rstrip())
+        cut = [each["step"] for each in self.outcomes if self.why_cut_short() in each["gaps"]]
+        if cut:
+            self.output.say(f"To finish, run the kit again with --steps {','.join(cut)}")
         statuses = {each["status"] for each in self.outcomes}
         return 1 if "failed" in statuses else 3 if "not shown" in statuses else 0

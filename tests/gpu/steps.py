@@ -86,7 +86,7 @@ def run_other_workloads(trial):
         ("cuda:0", "transfer direction=h2d,d2h,d2d size=256K,auto engine=copy,kernel"),
         ("cuda:0", "transfer direction=d2d size=4G engine=copy,kernel"),
         ("cuda", "transfer direction=d2d,peer-read,peer-write,peer-both pairs=ring"),
-        ("cuda:0", "gemm dtype=bf16 size=best --budget=4s"),
+        ("cuda:0", "gemm dtype=bf16 size=best --budget=10s"),
         ("cuda:0", "integrity unit=integer,fp32,fp64,matrix,hash,copy,atomic"),
         ("cuda:0", "memtest size=90% pattern=address"),
     ):
@@ -132,7 +132,9 @@ def compare_outputs(trial):
 
 
 def all_steps(pairs, soak_seconds):
-    """The comments are estimates for an H100, in seconds. They add up to about 466."""
+    """The comments are estimates for an H100, in seconds.
+
+    They add up to about 451 without `decoder`, which gets the time that is left."""
     return [
         Step("info", 40, list_gpus),  # 6
         Step("kernel", 35, run_one_kernel),  # 5
@@ -142,12 +144,12 @@ def all_steps(pairs, soak_seconds):
         Step("machine", 15, describe_machine),  # 2
         Step("check", 150, check),  # 110
         Step("soak", 70 + soak_seconds, soak),  # 32
-        Step("gemm-pairs", 50 + 8 * pairs, compare_products),  # 124
-        Step("decoder", 90, race_language_models),  # 36
+        Step("gemm-pairs", 50 + 8 * pairs, compare_products),  # 145
         Step("collectives", 50, run_collectives),  # 8
         Step("adapters", 40, run_adapters),  # 6
         Step("workloads", 60, run_other_workloads),  # 32
         Step("outputs", 50, compare_outputs),  # 28
         Step("other-pairs", 75, compare_the_rest),  # 40
+        Step("decoder", 150, race_language_models),  # 60
         Step("health", 8, read_health),  # 1
     ]
