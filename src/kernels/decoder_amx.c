@@ -8,11 +8,13 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
-#define MOVE_TILE(instruction, address, stride_bytes)                                              \
-    __asm__ volatile(instruction : : "r"(address), "r"((size_t)(stride_bytes)) : "memory")
-#define LOAD_TILE(tile, ...) MOVE_TILE("tileloadd (%0,%1), %%tmm" #tile, __VA_ARGS__)
-#define LOAD_TILE_ONCE(tile, ...) MOVE_TILE("tileloaddt1 (%0,%1), %%tmm" #tile, __VA_ARGS__)
-#define STORE_TILE(tile, ...) MOVE_TILE("tilestored %%tmm" #tile ", (%0,%1)", __VA_ARGS__)
+#define AT(address, stride_bytes) "r"(address), "r"((size_t)(stride_bytes))
+#define LOAD_TILE(tile, ...)                                                                       \
+    __asm__ volatile("tileloadd (%0,%1), %%tmm" #tile : : AT(__VA_ARGS__) : "memory")
+#define LOAD_TILE_ONCE(tile, ...)                                                                  \
+    __asm__ volatile("tileloaddt1 (%0,%1), %%tmm" #tile : : AT(__VA_ARGS__) : "memory")
+#define STORE_TILE(tile, ...)                                                                      \
+    __asm__ volatile("tilestored %%tmm" #tile ", (%0,%1)" : : AT(__VA_ARGS__) : "memory")
 
 void configure_amx_tiles(void)
 {

@@ -58,7 +58,7 @@ TEST(no_thread_passes_a_barrier_before_all_arrive)
 {
     static const size_t sizes[] = {1, 2, 3, 8, 9, MOST_THREADS};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        team own;
+        team own = {0};
         open_team(&own, sizes[i]);
         meetings all = {barrier_new(sizes[i]), sizes[i]};
         cpu_launch(own.on, meet_often, &all);
@@ -102,7 +102,7 @@ static void check_decoder(size_t threads, dtype type)
     for (size_t i = 0; i < COUNT_OF(tokens); i++) {
         tokens[i] = (uint32_t)(i * 37 % VOCABULARY);
     }
-    team own;
+    team own = {0};
     open_team(&own, threads);
     decoder model = decoder_of(&shape);
     decoder_weights weights;

@@ -70,7 +70,7 @@ static void fill_output(const exact_matrix *self, size_t output)
     pack_outputs(kernel, values, scales, self->depth, 1, output % kernel->rows->panel, panel);
     unpack_output(kernel, panel, output % kernel->rows->panel, self->depth, values + bytes,
                   unpacked);
-    expect("the unpacked weights", output, memcmp(values, values + bytes, bytes), 0, 0);
+    expect("the unpacked weights", output, memcmp(values, values + bytes, bytes) != 0, 0, 0);
     expect("the unpacked scales", output,
            quantized && memcmp(scales, unpacked, self->packed.groups * sizeof *scales) != 0, 0, 0);
     free(values);
@@ -321,8 +321,8 @@ static void try_attention(size_t size, size_t sharing, size_t position, size_t t
         float loaded[2][MOST_HEAD_CHANNELS];
         cache_store(&cache, i, keys.values + i * bytes, values.values + i * bytes);
         cache_load(&cache, i / 2, loaded[0], loaded[1]);
-        expect("the keys", i, memcmp(loaded[0], keys.values + i / 2 * bytes, bytes), 0, 0);
-        expect("the values", i, memcmp(loaded[1], values.values + i / 2 * bytes, bytes), 0, 0);
+        expect("the keys", i, memcmp(loaded[0], keys.values + i / 2 * bytes, bytes) != 0, 0, 0);
+        expect("the values", i, memcmp(loaded[1], values.values + i / 2 * bytes, bytes) != 0, 0, 0);
     }
     const query_rows block = {
         cache,       sharing,        position,       0,         rows, (const char *)queries.numbers,
