@@ -70,5 +70,7 @@ set_property(SOURCE ${layer_kernels} APPEND PROPERTY COMPILE_OPTIONS -ffp-contra
 # Sanitizers would push the ceiling's values out of their registers, and every verdict rests on it.
 # Those kernels touch fixed addresses only, which their test surrounds with guard bytes.
 # The same holds for the vector kernels of `integrity`, whose loops are checked in plain C.
-file(GLOB ceiling_kernels src/kernels/peak_*.c src/kernels/integrity_a*.c)
+# The decoder's vector kernels share their loops with its plain C too, and would compile for minutes.
+file(GLOB ceiling_kernels src/kernels/peak_*.c src/kernels/integrity_a*.c src/kernels/decoder_avx*.c
+     src/kernels/decoder_neon.c)
 set_property(SOURCE ${ceiling_kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)

@@ -308,7 +308,8 @@ const finding_type finding_types[FINDING_TYPES] = {
                              "Get dedicated cores."},
     [FINDING_UNIT_UNUSED] =
         {"unit-unused", SEVERITY_WARN,
-         "oneDNN leaves the CPU's AMX unused, or a GPU's library [refuses a "
+         "oneDNN or [a kernel of the decoder](attention.md#the-cpus-kernels) leaves the CPU's "
+         "matrix unit unused, or a GPU's library [refuses a "
          "layer](decoder-gpus.md#when-a-library-refuses), so the figure is too low and is not "
          "judged.",
          "Install [a recent oneDNN](installing.md#onednn), and unset `ONEDNN_MAX_CPU_ISA`."},
