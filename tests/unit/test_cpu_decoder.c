@@ -35,7 +35,9 @@ static void open_team(team *self, size_t threads)
     free(all.shared.items);
     self->placement = (cpu_placement){.cpus = {.items = self->cpus, .count = threads}};
     error problem;
-    assert_true(cpu_open(&self->placement, &self->on, &problem));
+    device *opened = NULL;
+    assert_true(cpu_open(&self->placement, &opened, &problem));
+    self->on = opened;
 }
 
 typedef struct {
