@@ -58,7 +58,7 @@ def test_the_tarball_is_small_has_its_licences_and_needs_no_newer_glibc(packages
     libraries = list(tree.glob("lib/truepeak/*"))
     for path in [*tree.glob("bin/*"), *tree.glob("lib*/*.so"), *libraries]:
         versions = re.findall(r"GLIBC_(\d+)\.(\d+)", output_of("readelf", "--version-info", path))
-        assert not PORTABLE or max(tuple(map(int, each)) for each in versions) <= (2, 28), path
+        assert not PORTABLE or all(tuple(map(int, each)) <= (2, 28) for each in versions), path
         assert str(BUILD).encode() not in path.read_bytes(), path
     owners = [line.split()[0] for line in (tree / "licences/SOURCES.txt").read_text().splitlines()]
     assert len(owners) == len(libraries)
