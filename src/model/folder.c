@@ -42,11 +42,13 @@ bool is_client_total(const result *each)
     return result_on_disk(each) && property_has(&each->params, TOTAL_PARAM);
 }
 
-/* A write ends with an fsync, so it reaches the storage either way. */
+/* A write ends with an fsync, so it reaches the storage either way. But ZFS skips the fsync of a
+ * file with no name. */
 bool came_from_page_cache(const result *each)
 {
     return text_is(metric_string(each, METRIC_PAGE_CACHE), "used") &&
-           !property_is(&each->params, "op", "write");
+           (!property_is(&each->params, "op", "write") ||
+            text_is(metric_string(each, METRIC_FILE_SYSTEM), "zfs"));
 }
 
 number_list values_alone(const result *client)
