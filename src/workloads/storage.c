@@ -17,7 +17,7 @@ static const struct {
     const char *unit;           /* NULL for GB/s */
 } ops[] = {
     [STORAGE_WRITE] = {4 << 20, 16},
-    [STORAGE_READ] = {4 << 20, 16},
+    [STORAGE_READ] = {4 << 20, 32},
     [STORAGE_RANDOM_READ] = {4 << 10, 256, "IOPS"},
     [STORAGE_SMALL_FILES] = {64 << 10, 16, "files/s"},
 };
@@ -44,12 +44,12 @@ static const axis axes[] = {
      .kind = AXIS_COUNT,
      .most = DEEPEST_QUEUE,
      .fallback = "auto",
-     .help = "requests in flight, over all threads; auto is 16, or 256 to 1024 for random-read"},
+     .help = "requests in flight; auto is 16, 32 for read, 256 to 1024 for random-read"},
     {.name = "files",
      .kind = AXIS_COUNT,
      .most = MOST_SET_FILES,
      .fallback = "auto",
-     .help = "that the data is striped over; auto is 1, or 16 on a shared file system"},
+     .help = "that the data is striped over; auto is 1, or 16 if shared or from depth 1024"},
     {.name = "engine",
      .kind = AXIS_CHOICE,
      .choices = io_engine_names,

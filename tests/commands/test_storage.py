@@ -146,14 +146,50 @@ def test_on_a_slow_disk_the_default_size_is_small(folder):
     assert done.results[0]["metrics"]["size_bytes"] == 64 * MIB
 
 
-@pytest.mark.parametrize("fault", ["none", "no-direct"])
-def test_reads_are_shown_to_come_from_the_disk(folder, fault):
+def needs_a_plain_disk(folder):
     device = Path(
         f"/sys/dev/block/{os.major(folder.stat().st_dev)}:{os.minor(folder.stat().st_dev)}"
     )
     is_plain = file_system(folder) in ("ext2/ext3", "xfs") and "loop" not in str(device.resolve())
     if not is_plain or not Path("/proc/self/io").exists():
         pytest.skip("it needs ext4 or XFS on a disk")
+
+
+def caches_of(done):
+    return [each["metrics"]["page_cache"] for each in done.results]
+
+
+@pytest.mark.parametrize(
+    ("fault", "caches"), [("old-zfs", ["used", "used"]), slow("new-zfs", ["unproven", "used"])]
+)
+def test_zfs_measures_its_cache_unless_it_has_direct_io(folder, fault, caches):
+    needs_a_plain_disk(folder)
+    done = storage(folder, "op=write,small-files", fault=fault)
+    assert caches_of(done) == caches
+    alone = storage(folder, "op=write", fault=fault).record["findings"]
+    assert ("page-cache" in [each["code"] for each in alone]) == (fault == "old-zfs")
+
+
+@pytest.mark.slow
+def test_large_pages_keep_direct_io_for_the_blocks_that_fit_them(folder):
+    needs_a_plain_disk(folder)
+    case = ("op=random-read", "engine=sync", "block=4K,64K")
+    small, large = storage(folder, *case, fault="large-pages").results
+    assert (small["status"], large["metrics"]["direct"]) == ("skipped", True)
+    assert "multiples of 64K" in small["reason"]
+    assert caches_of(storage(folder, *case, fault="large-pages,no-direct")) == ["used", "bypassed"]
+
+
+def test_a_deep_queue_is_spread_over_several_files(folder):
+    done = storage(folder, "op=random-read", "block=4K", "depth=256,1024")
+    assert_healthy(done)
+    shallow, deep = (each["metrics"] for each in done.results)
+    assert (shallow["files"], deep["files"]) == (16 if shallow["shared"] else 1, 16)
+
+
+@pytest.mark.parametrize("fault", ["none", "no-direct"])
+def test_reads_are_shown_to_come_from_the_disk(folder, fault):
+    needs_a_plain_disk(folder)
     done = storage(folder, "op=read,small-files", fault=fault)
     for each in done.results:
         assert each["metrics"]["direct"] == (fault == "none")
@@ -185,6 +221,13 @@ def test_a_short_write_that_claims_to_be_whole_is_found_and_placed(folder, op, b
     done = storage(folder, f"op={op}", f"block={block}", "engine=sync", "depth=1", fault="lie")
     details = only_failure(done, "storage-corrupt")["details"]
     assert details["offset"] // 4096 * 4096 == FAULT_SECTOR
+
+
+@pytest.mark.parametrize("op", ["write", "small-files"])
+def test_a_read_that_leaves_part_of_its_buffer_is_not_covered_by_the_write(folder, op):
+    done = storage(folder, f"op={op}", "block=2M", "engine=sync", "depth=1", fault="unfilled")
+    offset = only_failure(done, "storage-corrupt")["details"]["offset"]
+    assert FAULT_OFFSET <= offset < FAULT_OFFSET + 16  # a right byte may be 0
 
 
 @pytest.mark.slow
@@ -221,6 +264,19 @@ def test_a_bad_transfer_is_told_from_bad_stored_data(folder):
 def test_a_call_that_fails_is_an_io_error(folder, fault, words):
     done = storage(folder, "op=write", "engine=sync", fault=fault)
     assert words in only_failure(done, "storage-io-error")["message"]
+
+
+@pytest.mark.slow
+def test_a_request_that_the_kernel_cancels_is_not_the_disks_fault(folder):
+    done = storage(folder, "op=write", "engine=sync", fault="write-canceled")
+    assert_not_blamed(done, "Operation canceled")
+
+
+@pytest.mark.slow
+def test_a_pass_takes_a_quarter_of_a_nearly_full_disk(folder):
+    """A pass would otherwise write 64 MiB, however slow it is."""
+    done = storage(folder, "op=write,small-files", "size=auto", fault="nearly-full")
+    assert [each["metrics"]["size_bytes"] for each in done.results] == [25 * MIB] * 2
 
 
 @pytest.mark.parametrize("fault", ["write-enospc", slow("fsync-enospc")])

@@ -5,10 +5,14 @@
  * An fsync:                  fsync-eio, fsync-enospc, hang (after it creates the file "hung")
  * Any engine:                short (it moves at most 12 KiB, and says so)
  * pwrite() and pread():      lie (about a short write), stall, write-eio, write-enospc, read-eio,
- *                            misread (once)
- * The file system:           no-direct, no-tmpfile, hang-named (with a name just created) */
+ *                            misread (once), unfilled (a read skips 256 bytes), write-canceled
+ * The file system:           no-direct, no-tmpfile, hang-named (with a name just created),
+ *                            old-zfs, new-zfs (it has direct I/O), nearly-full (100 MiB is free)
+ * The machine:               large-pages (64 KiB, and O_DIRECT takes only whole ones) */
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,6 +21,7 @@
 #include <liburing.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +30,7 @@
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 enum { FAULT_OFFSET = (1 << 20) + 8192 + 3072, SECTOR = 4096, SHORT_BYTES = 12 << 10 };
+enum { LARGE_PAGE = 64 << 10 };
 
 static bool has_fault(const char *name)
 {
@@ -101,9 +107,24 @@ static size_t shortened(size_t size)
     return has_fault("short") && size > SHORT_BYTES ? SHORT_BYTES : size;
 }
 
+static bool splits_a_page(int file, const void *data, size_t size)
+{
+    return ((uintptr_t)data | size) % LARGE_PAGE && has_fault("large-pages") &&
+           is_test_file(file) && syscall(SYS_fcntl, file, F_GETFL) & O_DIRECT;
+}
+
+ssize_t write(int file, const void *data, size_t size)
+{
+    return splits_a_page(file, data, size) ? fail_with(EINVAL)
+                                           : syscall(SYS_write, file, data, size);
+}
+
 ssize_t pwrite(int file, const void *data, size_t size, off_t offset)
 {
     if (is_hit(file, size, offset)) {
+        if (has_fault("write-canceled")) {
+            return fail_with(ECANCELED);
+        }
         if (has_fault("write-eio") || has_fault("write-enospc")) {
             return fail_with(has_fault("write-eio") ? EIO : ENOSPC);
         }
@@ -123,7 +144,18 @@ ssize_t pread(int file, void *data, size_t size, off_t offset)
     if (hit && has_fault("read-eio")) {
         return fail_with(EIO);
     }
+    if (splits_a_page(file, data, size)) {
+        return fail_with(EINVAL);
+    }
+    unsigned char before[256];
+    const bool skips = hit && has_fault("unfilled");
+    if (skips) {
+        memcpy(before, (char *)data + (FAULT_OFFSET - offset), sizeof before);
+    }
     const ssize_t got = syscall(SYS_pread64, file, data, shortened(size), offset);
+    if (skips) {
+        memcpy((char *)data + (FAULT_OFFSET - offset), before, sizeof before);
+    }
     if (hit && has_fault("misread") && !has_misread) {
         has_misread = true;
         ((unsigned char *)data)[FAULT_OFFSET - offset] ^= 1;
@@ -145,6 +177,11 @@ static void shorten_entries(const struct io_uring *ring)
     }
 }
 
+int io_uring_submit(struct io_uring *ring)
+{
+    return io_uring_submit_and_wait(ring, 0);
+}
+
 int io_uring_submit_and_wait(struct io_uring *ring, unsigned count)
 {
     __typeof__(io_uring_submit_and_wait) *next = NULL;
@@ -160,6 +197,43 @@ int io_submit(io_context_t context, long count, struct iocb *requests[])
     }
     const long taken = syscall(SYS_io_submit, context, count, requests);
     return taken < 0 ? -errno : (int)taken;
+}
+
+int getpagesize(void)
+{
+    return has_fault("large-pages") ? LARGE_PAGE : (int)sysconf(_SC_PAGESIZE);
+}
+
+int fstatfs(int file, struct statfs *about)
+{
+    const int status = (int)syscall(SYS_fstatfs, file, about);
+    if (has_fault("old-zfs") || has_fault("new-zfs")) {
+        about->f_type = 0x2fc12fc1;
+    }
+    return status;
+}
+
+int fstatvfs(int file, struct statvfs *about)
+{
+    __typeof__(fstatvfs) *next = NULL;
+    find_next("fstatvfs", (void *)&next);
+    const int status = next(file, about);
+    if (has_fault("nearly-full")) {
+        about->f_bavail = (100 << 20) / about->f_frsize;
+    }
+    return status;
+}
+
+int statx(int folder, const char *name, int flags, unsigned mask, struct statx *status)
+{
+    enum { DIRECT_ALIGNMENT_MASK = 0x2000 };
+    const int result = (int)syscall(SYS_statx, folder, name, flags, mask, status);
+    if (has_fault("old-zfs")) {
+        status->stx_mask &= ~(unsigned)DIRECT_ALIGNMENT_MASK;
+    } else if (has_fault("new-zfs")) {
+        status->stx_mask |= DIRECT_ALIGNMENT_MASK;
+    }
+    return result;
 }
 
 int fcntl(int file, int command, ...)

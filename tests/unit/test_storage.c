@@ -53,13 +53,11 @@ TEST(a_wrong_sector_tells_where_it_came_from)
     free(data);
 }
 
-TEST(a_buffer_that_a_read_did_not_fill_is_wrong)
+TEST(no_word_that_is_left_from_another_block_is_right)
 {
     uint8_t *data = new_data();
-    pattern_spoil(data, DATA_BYTES);
-    for (size_t at = 0; at < DATA_BYTES; at += SECTOR_BYTES) {
-        assert_false(pattern_matches(data + at, SECTOR_BYTES,
-                                     (sector_label){first.stamp, first.position + at}));
+    for (size_t at = SECTOR_BYTES; at < DATA_BYTES; at += sizeof(uint64_t)) {
+        assert_true(memcmp(data + at, data + at % SECTOR_BYTES, sizeof(uint64_t)) != 0);
     }
     free(data);
 }
@@ -154,7 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_byte_of_a_sector_is_checked),
         cmocka_unit_test(a_wrong_sector_tells_where_it_came_from),
-        cmocka_unit_test(a_buffer_that_a_read_did_not_fill_is_wrong),
+        cmocka_unit_test(no_word_that_is_left_from_another_block_is_right),
         cmocka_unit_test(the_data_does_not_compress),
         cmocka_unit_test(random_reads_take_each_block_once_and_have_no_stride),
         cmocka_unit_test(stripes_go_round_the_files),

@@ -53,9 +53,11 @@ uint64_t shuffled_index(uint64_t index, uint64_t count, uint64_t key)
     return index;
 }
 
-static uint8_t *buffer_of(const io_queue *queue, size_t slot)
+static uint8_t *next_buffer(const io_queue *queue, size_t slot)
 {
-    return queue->buffers + slot * queue->set->block_bytes;
+    const size_t block_bytes = queue->set->block_bytes;
+    uint8_t *first = queue->buffers + SLOT_BUFFERS * slot * block_bytes;
+    return queue->slots[slot].data == first ? first + block_bytes : first;
 }
 
 static void request_rest(io_queue *queue, const block_pass *pass, size_t slot)
@@ -63,7 +65,7 @@ static void request_rest(io_queue *queue, const block_pass *pass, size_t slot)
     const queue_slot *own = &queue->slots[slot];
     const file_place place = file_set_place(pass->files, own->position);
     queue->set->engine->add(queue->handle,
-                            &(io_request){.data = buffer_of(queue, slot) + own->done_bytes,
+                            &(io_request){.data = own->data + own->done_bytes,
                                           .size_bytes = own->size_bytes - own->done_bytes,
                                           .offset = place.offset + own->done_bytes,
                                           .slot = slot,
@@ -79,12 +81,10 @@ static void start_block(io_queue *queue, const block_pass *pass, size_t slot, ui
     const uint64_t position = block * block_bytes;
     const uint64_t left_bytes = pass->files->size_bytes - position;
     const size_t size_bytes = left_bytes < block_bytes ? left_bytes : block_bytes;
-    queue->slots[slot] = (queue_slot){position, size_bytes};
+    queue->slots[slot] = (queue_slot){next_buffer(queue, slot), position, size_bytes};
     if (pass->writes) {
-        pattern_fill(buffer_of(queue, slot), size_bytes,
+        pattern_fill(queue->slots[slot].data, size_bytes,
                      (sector_label){pass->files->stamp, position});
-    } else {
-        pattern_spoil(buffer_of(queue, slot), size_bytes);
     }
     request_rest(queue, pass, slot);
 }
@@ -99,6 +99,13 @@ static void report_request(io_queue *queue, const block_pass *pass, const queue_
     const place_name where = name_place(pass->files, (file_place){place.file, offset}, fault);
     const label size = bytes_label((double)size_bytes);
     property_set(&fault->figures, "request_bytes", scalar_integer((int64_t)size_bytes));
+    if (result == -EINVAL && pass->files->folder->is_direct) {
+        storage_fail(fault, STORAGE_UNTESTABLE,
+                     "%.400s takes no request of %s with O_DIRECT; try a block and a size that are "
+                     "multiples of 64K",
+                     pass->files->folder->path, size.text);
+        return;
+    }
     if (result < 0) {
         storage_call_failed(fault, (int)-result, "a %s of %s at %s",
                             pass->writes ? "write" : "read", size.text, where.text);
@@ -124,13 +131,7 @@ static request_outcome complete(io_queue *queue, const block_pass *pass, io_comp
 {
     queue_slot *own = &queue->slots[done.slot];
     if (done.result == (int64_t)(own->size_bytes - own->done_bytes)) {
-        uint8_t *data = buffer_of(queue, done.slot);
-        const sector_label first = {pass->files->stamp, own->position};
-        if (pass->writes || pattern_matches(data, own->size_bytes, first)) {
-            return REQUEST_DONE;
-        }
-        report_corruption(pass->files, own->position, data, own->size_bytes, &queue->fault);
-        return REQUEST_FAILED;
+        return REQUEST_DONE;
     }
     const size_t alignment = pass->files->folder->is_direct ? DIRECT_ALIGNMENT : 1;
     const size_t moved_bytes = done.result > 0 ? (size_t)done.result / alignment * alignment : 0;
@@ -158,8 +159,19 @@ static bool fill_queue(io_queue *queue, block_pass *pass, size_t batch, size_t *
         for (size_t i = 0; i < count; i++) {
             start_block(queue, pass, queue->free_slots[--*idle], first + i);
         }
-        if (*idle > 0) {
-            queue->set->engine->submit(queue->handle);
+        queue->set->engine->submit(queue->handle);
+    }
+    return true;
+}
+
+static bool check_blocks(io_queue *queue, const file_set *files, const queue_slot *blocks,
+                         size_t count)
+{
+    for (const queue_slot *each = blocks; each < blocks + count; each++) {
+        if (!pattern_matches(each->data, each->size_bytes,
+                             (sector_label){files->stamp, each->position})) {
+            report_corruption(files, each->position, each->data, each->size_bytes, &queue->fault);
+            return false;
         }
     }
     return true;
@@ -198,14 +210,20 @@ bool move_blocks(io_queue *queue, void *context)
                                       "%s failed with errno %d; try another engine",
                                       set->engine->name, -count);
         }
+        queue_slot arrived[MOST_COMPLETIONS];
+        size_t arrivals = 0;
         for (int i = 0; i < count; i++) {
             const request_outcome outcome = ok ? complete(queue, pass, done[i]) : REQUEST_FAILED;
             ok = outcome != REQUEST_FAILED;
+            if (outcome == REQUEST_DONE && !pass->writes) {
+                arrived[arrivals++] = queue->slots[done[i].slot];
+            }
             if (outcome != REQUEST_CONTINUED) {
                 queue->free_slots[idle++] = done[i].slot;
             }
         }
         goes_on = goes_on && ok && !set->failed && fill_queue(queue, pass, batch, &idle);
+        ok = ok && check_blocks(queue, pass->files, arrived, arrivals);
     }
     return ok;
 }

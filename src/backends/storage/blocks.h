@@ -29,5 +29,6 @@ typedef struct {
     bool writes;
 } block_pass;
 
-/* A queue_task whose context is a block_pass. */
+/* A queue_task whose context is a block_pass. A read that fills only part of its buffer is noticed
+ * unless the buffer held that very block, so clear the buffers between passes. */
 queue_task move_blocks;

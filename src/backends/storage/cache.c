@@ -4,11 +4,20 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool cache_bypass(int file, bool bypasses)
 {
     return fcntl(file, F_SETFL, bypasses ? O_DIRECT : 0) == 0;
+}
+
+bool cache_bypass_is_confirmed(int file)
+{
+    enum { DIRECT_ALIGNMENT_MASK = 0x2000 }; /* STATX_DIOALIGN, which older headers lack */
+    struct statx status;
+    return statx(file, "", AT_EMPTY_PATH, DIRECT_ALIGNMENT_MASK, &status) == 0 &&
+           status.stx_mask & DIRECT_ALIGNMENT_MASK;
 }
 
 void cache_evict(int file)

@@ -7,6 +7,9 @@
 /* Turns O_DIRECT on or off. False where the file system refuses. */
 bool cache_bypass(int file, bool bypasses);
 
+/* Whether the file system states an alignment for O_DIRECT, as it can from Linux 6.1. */
+bool cache_bypass_is_confirmed(int file);
+
 /* Evicts a file's pages. Those that were not synced stay. */
 void cache_evict(int file);
 

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static label file_label(const file_set *files, size_t file)
@@ -58,7 +59,7 @@ static bool is_wrong_again(const file_set *files, uint64_t position, uint8_t *da
     const file_place place = file_set_place(files, position);
     const int file = files->files[place.file];
     cache_evict(file);
-    pattern_spoil(data, size_bytes);
+    memset(data, 0, size_bytes);
     return pread(file, data, size_bytes, (off_t)place.offset) != (ssize_t)size_bytes ||
            !pattern_matches(data, size_bytes, (sector_label){files->stamp, position});
 }

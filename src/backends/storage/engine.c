@@ -8,7 +8,7 @@
 const io_engine *const io_engines[] = {&uring_engine, &aio_engine, &sync_engine, NULL};
 const char *const io_engine_names[] = {"io_uring", "libaio", "sync", NULL};
 
-/* systemd's filters kill by default, so a child tries first. */
+/* systemd's filters kill by default, so a child tries first. It must leave no core dump. */
 bool engine_is_fatal(const io_engine *engine)
 {
     if (engine->blocks || prctl(PR_GET_SECCOMP) <= 0) {
@@ -16,6 +16,7 @@ bool engine_is_fatal(const io_engine *engine)
     }
     const pid_t id = fork();
     if (id == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
         uint8_t buffer[1];
         engine->open(1, buffer, sizeof buffer);
         _exit(0);

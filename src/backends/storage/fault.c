@@ -29,8 +29,11 @@ static storage_fault_kind kind_of(int cause)
         return STORAGE_FULL;
     case EACCES:
     case EAGAIN:
+    case ECANCELED: /* io_uring could not start a thread */
     case EFBIG:
+    case EINTR:
     case EINVAL:
+    case EKEYEXPIRED: /* a Kerberos ticket */
     case EMFILE:
     case ENFILE:
     case ENOENT:

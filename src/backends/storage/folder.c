@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* The largest page. Lustre and ZFS take only whole pages with O_DIRECT. */
 enum { PROBE_BYTES = 64 << 10 };
 
 /* Before the first file exists, these say that the folder is a poor choice, and not broken. */
@@ -66,6 +67,10 @@ static bool write_probe(storage_folder *folder, int file, char *data)
         return false;
     }
     folder->is_direct = folder->is_direct && cache_resident_bytes(file, PROBE_BYTES) == 0;
+    if (folder->type.skips_fsync && !cache_bypass_is_confirmed(file)) {
+        folder->is_direct = false;
+        folder->is_cached = true;
+    }
     return true;
 }
 
@@ -86,7 +91,7 @@ static bool stays_in_memory(int file)
 
 static bool probe(storage_folder *folder, int file, storage_fault *fault)
 {
-    char *data = require_memory(aligned_alloc(SECTOR_BYTES, PROBE_BYTES));
+    char *data = require_memory(aligned_alloc(PROBE_BYTES, PROBE_BYTES));
     pattern_fill(data, PROBE_BYTES, (sector_label){0});
     const int cause = write_probe(folder, file, data) ? 0 : errno;
     free(data);

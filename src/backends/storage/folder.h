@@ -14,7 +14,7 @@ typedef struct {
     dev_t device;
     scratch_space scratch;
     bool is_direct; /* O_DIRECT works there */
-    bool is_cached; /* reads come from a cache below the file system, whatever we do */
+    bool is_cached; /* reads come from a cache in or below the file system, whatever we do */
 } storage_folder;
 
 /* Writes a small file with no name, to learn what the folder allows. It refuses memory that looks

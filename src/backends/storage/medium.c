@@ -16,7 +16,7 @@ static const file_system_type types[] = {
     {"btrfs", 0x9123683e},
     {"f2fs", 0xf2f52010},
     {"bcachefs", 0xca451a4e},
-    {"zfs", 0x2fc12fc1, .has_own_cache = true},
+    {"zfs", 0x2fc12fc1, .has_own_cache = true, .skips_fsync = true},
     {"overlay", 0x794c7630, .is_layered = true},
     {"tmpfs", 0x01021994, .is_memory = true},
     {"ramfs", 0x858458f6, .is_memory = true},

@@ -12,6 +12,7 @@ typedef struct {
     bool is_memory;
     bool is_layered;    /* it keeps its files in another file system, which it does not name */
     bool has_own_cache; /* which neither mincore() nor /proc/self/io shows */
+    bool skips_fsync;   /* of a file with no name, and it may accept O_DIRECT and ignore it */
 } file_system_type;
 
 /* For a number that is unknown it is "other", and shared unless it has a block device. */

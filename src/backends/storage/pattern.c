@@ -13,6 +13,7 @@ typedef uint64_t word_pair __attribute__((vector_size(16), may_alias));
 
 enum {
     SECTOR_PAIRS = SECTOR_BYTES / sizeof(word_pair),
+    LINE_PAIRS = 64 / sizeof(word_pair),
 };
 
 /* It is written once, and is the same in every process. */
@@ -52,13 +53,17 @@ static void fill_sector(word_pair *sector, sector_label label)
     sector[0] = first_pair(label, key);
 }
 
-static bool sector_matches(const word_pair *sector, sector_label label)
+/* It prefetches the sector `next`, since a CPU's own prefetching may stop at each 4 KiB. */
+static bool sector_matches(const word_pair *sector, sector_label label, const word_pair *next)
 {
     const word_pair key = key_of(label);
     word_pair even = sector[0] ^ first_pair(label, key);
     word_pair odd = sector[1] ^ base[1] ^ key;
-#pragma GCC unroll 4
+#pragma GCC unroll 16
     for (size_t i = 2; i < SECTOR_PAIRS; i += 2) {
+        if (i % LINE_PAIRS == 2) {
+            __builtin_prefetch(next + i);
+        }
         even |= sector[i] ^ base[i] ^ key;
         odd |= sector[i + 1] ^ base[i + 1] ^ key;
     }
@@ -78,19 +83,13 @@ bool pattern_matches(const void *data, size_t size_bytes, sector_label first)
 {
     need_base();
     for (size_t at = 0; at < size_bytes; at += SECTOR_BYTES) {
-        if (!sector_matches((const word_pair *)data + at / sizeof(word_pair),
-                            (sector_label){first.stamp, first.position + at})) {
+        const word_pair *sector = (const word_pair *)data + at / sizeof(word_pair);
+        const word_pair *next = at + SECTOR_BYTES < size_bytes ? sector + SECTOR_PAIRS : sector;
+        if (!sector_matches(sector, (sector_label){first.stamp, first.position + at}, next)) {
             return false;
         }
     }
     return true;
-}
-
-void pattern_spoil(void *data, size_t size_bytes)
-{
-    for (size_t at = 0; at < size_bytes; at += SECTOR_BYTES) {
-        ((word_pair *)data)[at / sizeof(word_pair)] = (word_pair){0, 0};
-    }
 }
 
 static bool ends_in_zeros(const uint8_t *sector, size_t from)
@@ -108,7 +107,7 @@ static void classify(const word_pair *sector, size_t first_byte, uint64_t stamp,
 {
     const word_pair tag = sector[0] ^ base[0] ^ sector[1] ^ base[1];
     const sector_label held = {tag[0], tag[1]};
-    if (sector_matches(sector, held)) {
+    if (sector_matches(sector, held, sector)) {
         damage->kind = held.stamp == stamp ? DAMAGE_MISPLACED : DAMAGE_STALE;
         damage->true_position = held.position;
     } else if (ends_in_zeros((const uint8_t *)sector, first_byte)) {

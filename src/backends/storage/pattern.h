@@ -18,9 +18,6 @@ typedef struct {
 void pattern_fill(void *data, size_t size_bytes, sector_label first);
 bool pattern_matches(const void *data, size_t size_bytes, sector_label first);
 
-/* Makes every sector wrong, so that a read which leaves one untouched is noticed. */
-void pattern_spoil(void *data, size_t size_bytes);
-
 typedef enum {
     DAMAGE_CHANGED,
     DAMAGE_ZEROS,     /* from the first wrong byte to the end of its sector */

@@ -10,13 +10,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+static size_t buffer_bytes(const queue_set *self, size_t depth)
+{
+    return SLOT_BUFFERS * depth * self->block_bytes;
+}
+
+static void clear_on_thread(void *argument, size_t thread)
+{
+    queue_set *self = argument;
+    for (size_t i = thread; i < self->count; i += cpu_threads(self->on)) {
+        memset(self->queues[i].buffers, 0, buffer_bytes(self, self->queues[i].depth));
+    }
+}
+
+void queue_set_clear(queue_set *self)
+{
+    cpu_launch(self->on, clear_on_thread, self);
+}
+
 /* A queue's own thread touches its buffers first, which puts them on that thread's NUMA node. */
 static void open_on_thread(void *argument, size_t thread)
 {
     queue_set *self = argument;
     for (size_t i = thread; i < self->count; i += cpu_threads(self->on)) {
         io_queue *queue = &self->queues[i];
-        const size_t size_bytes = queue->depth * self->block_bytes;
+        const size_t size_bytes = buffer_bytes(self, queue->depth);
         memset(queue->buffers, 0, size_bytes);
         queue->slots = allocate(queue->depth, sizeof *queue->slots);
         queue->free_slots = allocate(queue->depth, sizeof *queue->free_slots);
@@ -63,7 +81,7 @@ static int try_engine(queue_set *self, const io_engine *engine)
     for (size_t i = 0; i < self->count; i++) {
         const size_t depth = engine->blocks ? 1 : (self->depth + i) / self->count;
         self->queues[i] = (io_queue){self, i, depth, .buffers = buffers};
-        buffers += depth * self->block_bytes;
+        buffers += buffer_bytes(self, depth);
     }
     cpu_launch(self->on, open_on_thread, self);
     for (size_t i = 0; i < self->count; i++) {
@@ -79,8 +97,8 @@ static int try_engine(queue_set *self, const io_engine *engine)
 bool queue_set_open(queue_set *self, device *on, const io_engine *only, size_t block_bytes,
                     size_t depth, storage_fault *fault)
 {
-    *self = (queue_set){on, .block_bytes = block_bytes, .depth = depth,
-                        .buffers = cpu_allocate_pages(depth * block_bytes, &fault->problem)};
+    *self = (queue_set){on, .block_bytes = block_bytes, .depth = depth};
+    self->buffers = cpu_allocate_pages(buffer_bytes(self, depth), &fault->problem);
     if (!self->buffers) {
         return false;
     }
@@ -99,7 +117,7 @@ bool queue_set_open(queue_set *self, device *on, const io_engine *only, size_t b
 void queue_set_close(queue_set *self)
 {
     close_queues(self);
-    cpu_release_pages(self->buffers, self->depth * self->block_bytes);
+    cpu_release_pages(self->buffers, buffer_bytes(self, self->depth));
     self->buffers = NULL;
 }
 

@@ -7,8 +7,12 @@
 
 #include <stdatomic.h>
 
+/* A slot's requests take its buffers in turn, so one is checked while the next is in flight. */
+enum { SLOT_BUFFERS = 2 };
+
 /* A request, which may take several calls. */
 typedef struct {
+    uint8_t *data;
     uint64_t position; /* in its file_set */
     size_t size_bytes;
     size_t done_bytes;
@@ -47,6 +51,9 @@ struct queue_set {
 bool queue_set_open(queue_set *self, device *on, const io_engine *only, size_t block_bytes,
                     size_t depth, storage_fault *fault);
 void queue_set_close(queue_set *self);
+
+/* Fills the buffers with zeros. */
+void queue_set_clear(queue_set *self);
 
 /* Returns false once it has filled the queue's fault. */
 typedef bool queue_task(io_queue *queue, void *context);

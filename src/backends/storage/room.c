@@ -1,6 +1,5 @@
 #include "backends/storage/room.h"
 
-#include "backends/storage/pattern.h"
 #include "util/units.h"
 
 #include <fcntl.h>
@@ -93,7 +92,7 @@ bool grant_room(storage_room room, room_request wanted, const char *path, uint64
                             room.files, path, (double)wanted.files * sharers);
     }
     const double usual_bytes = fmin(usual_share * room.bytes / sharers, (double)wanted.most_bytes);
-    const uint64_t whole_bytes = (uint64_t)usual_bytes / SECTOR_BYTES * SECTOR_BYTES;
+    const uint64_t whole_bytes = (uint64_t)usual_bytes >> 20 << 20; /* suits any O_DIRECT */
     *bytes = whole_bytes > wanted.least_bytes ? whole_bytes : wanted.least_bytes;
     return true;
 }

@@ -10,7 +10,8 @@ static bool move_file(io_queue *queue, const file_set *file, bool writes)
     return move_blocks(queue, &pass);
 }
 
-/* Without O_DIRECT, only an fsync sends the data to the storage and lets its pages go. */
+/* Without O_DIRECT, only an fsync sends the data to the storage and lets its pages go. The
+ * read takes the slot's other buffer, which holds nothing of this file. */
 static bool cycle_file(io_queue *queue, file_set *file)
 {
     file->files[0] = storage_create_file(file->folder, queue->number, &queue->fault);

@@ -21,8 +21,10 @@ static const uint64_t most_buffered_bytes = 512 << 20;
 
 enum {
     LEAST_PASS_BLOCKS = 256,
-    /* A parallel file system may keep a file on one server. */
-    SHARED_FILE_COUNT = 16,
+    /* A parallel file system may keep a file on one server. And every request takes its file's
+     * lock, which holds back the many CPUs behind a deep queue. */
+    SEVERAL_FILES = 16,
+    DEEP_QUEUE = 1024,
     /* How the files of a read are written. */
     FILL_BLOCK_BYTES = 1 << 20,
     FILL_BUFFER_BYTES = 32 << 20,
@@ -50,8 +52,8 @@ static size_t fill_depth_of(const storage_settings *settings)
 
 double storage_buffer_bytes(const storage_settings *settings)
 {
-    return fmax((double)settings->depth * (double)settings->block_bytes,
-                (double)(fill_depth_of(settings) * stripe_bytes_of(settings)));
+    return SLOT_BUFFERS * fmax((double)settings->depth * (double)settings->block_bytes,
+                               (double)(fill_depth_of(settings) * stripe_bytes_of(settings)));
 }
 
 static work_counter all_blocks(uint64_t size_bytes, size_t block_bytes)
@@ -128,29 +130,29 @@ static bool cycle_files(storage_test *self, double *files)
     return ok;
 }
 
+static size_t file_count_of(const storage_settings *settings, bool is_shared)
+{
+    if (settings->op == STORAGE_SMALL_FILES) {
+        return settings->depth;
+    }
+    const size_t usual = is_shared || settings->depth >= DEEP_QUEUE ? SEVERAL_FILES : 1;
+    return settings->files ? settings->files : usual;
+}
+
+/* Small files need room for a whole pass too, since their space may come back only after it. */
 static bool reserve_room(storage_test *self)
 {
     const storage_settings *settings = &self->settings;
     const bool is_shared = self->folder.type.is_shared;
-    const uint64_t given_bytes = count_blocks(settings->size_bytes, SECTOR_BYTES) * SECTOR_BYTES;
-    room_request wanted = {given_bytes, given_bytes,
-                           .sharers = is_shared && settings->ranks ? settings->ranks : 1};
-    if (settings->op == STORAGE_SMALL_FILES) {
-        /* Only the files in flight exist, but a size that would not fit is a mistake. */
-        const uint64_t held_bytes = settings->depth * settings->block_bytes;
-        uint64_t granted_bytes = 0;
-        wanted.least_bytes = wanted.most_bytes =
-            given_bytes > held_bytes ? given_bytes : held_bytes;
-        wanted.files = self->file_count = settings->depth;
-        self->room_bytes = given_bytes ? given_bytes : most_pass_bytes;
-        return find_room(&self->folder, wanted, &granted_bytes, &self->fault);
-    }
-    if (given_bytes == 0) {
-        wanted.least_bytes = smallest_room_bytes;
-        wanted.most_bytes = self->folder.is_direct ? most_pass_bytes : most_buffered_bytes;
-    }
-    const size_t usual_files = is_shared ? SHARED_FILE_COUNT : 1;
-    wanted.files = self->file_count = settings->files ? settings->files : usual_files;
+    const uint64_t unit_bytes =
+        settings->op == STORAGE_SMALL_FILES ? settings->block_bytes : SECTOR_BYTES;
+    const uint64_t asked_bytes = settings->size_bytes ? settings->size_bytes : smallest_room_bytes;
+    const uint64_t least_bytes = count_blocks(asked_bytes, unit_bytes) * unit_bytes;
+    const uint64_t most_bytes = self->folder.is_direct ? most_pass_bytes : most_buffered_bytes;
+    self->file_count = file_count_of(settings, is_shared);
+    const room_request wanted = {least_bytes, settings->size_bytes ? least_bytes : most_bytes,
+                                 self->file_count,
+                                 is_shared && settings->ranks ? settings->ranks : 1};
     return find_room(&self->folder, wanted, &self->room_bytes, &self->fault);
 }
 
@@ -230,13 +232,26 @@ static bool replace_files(storage_test *self)
 bool storage_test_finish_pass(storage_test *self)
 {
     evict_files(self);
+    queue_set_clear(&self->queues);
     return self->settings.op != STORAGE_WRITE || (read_files(self) && replace_files(self));
+}
+
+/* What no eviction prevents. A buffered read brings its whole page in, with the blocks beside it.
+ * ZFS writes a file's first block through its cache even with O_DIRECT. */
+static bool is_bound_to_cache(const storage_test *self)
+{
+    const storage_folder *folder = &self->folder;
+    const storage_op op = self->settings.op;
+    return folder->is_cached ||
+           (op == STORAGE_RANDOM_READ && !folder->is_direct &&
+            self->settings.block_bytes < (size_t)getpagesize()) ||
+           (op == STORAGE_SMALL_FILES && folder->type.skips_fsync);
 }
 
 const char *storage_test_page_cache(const storage_test *self)
 {
     const storage_folder *folder = &self->folder;
-    if (self->stayed_cached || folder->is_cached) {
+    if (self->stayed_cached || is_bound_to_cache(self)) {
         return "used";
     }
     const double device_bytes = device_read_bytes() - self->device_bytes_before;
