@@ -1,5 +1,6 @@
 #include "checks/contention.h"
 
+#include "checks/drive_speed.h"
 #include "checks/gpu_facts.h"
 #include "checks/shared_adapters.h"
 #include "checks/summary.h"
@@ -38,9 +39,10 @@ static const cause causes[] = {
 /* The share of the time that was lost, or 0 where it is within the limit or unknown. */
 static double lost_share(const result *each, const cause *by)
 {
-    /* The kernel does much of a storage test's work, in threads that look like other processes. */
-    const bool is_own_work = result_on_disk(each) && by->type == FINDING_CONTENTION;
-    const bool is_timed = result_measured(each) && !each->traits.tests_answers && !is_own_work;
+    /* Storage has the rule of cpu_waits.h, and the signals of several ranks are of no one CPU. */
+    const bool has_own_rule =
+        (result_on_disk(each) && by->type == FINDING_CONTENTION) || each->description->distributed;
+    const bool is_timed = result_measured(each) && !each->traits.tests_answers && !has_own_rule;
     double share = is_timed ? median_signal(each, by->signal) : NAN;
     /* A throttled thread also waits on the run queue, with no other process to blame. */
     if (by->signal == CPU_RUN_QUEUE_WAIT) {
@@ -154,7 +156,8 @@ static bool fell_short(const evidence *known, const result *each, check_output *
     const bool lags = known->is_soak ? own->among_gpus.lags
                                      : marks_on(out, each)->verdict == VERDICT_INCONCLUSIVE;
     return known->judges_speed && own->contended && result_measured(each) &&
-           ((own->by_floor > VERDICT_PASS && !own->advisory) || lags);
+           ((own->by_floor > VERDICT_PASS && !own->advisory) || lags ||
+            disk_fails_floor(known, each, 0));
 }
 
 static const result *first_shortfall(const evidence *known, check_output *out, const char *device)

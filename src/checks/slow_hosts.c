@@ -1,5 +1,6 @@
 #include "checks/slow_hosts.h"
 
+#include "checks/cpu_waits.h"
 #include "model/folder.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -25,7 +26,7 @@ static culprit first_culprit(const evidence *known, const result *each, const fl
         return compared->lags ? (culprit){each->device, FINDING_SLOW_DISK, SEVERITY_WARN}
                               : (culprit){0};
     }
-    if (metric_flag(each, METRIC_CONTENDED)) {
+    if (metric_flag(each, METRIC_CONTENDED) || wait_explains_lag(compared, cpu_wait_of(each))) {
         return (culprit){each->device,
                          result_on_cpu(each) || result_on_port(each) || result_on_disk(each)
                              ? FINDING_CONTENTION

@@ -5,6 +5,7 @@
 #include "checks/judge.h"
 #include "checks/policy.h"
 #include "cluster/launcher.h"
+#include "model/bad_input.h"
 #include "util/file.h"
 #include "util/paths.h"
 #include "util/secrets.h"
@@ -93,13 +94,28 @@ exit_code present_run(run *sealed, const quoted_hardware *quoted, const options 
                : EXIT_PASS;
 }
 
+/* Returns whether a worker found a file to be damaged. */
+static bool tell_of_damaged_input(const run *sealed)
+{
+    FOR_EACH (each, &sealed->results) {
+        if (each->status == STATUS_SKIPPED && strstr(or_empty(each->reason), DAMAGED_INPUT)) {
+            tell("%s was skipped: %s", each->workload, each->reason);
+            return true;
+        }
+    }
+    return false;
+}
+
 exit_code present_saved_run(run *sealed, const quoted_hardware *quoted, const options *given,
                             const char *folder, const char *unsaved)
 {
-    const exit_code code = present_run(sealed, quoted, given);
+    exit_code code = present_run(sealed, quoted, given);
     /* Open MPI 5 loses a part of standard output if standard error overtakes it. */
     if (find_launcher().size > 1) {
         poll(NULL, 0, FORWARDING_MILLISECONDS);
+    }
+    if (tell_of_damaged_input(sealed) && code != EXIT_FAIL) {
+        code = EXIT_BAD_INPUT;
     }
     if (unsaved) {
         tell("the run was not saved: %s. Its results are on standard output; use --out or "

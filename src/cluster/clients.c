@@ -1,6 +1,7 @@
 #include "cluster/clients.h"
 
 #include "checks/client_groups.h"
+#include "checks/cpu_waits.h"
 #include "cluster/distributed_executor.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@ typedef struct {
     size_t rank;
     task_reply *reply; /* its first failure, or else its last reply */
     double work, seconds;
+    double waited_seconds; /* of those, for a CPU */
 } client;
 
 typedef struct {
@@ -51,6 +53,14 @@ static void close_round(client_round *self)
     free(self->clients.items);
 }
 
+/* A throttled thread also waits on the run queue. */
+static double seconds_without_cpu(const task_reply *reply)
+{
+    const double *signals = reply->measured.telemetry.signals;
+    const double waited = fmax(0, fmax(signals[CPU_RUN_QUEUE_WAIT], signals[CPU_THROTTLED]));
+    return fmax(0, (waited + fmax(0, signals[CPU_STEAL])) * reply->progress.seconds);
+}
+
 static void take_answer(client_round *self, client *each, const rank_answer *answer)
 {
     const task_reply *reply = answer->shares.count > 0 ? answer->shares.items : &answer->reply;
@@ -64,7 +74,8 @@ static void take_answer(client_round *self, client *each, const rank_answer *ans
     }
     if (reply->progress.work > 0) {
         each->work = reply->progress.work;
-        each->seconds = reply->progress.ended_seconds - answer->began_seconds;
+        each->seconds = fmax(1e-9, reply->progress.ended_seconds - answer->began_seconds);
+        each->waited_seconds = fmin(each->seconds, seconds_without_cpu(reply));
     }
 }
 
@@ -114,12 +125,14 @@ static double rate_of(double work, double seconds)
     return work / fmax(1e-9, seconds) / 1e9;
 }
 
-static void report_rate(execution *shared, size_t index, const properties *metrics, double rate)
+static void report_rate(execution *shared, size_t index, const properties *metrics, double rate,
+                        double wait_share)
 {
     task_reply *reply = ok_reply();
     reply->metrics = properties_copy(metrics);
     reply->measured.value = rate;
     reply->measured.calls = 1;
+    reply->measured.telemetry.signals[CPU_RUN_QUEUE_WAIT] = wait_share;
     report_round(shared, index, reply);
     reply_free(reply);
 }
@@ -130,20 +143,24 @@ static void report_together(const client_round *self, size_t total)
     const client *shown = NULL; /* whose metrics stand for all */
     double work = 0;
     double seconds = 0;
+    double undisturbed_seconds = 0;
     FOR_EACH (each, &self->clients) {
         if (!accept_reply(self->shared, each->index, each->reply) || broken_off(self->shared)) {
             continue;
         }
         const properties *metrics = &each->reply->metrics;
-        report_rate(self->shared, each->index, metrics, rate_of(each->work, each->seconds));
+        report_rate(self->shared, each->index, metrics, rate_of(each->work, each->seconds),
+                    each->waited_seconds / each->seconds);
         work += each->work;
         seconds = fmax(seconds, each->seconds);
+        undisturbed_seconds = fmax(undisturbed_seconds, each->seconds - each->waited_seconds);
         if (!shown || came_from_page_cache(&self->shared->run->results.items[each->index])) {
             shown = each;
         }
     }
     if (total != NO_INDEX && shown) {
-        report_rate(self->shared, total, &shown->reply->metrics, rate_of(work, seconds));
+        report_rate(self->shared, total, &shown->reply->metrics, rate_of(work, seconds),
+                    1 - undisturbed_seconds / seconds);
     } else if (total != NO_INDEX && !broken_off(self->shared)) {
         report_failure(self->shared, total, STATUS_SKIPPED, "no client is left");
     }
@@ -195,6 +212,16 @@ void measure_clients(rank_state *leader, execution *shared, const index_list *ca
     client_groups_free(&groups);
 }
 
+/* Frees `earlier`. */
+static void add_round_alone(properties *metrics, const char *name, number_list earlier,
+                            double value)
+{
+    rounds_alone all = {earlier};
+    *LIST_ADD(&all.values) = value;
+    property_encode(metrics, name, &rounds_alone_schema, &all);
+    free(all.values.items);
+}
+
 static void measure_alone(rank_state *leader, execution *shared, size_t index)
 {
     client_round round = open_round(leader, shared, &(index_list){&index, 1});
@@ -202,13 +229,14 @@ static void measure_alone(rank_state *leader, execution *shared, size_t index)
     run_round(&round);
     FOR_EACH (each, &round.clients) {
         if (accept_reply(shared, index, each->reply)) {
-            rounds_alone all = {values_alone(&shared->run->results.items[index])};
+            const result *so_far = &shared->run->results.items[index];
             properties metrics = {0};
-            *LIST_ADD(&all.values) = rate_of(each->work, each->seconds);
-            property_encode(&metrics, metric_name(METRIC_ALONE), &rounds_alone_schema, &all);
+            add_round_alone(&metrics, metric_name(METRIC_ALONE), values_alone(so_far),
+                            rate_of(each->work, each->seconds));
+            add_round_alone(&metrics, WAITS_ALONE_METRIC, waits_alone(so_far),
+                            each->waited_seconds / each->seconds);
             report_metrics(shared, index, &metrics);
             properties_free(&metrics);
-            free(all.values.items);
         }
     }
     close_round(&round);

@@ -108,6 +108,19 @@ static void add_codec_figures(const answer_list *answers, const properties *para
     }
 }
 
+/* A collective goes at the pace of its slowest rank. */
+static void take_worst_signals(const answer_list *answers, const participant_list *all,
+                               cpu_sample *worst)
+{
+    static const cpu_signal shares[] = {CPU_RUN_QUEUE_WAIT, CPU_STEAL, CPU_THROTTLED};
+    FOR_EACH (each, all) {
+        const cpu_sample *own = &reply_of(answers, each)->measured.telemetry;
+        for (size_t i = 0; i < COUNT_OF(shares); i++) {
+            worst->signals[shares[i]] = fmax(worst->signals[shares[i]], own->signals[shares[i]]);
+        }
+    }
+}
+
 task_reply *combine_exchange(const answer_list *answers, const planned_case *of,
                              const exchange *what)
 {
@@ -132,6 +145,7 @@ task_reply *combine_exchange(const answer_list *answers, const planned_case *of,
     reply->collective.seconds = seconds;
     reply->measured.value = of->cost.work / call_seconds / 1e9;
     reply->measured.calls = calls;
+    take_worst_signals(answers, &of->participants, &reply->measured.telemetry);
     reply->measured.samples =
         sample_count ? number_list_of(samples, sample_count) : number_list_of(&call_seconds, 1);
     if (of->workload->exchanges_gradients) {

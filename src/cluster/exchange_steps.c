@@ -1,4 +1,5 @@
 /* One step of an exchange: the leader's request, and every rank's part in it. */
+#include "backends/cpu/watch.h"
 #include "backends/linux/port_traffic.h"
 #include "cluster/exchanges.h"
 #include "util/random.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -109,12 +111,27 @@ static void meet_and_take_part(rank_state *self, const rank_request *request, ra
     }
 }
 
+/* The counters are read outside the barrier, so that they delay no rank. */
+static void take_part_watched(rank_state *self, const rank_request *request, rank_answer *answer)
+{
+    const child *worker =
+        request->exchange.on_gpu ? self->collective_worker : self->team.mpi.process;
+    const cpu_placement placement = {cpu_machine_share(self->supervisor->machine, 0, 1)};
+    cpu_counters before = cpu_counters_of("", worker ? child_id(worker) : 0, &placement);
+    meet_and_take_part(self, request, answer);
+    cpu_counters after = cpu_counters_of("", before.process, &placement);
+    answer->reply.measured.telemetry = cpu_counters_compare("", &placement, &before, &after);
+    cpu_counters_free(&after);
+    cpu_counters_free(&before);
+    free(placement.cpus.items);
+}
+
 void handle_exchange(rank_state *self, const rank_request *request, rank_answer *answer)
 {
     const exchange_part *part = &request->exchange;
     const bool counts = part->counts_traffic && part->collective.step == COLLECTIVE_EXCHANGE;
     port_traffic_list before = counts ? read_traffic() : (port_traffic_list){0};
-    meet_and_take_part(self, request, answer);
+    (part->watches_cpu ? take_part_watched : meet_and_take_part)(self, request, answer);
     if (counts && reply_ok(&answer->reply)) {
         answer->traffic = traffic_since(&before);
     }

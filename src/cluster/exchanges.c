@@ -85,6 +85,7 @@ static void assign_parts(attempt *each, rank_request *requests)
         part->takes_part = true;
         part->collective.exchange = each->text;
         part->collective.traces = traces;
+        part->watches_cpu = !traces && each->what.op == OP_ALL_REDUCE;
         part->counts_traffic |= counts && counts_for_its_host(who, &each->what);
         if (of->workload->exchanges_gradients) {
             part->codec_params = of->params;

@@ -47,6 +47,7 @@ typedef struct {
     size_t warmup, calls;    /* of that exchange */
     bool measures_codec;     /* the codec is also timed alone */
     bool counts_traffic;     /* the rank reads its ports' counters before and after */
+    bool watches_cpu;        /* its reply has the telemetry of the process that exchanges */
     bool takes_part;
     bool on_gpu;
 } exchange_part;

@@ -20,6 +20,7 @@ PRIVATE_SCHEMA(exchange_part,
                FIELD(exchange_part, warmup, "warmup", 0), FIELD(exchange_part, calls, "calls", 0),
                FIELD(exchange_part, measures_codec, "measures_codec", 0),
                FIELD(exchange_part, counts_traffic, "counts_traffic", 0),
+               FIELD(exchange_part, watches_cpu, "watches_cpu", 0),
                FIELD(exchange_part, takes_part, "takes_part", 0),
                FIELD(exchange_part, on_gpu, "on_gpu", 0));
 

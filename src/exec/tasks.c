@@ -84,12 +84,17 @@ static bool tune(const subject *timed, size_t variants, const worker_request *re
     return true;
 }
 
-/* Reports the work done so far, and returns how many calls to make next. */
-static int64_t pause_share(const worker_state *worker, double work)
+/* Reports the work done so far, and returns how many calls to make next. Unless `watched_from` is
+ * NAN, it also reports the telemetry since then, and for how many `seconds` that is. */
+static int64_t pause_share(const worker_state *worker, device *on, double work, double watched_from)
 {
     task_reply *reply = ok_reply();
     reply->progress.work = work;
     reply->progress.ended_seconds = clock_seconds();
+    if (!isnan(watched_from)) {
+        on->ops->stop_watch(on, work / giga, &reply->measured);
+        reply->progress.seconds = reply->progress.ended_seconds - watched_from;
+    }
     return await_next_step(worker, reply).calls;
 }
 
@@ -99,7 +104,8 @@ static bool work_in_pool(const worker_state *worker, const subject *timed,
 {
     const tuned_choice choice = choice_of(request);
     const bool whole_passes = workload_named(request->workload)->whole_passes;
-    if (pause_share(worker, 0) == 0) {
+    device *on = timed->on;
+    if (pause_share(worker, on, 0, NAN) == 0) {
         return true;
     }
     if (!whole_passes) {
@@ -107,14 +113,20 @@ static bool work_in_pool(const worker_state *worker, const subject *timed,
         timed->form->poison(timed->state);
     }
     double work = 0;
-    int64_t calls = pause_share(worker, 0);
+    /* The watch starts before the pause, since waking from it may be the longest wait. */
+    const bool watches = whole_passes && on->ops->start_watch;
+    if (watches) {
+        on->ops->start_watch(on);
+    }
+    const double watched_from = watches ? clock_seconds() : NAN;
+    int64_t calls = pause_share(worker, on, 0, NAN);
     if (whole_passes && calls == 0) {
         return true;
     }
-    for (; calls > 0; calls = pause_share(worker, work)) {
-        timed->on->ops->start_timer(timed->on);
+    for (; calls > 0; calls = pause_share(worker, on, work, watched_from)) {
+        on->ops->start_timer(on);
         work += timed->form->run(timed->state, choice.variant, (size_t)calls);
-        timed->on->ops->stop_timer(timed->on);
+        on->ops->stop_timer(on);
     }
     const bool ok = timed->form->verify(timed->state, choice.variant, problem);
     if (ok && whole_passes) {

@@ -47,14 +47,14 @@ static int by_time(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The CPU is read around each round. */
+/* The CPU is read around each round. What several ranks read is of no one host. */
 static void add_cpu_telemetry(run *self)
 {
     LIST(round_record) rounds = {0};
     LIST_START(&rounds);
     FOR_EACH (each, &self->results) {
-        FOR_EACH (round, &each->rounds) {
-            *LIST_ADD(&rounds) = *round;
+        for (size_t i = 0; !each->description->distributed && i < each->rounds.count; i++) {
+            *LIST_ADD(&rounds) = each->rounds.items[i];
         }
     }
     qsort(rounds.items, rounds.count, sizeof *rounds.items, by_time);

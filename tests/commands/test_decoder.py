@@ -302,6 +302,9 @@ def test_a_weight_that_is_no_number_is_named_and_fails_no_part():
     (result,) = unplaced(phase="decode")
     assert result["status"] == "skipped"
     assert "'lm_head.weight': element 300 is not a finite number" in result["reason"]
+    done = measure("run", "decoder", "weights=llama", "phase=decode", "threads=1", *ONCE)
+    assert done.code == 2
+    assert "'lm_head.weight': element 300 is not a finite number" in done.err
     tensors[OUTPUT][1][-1] = math.inf
     write_folder(tensors)
     refuses("'lm_head.weight': element 671 is not a finite number")

@@ -9,9 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The caller frees it. */
+static char *thread_folder(const char *root, int process)
+{
+    return process ? format_string("%s/proc/%d/task", root, process)
+                   : format_string("%s/proc/self/task", root);
+}
+
 static void read_thread_waits(const char *root, cpu_counters *counters)
 {
-    char *folder = format_string("%s/proc/self/task", root);
+    char *folder = thread_folder(root, counters->process);
     const index_list ids = procfs_list_ids(folder);
     FOR_EACH (id, &ids) {
         /* Nanoseconds run, nanoseconds waited, turns; a kernel that keeps none says "0 0 0". */
@@ -29,8 +36,14 @@ static void read_thread_waits(const char *root, cpu_counters *counters)
 
 cpu_counters cpu_counters_read(const char *root, const cpu_placement *placement)
 {
+    return cpu_counters_of(root, 0, placement);
+}
+
+cpu_counters cpu_counters_of(const char *root, int process, const cpu_placement *placement)
+{
     const index_list *shared = &placement->shared;
     cpu_counters counters = {
+        .process = process,
         .throttled_seconds = cgroup_throttled_seconds(root),
         .shared_busy_seconds = allocate(shared->count, sizeof(double)),
     };
@@ -62,7 +75,9 @@ static thread_wait span_of(const char *root, const cpu_counters *before, thread_
     thread_wait span = {now.id, NAN, NAN, NAN};
     FOR_EACH (then, &before->threads) {
         if (then->id == now.id) {
-            char *stat = file_read_system("%s/proc/self/task/%zu/stat", root, now.id);
+            char *folder = thread_folder(root, before->process);
+            char *stat = file_read_system("%s/%zu/stat", folder, now.id);
+            free(folder);
             span = (thread_wait){now.id, now.run_seconds - then->run_seconds,
                                  now.wait_seconds - then->wait_seconds,
                                  procfs_stat_field(stat, STAT_LAST_CPU)};

@@ -13,6 +13,7 @@ typedef struct {
 
 /* The kernel's running totals at one moment. What it does not offer is NAN. */
 typedef struct {
+    int process; /* whose threads they are; 0 for this one */
     double at_seconds;
     LIST(thread_wait) threads;
     double steal_seconds;        /* summed over the placement's CPUs */
@@ -22,6 +23,7 @@ typedef struct {
 
 /* `root` is "" or a folder that replaces "/". */
 cpu_counters cpu_counters_read(const char *root, const cpu_placement *placement);
+cpu_counters cpu_counters_of(const char *root, int process, const cpu_placement *placement);
 void cpu_counters_free(cpu_counters *counters);
 
 /* Shares of the time between two readings. The run-queue wait is that of the thread that waited
