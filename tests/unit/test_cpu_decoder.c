@@ -1,5 +1,6 @@
 /* The CPU's decoder and attention on more threads than this machine may have, and whether the
  * attention workload's check catches a wrong output. */
+#include "backends/cpu/attention_tasks.h"
 #include "backends/cpu/barrier.h"
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/machine.h"
@@ -14,7 +15,7 @@
 
 #include <stdatomic.h>
 
-enum { MOST_THREADS = 19, BATCH = 4, CONTEXT = 263, VOCABULARY = 203 };
+enum { MOST_THREADS = 384, BATCH = 4, CONTEXT = 263, VOCABULARY = 203 };
 
 static cpu_machine machine;
 
@@ -58,7 +59,7 @@ static void meet_often(void *argument, size_t thread)
 
 TEST(no_thread_passes_a_barrier_before_all_arrive)
 {
-    static const size_t sizes[] = {1, 2, 3, 8, 9, MOST_THREADS};
+    static const size_t sizes[] = {1, 2, 3, 8, 9, 19};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         team own = {0};
         open_team(&own, sizes[i]);
@@ -131,6 +132,58 @@ TEST(the_decoder_is_right_on_any_number_of_threads)
     check_decoder(2, DTYPE_INT8);
     check_decoder(5, DTYPE_BF16);
     check_decoder(11, DTYPE_FP32);
+    check_decoder(37, DTYPE_INT8);
+}
+
+typedef struct {
+    key_value_cache cache;
+    attention_step step;
+} attending;
+
+static void attend(void *argument, size_t thread)
+{
+    const attending *self = argument;
+    attend_share(&self->cache, &self->step, thread);
+}
+
+/* All but the last token are a prompt, and the last is decoded. The second turn finds the counters
+ * as the first left them. */
+static void check_attention(size_t threads)
+{
+    enum { SEQ = 3 * PAGE_TOKENS + 6, HEADS = 2, SIZE = 16, WIDTH = HEADS * SIZE };
+    const attention_shape shape = {1, SEQ, HEADS, 1, SIZE, DTYPE_FP32};
+    static float held[4][SEQ][WIDTH];
+    const attention_inputs inputs = {held[0], held[1], held[2]};
+    fill_attention_inputs(&shape, 1, inputs);
+    team own = {0};
+    open_team(&own, threads);
+    attending task;
+    error problem;
+    assert_true(cache_open(&task.cache, own.on, best_decoder_kernel(DTYPE_FP32, ISA_UNCAPPED),
+                           (cache_shape){1, 1, SEQ, HEADS, 1, SIZE}, &problem));
+    cache_write(&task.cache, &(cache_rows){0, 0, 1, 0, SEQ, inputs.keys, inputs.values});
+    uint64_t hashes[2];
+    for (size_t turn = 0; turn < COUNT_OF(hashes); turn++) {
+        memset(held[3], 0xff, sizeof held[3]);
+        for (size_t at = 0; at < SEQ; at += task.step.tokens) {
+            const size_t tokens = at ? 1 : SEQ - 1;
+            task.step = (attention_step){0,           0,     1,     at,     tokens,    held[0][at],
+                                         held[3][at], WIDTH, WIDTH, tokens, DTYPE_FP32};
+            cpu_launch(own.on, attend, &task);
+        }
+        if (!check_attention_output(&shape, inputs, held[3], 1, &hashes[turn], &problem)) {
+            fail_msg("on %zu threads: %s", threads, problem.message);
+        }
+    }
+    assert_true(hashes[0] == hashes[1]);
+    cache_close(&task.cache);
+    own.on->ops->close(own.on);
+}
+
+TEST(attention_gives_the_same_right_bits_on_more_threads_than_it_has_tasks)
+{
+    check_attention(7);
+    check_attention(MOST_THREADS);
 }
 
 typedef enum { HEALTHY, SEES_NEXT_TOKEN, MISSES_OWN_TOKEN, WRONG_SCALE, WRONG_HEAD, ONE_NAN } fault;
@@ -224,6 +277,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_thread_passes_a_barrier_before_all_arrive),
         cmocka_unit_test(the_decoder_is_right_on_any_number_of_threads),
+        cmocka_unit_test(attention_gives_the_same_right_bits_on_more_threads_than_it_has_tasks),
         cmocka_unit_test(the_check_of_attention_catches_each_fault),
         cmocka_unit_test(any_flipped_bit_changes_the_hash_of_words),
         cmocka_unit_test(a_matrix_unit_is_called_unused_only_where_there_is_one),

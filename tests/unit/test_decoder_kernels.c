@@ -179,6 +179,9 @@ static void try_products(void)
     const exact_matrix deep = make_matrix(3, groups);
     try_product(&deep, 300, PRODUCT_GATED, 1, 97);
     try_product(&deep, 150, PRODUCT_ADDED, 4, 97);
+    try_product(&deep, 150, PRODUCT_GATED, 37, 97);
+    try_product(&deep, 150, PRODUCT_ADDED, 384, 97);
+    try_product(&deep, 1, PRODUCT_ADDED, 384, 1);
     free_matrix(&deep);
 }
 
