@@ -18,14 +18,23 @@ PARENT = os.environ.get("TRUEPEAK_BENCH_FOLDER", str(Path(TRUEPEAK).parent))
 SIZE_MIB = 1024
 ENGINES = {"io_uring": ["--fixedbufs", "--registerfiles"], "libaio": []}
 # A block, and the requests in flight over all jobs.
-SEQUENTIAL = [("128k", 64), ("1M", 32), ("4M", 16)]
+SEQUENTIAL = [("1M", 32), ("4M", 16), ("4M", 32)]
 RANDOM = [("4k", 128), ("4k", 256), ("4k", 1024)]
 MODES = {"write": "write", "read": "read", "random-read": "randread"}
+# As in truepeak, no block is read twice, and requests go to the kernel in batches.
+RANDOM_FLAGS = [
+    "--runtime=500ms",
+    "--random_generator=lfsr",
+    "--iodepth_batch_submit=32",
+    "--iodepth_batch_complete_max=32",
+]
+# truepeak's buffers are huge pages. Without them the kernel splits fio's large requests.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
-def ours(folder: str, op: str, *axes: str) -> Any:
-    flags = ["--rounds=1", "--iterations=1", "--no-save"]
-    return truepeak("run", "storage", f"op={op}", f"path={folder}", *axes, *flags)["results"][0]
+def ours(folder: str, op: str, size_mib: int) -> Any:
+    case = ["storage", f"op={op}", f"path={folder}", f"size={size_mib}M"]
+    return truepeak("run", *case, "--rounds=1", "--iterations=1", "--no-save")["results"][0]
 
 
 def fio(folder: str, op: str, engine: str, block: str, depth: int, jobs: int) -> float:
@@ -33,18 +42,14 @@ def fio(folder: str, op: str, engine: str, block: str, depth: int, jobs: int) ->
     command = ["fio", "--output-format=json", f"--directory={folder}", "--filename_format=$jobnum"]
     command += ["--direct=1", f"--ioengine={engine}", f"--size={SIZE_MIB // jobs}M", "--thread"]
     command += [f"--numjobs={jobs}", "--group_reporting", "--gtod_reduce=1"]
-    tested = [f"--bs={block}", f"--iodepth={max(1, depth // jobs)}", *ENGINES[engine]]
     command += ["--name=write", "--rw=write", "--end_fsync=1"]
     if op != "write":
-        command += ["--bs=1M", "--iodepth=16", "--name=read", "--stonewall", f"--rw={MODES[op]}"]
-    if op == "random-read":
-        tested += [
-            "--runtime=500ms",
-            "--iodepth_batch_submit=32",
-            "--iodepth_batch_complete_max=32",
-        ]
+        command += ["--bs=1M", f"--iodepth={max(1, 32 // jobs)}"]
+        command += ["--name=read", "--stonewall", f"--rw={MODES[op]}"]
+    command += [f"--bs={block}", f"--iodepth={max(1, depth // jobs)}", *ENGINES[engine]]
+    command += RANDOM_FLAGS if op == "random-read" else []
     try:
-        job = json.loads(output_of([*command, *tested]))["jobs"][-1]
+        job = json.loads(output_of(command, HUGE_PAGES))["jobs"][-1]
     finally:
         for path in Path(folder).iterdir():
             path.unlink()
@@ -66,37 +71,34 @@ def fio_settings(folder: str, op: str, threads: int) -> dict[str, Measure]:
 def storage_rows(pairs: int) -> Iterator[Row]:
     """truepeak runs with its defaults, and fio with the best of its settings."""
     threads = truepeak("info")["host"]["cpu"]["threads"]
-    size = f"size={SIZE_MIB}M"
     with tempfile.TemporaryDirectory(dir=PARENT) as folder:
         for op in MODES:
-            case = f"storage op={op} {size}"
+            case = f"storage op={op} size={SIZE_MIB}M"
             settings = fio_settings(folder, op, threads)
             best = best_of(settings, turns=3)
             if not best:
                 yield f"`{case}`", threads, "fio does not run here", "", "", "", ""
                 continue
-            rates = [(ours(folder, op, size)["value"], settings[best]()) for _ in range(pairs)]
+            rates = [(ours(folder, op, SIZE_MIB)["value"], settings[best]()) for _ in range(pairs)]
             yield paired(case, threads, best, rates)
 
 
-def round_cost(folder: str, op: str, *axes: str) -> tuple[float, float, int]:
-    """The seconds of a whole command, the worker's memory, and the bytes of the pass."""
+def round_cost(folder: str, op: str, size_mib: int) -> tuple[float, float]:
+    """The seconds of a whole command, and the worker's memory in MiB."""
     began = time.monotonic()
-    result = ours(folder, op, *axes)
-    seconds = time.monotonic() - began
-    return seconds, result["metrics"]["peak_memory_bytes"], result["metrics"]["size_bytes"]
+    result = ours(folder, op, size_mib)
+    return time.monotonic() - began, result["metrics"]["peak_memory_bytes"] / 2**20
 
 
 def print_storage_growth() -> None:
-    """At the largest default size this writes files of 20 GiB."""
+    """The default size depends on the disk, from 64 MiB to 2 GiB, so this fixes one."""
     print()
-    print_row("Case", "Default size, MiB", "Seconds", "At 10 times", "Memory, MiB", "At 10 times")
+    print_row("Case", "Size, MiB", "Seconds", "At 10 times", "Memory, MiB", "At 10 times")
     print_row("---", *["--:"] * 5)
     with tempfile.TemporaryDirectory(dir=PARENT) as folder:
         for op in [*MODES, "small-files"]:
-            costs = [round_cost(folder, op) for _ in range(3)]
-            seconds, memory, size = (statistics.median(each) for each in zip(*costs, strict=True))
-            large_seconds, large_memory, _ = round_cost(folder, op, f"size={10 * int(size)}")
+            costs = [round_cost(folder, op, SIZE_MIB) for _ in range(3)]
+            seconds, memory = (statistics.median(each) for each in zip(*costs, strict=True))
+            large_seconds, large_memory = round_cost(folder, op, 10 * SIZE_MIB)
             times = f"{seconds:.2f}", f"{large_seconds:.2f}"
-            memories = round(memory / 2**20), round(large_memory / 2**20)
-            print_row(f"`storage op={op}`", round(size / 2**20), *times, *memories)
+            print_row(f"`storage op={op}`", SIZE_MIB, *times, round(memory), round(large_memory))
