@@ -8,7 +8,9 @@ turns in shuffled order, and checks every peer's logits. To run some of the rows
 
 import argparse
 import itertools
+import json
 import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,9 @@ from harness import MODELS_PYTHON, ROOT, Row, paired, print_row, truepeak
 
 DTYPES = ("fp32", "bf16", "int8")
 THREADS = (1, 2)
+# llama.cpp rounds the positions that it attends to up to a multiple of 256, so a step after 512
+# tokens would be its worst case.
+SEQ = {"prefill": 512, "decode": 511}
 # What "level" takes. More would add many minutes.
 PAIRS = 20
 TRANSFORMERS = [
@@ -30,9 +35,14 @@ Rates = list[tuple[float, float]]
 
 def race(phase: str, dtype: str, threads: int, pairs: int, *flags: str) -> dict[str, Any]:
     """Each contender's result. One that is skipped or fails stops the benchmark."""
-    case = f"decoder model=smollm2-135m phase={phase} seq=512 dtype={dtype} threads={threads}"
+    case = f"decoder model=smollm2-135m phase={phase} seq={SEQ[phase]} dtype={dtype}"
     usual = [f"--python={MODELS_PYTHON}", f"--rounds={min(pairs, PAIRS)}", "--no-save"]
-    results = truepeak("versus", *case.split(), *usual, *flags)["results"]
+    try:
+        results = truepeak("versus", *case.split(), f"threads={threads}", *usual, *flags)["results"]
+    except subprocess.CalledProcessError as failure:
+        results = json.loads(failure.stdout)["results"] if failure.stdout else []
+        reasons = [each["reason"] for each in results if each["status"] != "ok"]
+        raise SystemExit(f"{case}: {'; '.join(reasons) or failure.stderr}") from None
     return {each["params"]["contender"]: each for each in results if "contender" in each["params"]}
 
 

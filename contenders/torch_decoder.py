@@ -57,7 +57,7 @@ class Block(torch.nn.Module):  # type: ignore[misc]
             shape = (batch, self.kv_heads, positions, self.head_size)
             self.register_buffer(cache, self.qkv.new_zeros(shape))
 
-    def attention(self, x: Any, cosines: Any, sines: Any, position: int) -> Any:
+    def attention(self, x: Any, cosines: Any, sines: Any, position: int, kept: int) -> Any:
         batch, count, _ = x.shape
         heads = functional.linear(x, self.qkv).view(batch, count, -1, self.head_size)
         turning, value = heads.transpose(1, 2).split([self.heads + self.kv_heads, self.kv_heads], 1)
@@ -67,16 +67,18 @@ class Block(torch.nn.Module):  # type: ignore[misc]
         end = position + count
         self.keys[:, :, position:end] = key
         self.values[:, :, position:end] = value
-        if position == 0:
+        if kept > 1:
             return attend(query, key, value, True).transpose(1, 2).reshape(batch, count, -1)
-        # One token sees every position, so a group's heads can be rows that share one read.
-        rows = query.reshape(batch, self.kv_heads, -1, self.head_size)
+        # The last token sees every position, so a group's heads can be rows that share one read.
+        rows = query[:, :, -1].reshape(batch, self.kv_heads, -1, self.head_size)
         attended = attend(rows, self.keys[:, :, :end], self.values[:, :, :end], False)
         return attended.reshape(batch, 1, -1)
 
-    def forward(self, x: Any, cosines: Any, sines: Any, position: int) -> Any:
+    def forward(self, x: Any, cosines: Any, sines: Any, position: int, kept: int) -> Any:
+        """Caches every token. `kept` is their number, or 1 for only the last one's output."""
         normal = normalise(x, self.attention_gains, self.epsilon)
-        x = x + functional.linear(self.attention(normal, cosines, sines, position), self.output)
+        attended = self.attention(normal, cosines, sines, position, kept)
+        x = x[:, -kept:] + functional.linear(attended, self.output)
         normal = normalise(x, self.mlp_gains, self.epsilon)
         gate, up = functional.linear(normal, self.gate_up).chunk(2, 2)
         return x + functional.linear(functional.silu(gate) * up, self.down)
@@ -111,6 +113,7 @@ class Decoder(torch.nn.Module):  # type: ignore[misc]
         x = functional.embedding(tokens, self.embedding)
         span = slice(position, position + tokens.shape[1])
         cosines, sines = self.cosines[span], self.sines[span]
-        for block in self.blocks:
-            x = block(x, cosines, sines, position)
+        for number, block in enumerate(self.blocks, 1):
+            kept = tokens.shape[1] if number < len(self.blocks) else 1
+            x = block(x, cosines, sines, position, kept)
         return functional.linear(normalise(x[:, -1], self.gains, self.epsilon), self.output)
