@@ -1,5 +1,6 @@
 #include "checks/client_groups.h"
 
+#include "checks/cpu_waits.h"
 #include "checks/summary.h"
 #include "model/params.h"
 #include "util/text.h"
@@ -56,7 +57,38 @@ void client_groups_free(client_group_list *groups)
     free(groups->items);
 }
 
-/* Hosts with another CPU are often of another generation, with another network. */
+/* An Ethernet interface that gives no rate is virtual, or leads to the BMC. */
+static bool may_carry_storage(const port_info *port)
+{
+    return port->up && !port->is_auxiliary && !port->is_software &&
+           (port->kind != PORT_ETHERNET || port->gbit > 0);
+}
+
+/* Its CPU's model, and the kinds and rates of its ports. `host` may be NULL. The caller frees it.
+ */
+static char *describe_design(const host_info *host)
+{
+    name_set traits = {0};
+    name_set_add(&traits, or_empty(host && host->cpu ? host->cpu->model : NULL));
+    for (size_t i = 0; host && i < host->ports.count; i++) {
+        const port_info *port = &host->ports.items[i];
+        if (may_carry_storage(port)) {
+            char *trait = format_string("%d at %g", (int)port->kind, fmax(0, port->gbit));
+            name_set_add(&traits, trait);
+            free(trait);
+        }
+    }
+    string_list sorted = {0};
+    FOR_EACH (trait, &traits.names) {
+        string_list_add(&sorted, *trait);
+    }
+    string_list_sort(&sorted);
+    char *design = string_list_join(&sorted, "\t");
+    string_list_free(&sorted);
+    name_set_free(&traits);
+    return design;
+}
+
 static compared_client_list list_clients(const run *whole, const client_group *group)
 {
     const host_info_list *hosts = &whole->manifest.hosts;
@@ -65,15 +97,20 @@ static compared_client_list list_clients(const run *whole, const client_group *g
         groups_add(&by_name, or_empty(hosts->items[i].name), i);
     }
     compared_client_list all = {0};
+    name_set designs = {0};
     FOR_EACH (index, &group->clients) {
         const result *each = &whole->results.items[*index];
         const index_group *named = groups_find(&by_name, each->host);
         const host_info *host = named ? &hosts->items[named->members.items[0]] : NULL;
         if (result_measured(each) && !came_from_page_cache(each)) {
-            *LIST_ADD(&all) =
-                (compared_client){each, or_empty(host && host->cpu ? host->cpu->model : NULL)};
+            char *design = describe_design(host);
+            compared_client *added = LIST_ADD(&all);
+            *added = (compared_client){each};
+            snprintf(added->kind, sizeof added->kind, "%zu", name_set_add(&designs, design));
+            free(design);
         }
     }
+    name_set_free(&designs);
     groups_free(&by_name);
     return all;
 }
@@ -131,6 +168,22 @@ static void compare_first_rounds(compared_client_list *all)
     peers_free(&set);
 }
 
+static void excuse_wait(compared_client *client)
+{
+    number_list values = values_alone(client->measured);
+    const number_list waits = waits_alone(client->measured);
+    for (size_t i = 0; i < values.count && i < waits.count; i++) {
+        values.items[i] = rate_without_wait(values.items[i], waits.items[i]);
+    }
+    free(waits.items);
+    const estimate undisturbed = take_median(values, REPORTED_CONFIDENCE);
+    const double share = 1 - client->alone.figure.value / undisturbed.value;
+    if (wait_explains_lag(&client->alone, share)) {
+        client->alone.lags = false;
+        client->excusing_wait = share;
+    }
+}
+
 /* Other users' load on the servers comes and goes, so a suspect is held only to the clients that
  * took turns with it. */
 static void compare_turns(compared_client_list *all)
@@ -147,6 +200,7 @@ static void compare_turns(compared_client_list *all)
     FOR_EACH (each, &set) {
         if (each->faulty && peer_is_judged(each)) {
             all->items[each->item].alone = *each;
+            excuse_wait(&all->items[each->item]);
         }
     }
     peers_free(&set);

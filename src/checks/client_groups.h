@@ -22,10 +22,11 @@ void client_groups_free(client_group_list *groups);
 /* A peer's `spread.count` is 0 where it was not compared. */
 typedef struct {
     const result *measured;
-    const char *kind; /* the same for like hosts */
+    char kind[24]; /* the same for like hosts */
     peer together;
     peer alone; /* by its first round; for a suspect with enough rounds, by those */
     size_t rounds_alone;
+    double excusing_wait; /* for a CPU, as a share of its time, where only that made it lag alone */
 } compared_client;
 
 typedef LIST(compared_client) compared_client_list;

@@ -144,15 +144,22 @@ static void report_client(judging *self, const compared_client *client, finding_
         return;
     }
     char *rate = describe_rate(each, compared->figure.value);
-    add_finding_as(self->out, FINDING_SLOW_CLIENT, severity, on_disk_of(each),
-                   "It %s on %s %s, %.0f%% under the %s of the hosts like it%s.", rate,
-                   property_text(&each->params, "path"),
-                   alone ? "with the other hosts idle" : "while all hosts load it",
-                   100 * peer_shortfall(compared), figure_label(compared->spread.reference).text,
-                   severity == SEVERITY_NO_VERDICT ? ", and was not retested" : "");
-    if (severity == SEVERITY_NO_VERDICT) {
+    const bool lacks_retest = severity == SEVERITY_NO_VERDICT && client->excusing_wait == 0;
+    char *message =
+        format_string("It %s on %s %s, %.0f%% under the %s of the hosts like it%s.", rate,
+                      property_text(&each->params, "path"),
+                      alone ? "with the other hosts idle" : "while all hosts load it",
+                      100 * peer_shortfall(compared), figure_label(compared->spread.reference).text,
+                      lacks_retest ? ", and was not retested" : "");
+    if (client->excusing_wait > 0) {
+        report_cpu_wait(each, message, client->excusing_wait, self->out);
+    } else {
+        add_finding_as(self->out, FINDING_SLOW_CLIENT, severity, on_disk_of(each), "%s", message);
+    }
+    if (lacks_retest) {
         set_action(self->out, "Check it again beside a healthy host, with time to spare.");
     }
+    free(message);
     free(rate);
 }
 
@@ -172,6 +179,9 @@ static bool is_shared_unevenly(const compared_client_list *all)
 /* SEVERITY_UNKNOWN for a client that keeps up. */
 static finding_severity severity_of(const compared_client *client, bool is_uneven)
 {
+    if (client->excusing_wait > 0) {
+        return SEVERITY_NO_VERDICT;
+    }
     if (client->rounds_alone >= LEAST_ROUNDS_FOR_INTERVAL && client->alone.suspect) {
         return client->alone.lags ? SEVERITY_FAIL : SEVERITY_WARN;
     }

@@ -3,6 +3,7 @@
 #include "checks/drive_speed.h"
 
 #include "checks/adapter_results.h"
+#include "checks/cpu_waits.h"
 #include "checks/storage_words.h"
 #include "checks/summary.h"
 #include "model/params.h"
@@ -23,6 +24,7 @@ typedef enum {
     UNDER_FLOOR,
     LAGS_SIBLINGS,
     HELD_UNDER_FLOOR, /* by something other than its drives */
+    WAITED_FOR_CPU,
     UNDER_ADVISORY_FLOOR,
     TRAILS_SIBLINGS,
     IS_SOUND
@@ -57,6 +59,45 @@ static char *sibling_key(const result *each)
     return key;
 }
 
+bool disk_fails_floor(const evidence *known, const result *each, double wait_share)
+{
+    const case_description *described = each->description;
+    const result_evidence *own = evidence_on(known, each);
+    if (!result_on_disk(each) || own->by_floor != VERDICT_FAIL) {
+        return false;
+    }
+    if (own->advisory) {
+        return rate_without_wait(result_estimate(each, REPORTED_CONFIDENCE).high, wait_share) <
+               described->hard_floor;
+    }
+    const bool is_share = !isnan(described->floor_share);
+    const estimate found = is_share
+                               ? result_share_of_ceiling(known->whole, each, VERDICT_CONFIDENCE)
+                               : result_estimate(each, VERDICT_CONFIDENCE);
+    return rate_without_wait(found.high, wait_share) <
+           (is_share ? described->floor_share : described->floor);
+}
+
+/* Whether it would fail, but not without its wait for the CPU. */
+static bool is_excused_by_wait(const evidence *known, const result *each)
+{
+    const result_evidence *own = evidence_on(known, each);
+    const double share = cpu_wait_of(each);
+    const bool lags = own->among_drives.lags && own->has_siblings;
+    return (lags || disk_fails_floor(known, each, 0)) && !disk_fails_floor(known, each, share) &&
+           (!lags || wait_explains_lag(&own->among_drives, share));
+}
+
+static void excuse_waits(evidence *known)
+{
+    FOR_EACH (each, &known->whole->results) {
+        result_evidence *own = &known->results[result_index(known->whole, each)];
+        if (result_on_disk(each) && !own->contended && is_excused_by_wait(known, each)) {
+            own->contended = own->contended_locally = true;
+        }
+    }
+}
+
 /* Two folders on one disk are no siblings, so only the first is compared. */
 void compare_drives(evidence *known)
 {
@@ -88,6 +129,7 @@ void compare_drives(evidence *known)
             known->results[member->item].has_siblings = member->identical;
         }
     }
+    excuse_waits(known);
     name_set_free(&seen);
     peers_free(&drives);
 }
@@ -96,11 +138,10 @@ static drive_fault fault_of(const evidence *known, const result *each)
 {
     const result_evidence *own = evidence_on(known, each);
     const peer *member = &own->among_drives;
-    if (!result_on_disk(each) || own->contended) {
-        return IS_SOUND;
+    if (own->contended) {
+        return is_excused_by_wait(known, each) ? WAITED_FOR_CPU : IS_SOUND;
     }
-    if (own->by_floor == VERDICT_FAIL &&
-        (!own->advisory || each->figure.high < each->description->hard_floor)) {
+    if (disk_fails_floor(known, each, 0)) {
         return each->description->held_back ? HELD_UNDER_FLOOR : UNDER_FLOOR;
     }
     return member->lags && own->has_siblings                       ? LAGS_SIBLINGS
@@ -127,8 +168,9 @@ static char *describe_fault(const evidence *known, const result *each, drive_fau
         fprintf(stream, ", %.0f%% under the %s of like drives", 100 * peer_shortfall(member),
                 figure_label(member->spread.reference).text);
     }
-    if (is_by_floor(fault)) {
-        const bool by_hard_floor = fault == UNDER_FLOOR && described->advisory;
+    const bool fails_floor = disk_fails_floor(known, each, 0);
+    if (is_by_floor(fault) || fails_floor) {
+        const bool by_hard_floor = fails_floor && described->advisory;
         fprintf(stream, ", against a floor of %s%s",
                 figure_label(by_hard_floor ? described->hard_floor : each->floor).text,
                 fault == UNDER_ADVISORY_FLOOR ? " that only warns" : "");
@@ -162,6 +204,13 @@ static void advise(const result *each, check_output *out)
     }
 }
 
+static void report_wait(const evidence *known, const result *each, check_output *out)
+{
+    char *message = describe_fault(known, each, WAITED_FOR_CPU);
+    report_cpu_wait(each, message, cpu_wait_of(each), out);
+    free(message);
+}
+
 /* A link that has degraded explains its drive's speed, and that of an array which has the drive. */
 static void report(const evidence *known, const result *each, drive_fault fault, check_output *out)
 {
@@ -190,6 +239,9 @@ static void describe_in_metrics(const result *each, check_output *out)
     if (described->drives) {
         mark_metric(out, each, metric_name(METRIC_DRIVES), scalar_text(described->drives));
     }
+    if (cpu_wait_of(each) > 0) {
+        mark_metric(out, each, CPU_WAIT_METRIC, scalar_real(cpu_wait_of(each)));
+    }
     if (described->is_shared) {
         mark_metric(out, each, metric_name(METRIC_SHARED_FILE_SYSTEM), scalar_flag(true));
     }
@@ -215,6 +267,8 @@ static void mark_result(const evidence *known, const result *each, drive_fault f
     }
     if (fault == UNDER_FLOOR) {
         mark_verdict(out, each, VERDICT_FAIL);
+    } else if (fault == WAITED_FOR_CPU) {
+        mark_verdict(out, each, VERDICT_INCONCLUSIVE);
     } else if (fault == TRAILS_SIBLINGS) {
         mark_warning(out, each, FINDING_SLOW_DISK);
     }
@@ -231,7 +285,11 @@ static void check_drive_speeds(const evidence *known, check_output *out)
             mark_result(known, each, fault, out);
             if (fault != IS_SOUND && !name_set_has(&reported, each->device)) {
                 name_set_add(&reported, each->device);
-                report(known, each, fault, out);
+                if (fault == WAITED_FOR_CPU) {
+                    report_wait(known, each, out);
+                } else {
+                    report(known, each, fault, out);
+                }
             }
         }
     }

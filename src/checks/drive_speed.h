@@ -14,3 +14,7 @@ double margin_among_drives(const result *each);
 
 /* A step of evidence_gather(). It needs each result's verdict by its floor. */
 void compare_drives(evidence *known);
+
+/* Whether it is of storage, and under a floor that fails it even with that share of its time, which
+ * it waited for a CPU, taken out. */
+bool disk_fails_floor(const evidence *known, const result *each, double wait_share);

@@ -1,5 +1,6 @@
 /* A language model's prefill and decoding, on the CPU or a GPU. */
 #include "backends/backend_table.h"
+#include "model/bad_input.h"
 #include "model/layer_time.h"
 #include "nets/decoder_shapes.h"
 #include "nets/inputs.h"
@@ -75,7 +76,10 @@ static bool open_engine(decoder_state *self, error *problem)
 /* Always false. A file that turns out to be damaged is no fault of the device. */
 static bool skip_if_bad_input(error *problem)
 {
-    problem->kind = problem->kind == ERROR_INPUT ? ERROR_UNSUPPORTED : problem->kind;
+    if (problem->kind == ERROR_INPUT) {
+        error_add_context(problem, DAMAGED_INPUT);
+        problem->kind = ERROR_UNSUPPORTED;
+    }
     return false;
 }
 

@@ -106,7 +106,7 @@ def test_local_drives_are_siblings_across_hosts():
 
 def test_the_kernels_work_for_a_disk_is_no_contention():
     journal = StorageJournal()
-    journal.disk(1.2, signals={"run_queue_wait": 0.5, "sibling_busy": 0.9}, **BY_LINK)
+    journal.disk(1.2, signals={"run_queue_wait": 0.1, "sibling_busy": 0.9}, **BY_LINK)
     assert alarms(journal.report()) == [("below-floor", "fail", "node0", "nvme0")]
     journal = StorageJournal()
     journal.disk(1.2, signals={"throttled": 0.5}, **DRIVES, floor=3)

@@ -65,6 +65,14 @@ static void print_other_work(FILE *stream, const run *whole, const result *first
         [BESIDE_GPU_PROCESS] = "Another process was on the GPU meanwhile"};
     const other_process_list *others = &whole->session->other_processes;
     const double gpu_process = property_number(&first->metrics, OTHER_PROCESS_METRIC);
+    if (beside != BESIDE_GPU_PROCESS && first->description->distributed) {
+        static const char *const of_ranks[] = {
+            [BESIDE_PROCESS] = "Another process kept one of its ranks waiting",
+            [BESIDE_GUEST] = "The hypervisor gave a rank's CPUs to other guests (steal time)",
+            [BESIDE_QUOTA] = "A cgroup's CPU quota throttled one of its ranks"};
+        fprintf(stream, " %s.", of_ranks[beside]);
+        return;
+    }
     fprintf(stream, " %s", sentences[beside]);
     if (beside == BESIDE_PROCESS && others->count > 0) {
         fprintf(stream, "; the busiest was %s (pid %lld)", or_empty(others->items[0].name),
