@@ -290,6 +290,8 @@ def test_a_server_that_fails_while_a_client_is_alone_drains_no_host():
     assert failures(done) == {("storage-io-error", "all")}
     alone = {each["host"] for each in done.results if "alone" in each.get("metrics", {})}
     assert alone == {"a"}
+    watched = [each for each in done.results if "alone_cpu_wait" in each.get("metrics", {})]
+    assert {each["host"] for each in watched} == alone
 
 
 @needs_mpi
