@@ -2,6 +2,7 @@
 differ. The rounds are invented."""
 
 import pytest
+
 from journal import IDLE, Journal
 from storage_journal import Launch, StorageJournal, steady
 from support import truepeak
