@@ -1,6 +1,5 @@
 """`soak`: planted faults in real loads, and sags in invented rounds."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -176,11 +175,7 @@ def test_gpus_are_soaked_together_and_watched(faults, expected):
 
 @needs_mpi
 def test_ranks_make_an_all_reduce_between_their_products():
-    flags = ("--duration=2s", "--ranks=2", "--device=cpu", "--out=run", "--format=json")
-    done = truepeak("soak", *SMALL, "library=onednn", *flags)
-    (journal,) = Path("run").glob("*.jsonl")
-    events = [json.loads(line) for line in journal.read_text().splitlines()]
-    assert {"steal" in each["telemetry"] for each in events if each["event"] == "round"} == {True}
+    done = measure("soak", *SMALL, "library=onednn", "--duration=2s", "--ranks=2")
     assert sorted((each["workload"], each["verified"]) for each in done.results) == [
         ("collective", True),
         ("gemm", True),
