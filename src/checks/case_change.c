@@ -1,5 +1,6 @@
 #include "checks/case_change.h"
 
+#include "checks/cpu_waits.h"
 #include "checks/guests.h"
 #include "stats/change.h"
 #include "util/names.h"
@@ -100,6 +101,15 @@ static const char *reason_not_compared(const case_evidence *seen)
     return isnan(seen->judged.ratio.low) ? "too few rounds" : NULL;
 }
 
+static bool wait_explains_gap(const case_side *slow, double gap, double least_change)
+{
+    double share = 0;
+    FOR_EACH (each, slow) {
+        share = fmax(share, cpu_wait_of(each->measured));
+    }
+    return share > 0 && rate_without_wait(1 / gap, share) >= 1 - least_change;
+}
+
 /* Why an interval that is wholly beyond the least change cannot be trusted, or NULL. */
 static const char *doubt_about(const case_evidence *seen, bool slower)
 {
@@ -109,7 +119,9 @@ static const char *doubt_about(const case_evidence *seen, bool slower)
     if (gap_between(slow, fast) < seen->guests.most) {
         return "other guests can cause as much";
     }
-    if (side_contended(slower ? seen->later : seen->earlier)) {
+    const case_side *slow_side = slower ? seen->later : seen->earlier;
+    if (side_contended(slow_side) ||
+        wait_explains_gap(slow_side, gap_between(slow, fast), seen->rule.least_change)) {
         return "other work ran beside it";
     }
     /* Without samples, the best round is the only sign of what the machine can do. */
