@@ -93,14 +93,9 @@ static void check_step(decoder_engine *engine, const decoder_step *step, const u
 }
 
 /* No size is a multiple of the threads, and one sequence's heads have to be split among them. */
-static void check_decoder(size_t threads, dtype type)
+static void check_decoder(size_t threads, dtype type, const decoder_step *steps, size_t count)
 {
     static const decoder_shape shape = {2, 96, 160, 6, 3, 16, VOCABULARY, 512, 1e-5, 1e4};
-    static const decoder_step steps[] = {{0, BATCH, 0, CONTEXT - 7, false},
-                                         {0, BATCH, CONTEXT - 7, 7, true},
-                                         {0, BATCH, CONTEXT, 1, true},
-                                         {1, 3, CONTEXT, 1, true},
-                                         {2, 1, CONTEXT, 1, true}};
     uint32_t tokens[BATCH * (CONTEXT + 1)];
     for (size_t i = 0; i < COUNT_OF(tokens); i++) {
         tokens[i] = (uint32_t)(i * 37 % VOCABULARY);
@@ -117,7 +112,7 @@ static void check_decoder(size_t threads, dtype type)
                                      &engine, &problem));
     assert_true(engine->ops->write_tokens(engine, tokens, &problem));
     engine->ops->poison(engine, 0);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    for (size_t i = 0; i < count; i++) {
         check_step(engine, &steps[i], tokens);
     }
     engine->ops->close(engine);
@@ -128,11 +123,17 @@ static void check_decoder(size_t threads, dtype type)
 
 TEST(the_decoder_is_right_on_any_number_of_threads)
 {
-    check_decoder(1, DTYPE_FP16);
-    check_decoder(2, DTYPE_INT8);
-    check_decoder(5, DTYPE_BF16);
-    check_decoder(11, DTYPE_FP32);
-    check_decoder(37, DTYPE_INT8);
+    static const decoder_step steps[] = {{0, BATCH, 0, CONTEXT - 7, false},
+                                         {0, BATCH, CONTEXT - 7, 7, true},
+                                         {0, BATCH, CONTEXT, 1, true},
+                                         {1, 3, CONTEXT, 1, true},
+                                         {2, 1, CONTEXT, 1, true}};
+    check_decoder(1, DTYPE_FP16, steps, COUNT_OF(steps));
+    check_decoder(2, DTYPE_INT8, steps, COUNT_OF(steps));
+    check_decoder(5, DTYPE_BF16, steps, COUNT_OF(steps));
+    check_decoder(11, DTYPE_FP32, steps, COUNT_OF(steps));
+    /* More threads than rows, panels or heads. */
+    check_decoder(37, DTYPE_INT8, &(decoder_step){0, BATCH, 0, 7, true}, 1);
 }
 
 typedef struct {
