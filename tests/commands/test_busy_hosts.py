@@ -130,3 +130,15 @@ def test_other_work_beside_a_rank_excuses_a_sag_of_the_all_reduce(signals, code,
     done = journal.report()
     assert done.code == code
     assert done.finding("sag")["message"].endswith(words)
+
+
+def test_a_drive_is_not_slower_than_before_where_its_wait_explains_that():
+    for name, value, share in (("old", 6, 0), ("busy", 3, 0.5), ("slow", 3, 0.1)):
+        journal = StorageJournal()
+        journal.disk(value, signals=waiting(share))
+        journal.save(name)
+    assert "other work ran beside it" in truepeak("compare", "old", "busy", "--format=json").out
+    assert [truepeak("compare", "old", name).code == 1 for name in ("busy", "slow")] == [
+        False,
+        True,
+    ]
