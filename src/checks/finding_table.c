@@ -312,7 +312,8 @@ const finding_type finding_types[FINDING_TYPES] = {
          "matrix unit unused, or a GPU's library [refuses a "
          "layer](decoder-gpus.md#when-a-library-refuses), so the figure is too low and is not "
          "judged.",
-         "Install [a recent oneDNN](installing.md#onednn), and unset `ONEDNN_MAX_CPU_ISA`."},
+         "For oneDNN, install [a recent one](installing.md#onednn), and unset "
+         "`ONEDNN_MAX_CPU_ISA`."},
     [FINDING_LIBRARY_THREADS] = {"library-threads", SEVERITY_INFO,
                                  "OpenBLAS was built for fewer threads than the case has, so it is "
                                  "judged against the peak of that many.",

@@ -20,6 +20,7 @@ typedef union {
 
 #define KERNEL static void
 #define FUNCTION static inline
+#define BLOCK_FUNCTION FUNCTION
 #define GLOBAL
 #define CONSTANT static const
 #define RESTRICT

@@ -31,7 +31,8 @@ FUNCTION void get_padded(head_rows rows, u32 token, u32 column, float *x)
     }
 }
 
-FUNCTION void stage_transposed(LOCAL float *to, head_rows rows, u32 first_token, u32 first_column)
+BLOCK_FUNCTION void stage_transposed(LOCAL float *to, head_rows rows, u32 first_token,
+                                     u32 first_column)
 {
     const u32 column = LANE / TILE_TOKENS * 8;
     float x[8];
@@ -42,8 +43,8 @@ FUNCTION void stage_transposed(LOCAL float *to, head_rows rows, u32 first_token,
 }
 
 /* Adds to 4 x 4 sums the products of TILE_DEPTH fours from each side. */
-FUNCTION void add_outer_products(float *sums, LOCAL const float *left, LOCAL const float *right,
-                                 u32 right_stride)
+BLOCK_FUNCTION void add_outer_products(float *sums, LOCAL const float *left,
+                                       LOCAL const float *right, u32 right_stride)
 {
 #pragma unroll 8
     for (u32 depth = 0; depth < TILE_DEPTH; depth++) {
@@ -58,8 +59,8 @@ FUNCTION void add_outer_products(float *sums, LOCAL const float *left, LOCAL con
 }
 
 /* Leaves a row of masked scores for each key. */
-FUNCTION void score_tile(LOCAL float *scores, LOCAL float *staged, head_rows queries,
-                         head_rows keys, u32 first_query, u32 first_key)
+BLOCK_FUNCTION void score_tile(LOCAL float *scores, LOCAL float *staged, head_rows queries,
+                               head_rows keys, u32 first_query, u32 first_key)
 {
     LOCAL float *staged_keys = staged + TILE_DEPTH * TILE_STRIDE;
     const u32 key = LANE / 16 * 4;
@@ -89,8 +90,8 @@ typedef struct {
 } running_softmax;
 
 /* Turns scores into weights, and leaves the factor by which each query's earlier sums shrink. */
-FUNCTION running_softmax advance_softmax(running_softmax before, LOCAL float *scores,
-                                         LOCAL float *highests, LOCAL float *factors)
+BLOCK_FUNCTION running_softmax advance_softmax(running_softmax before, LOCAL float *scores,
+                                               LOCAL float *highests, LOCAL float *factors)
 {
     const u32 query = LANE % TILE_TOKENS;
     LOCAL float *own = scores + LANE / TILE_TOKENS * TILE_STRIDE + query;
@@ -118,8 +119,8 @@ FUNCTION running_softmax advance_softmax(running_softmax before, LOCAL float *sc
 }
 
 /* `sums` has 4 x 4 outputs in each half of the block's columns. */
-FUNCTION void add_values(float *sums, LOCAL const float *weights, LOCAL float *staged,
-                         head_rows values, u32 first_key, u32 first_column)
+BLOCK_FUNCTION void add_values(float *sums, LOCAL const float *weights, LOCAL float *staged,
+                               head_rows values, u32 first_key, u32 first_column)
 {
     for (u32 key = 0; key < TILE_TOKENS; key += TILE_DEPTH) {
         for (u32 i = 8 * LANE; i < TILE_DEPTH * TILE_COLUMNS; i += 8 * BLOCK_THREADS) {

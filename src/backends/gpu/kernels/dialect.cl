@@ -2,7 +2,8 @@
  *
  * Every argument of a kernel is a buffer or a u64, and the threads are in one dimension. A kernel
  * that uses BLOCK, LANE or BARRIER() needs blocks of BLOCK_THREADS. For the others any size will
- * do. SHARED declares a block's floats, and LOCAL a pointer to them. */
+ * do. SHARED declares a block's floats, and LOCAL a pointer to them, which only a BLOCK_FUNCTION
+ * takes. */
 
 /* As GPU_BLOCK_THREADS in gpu.h. */
 #define BLOCK_THREADS 256
@@ -12,6 +13,7 @@
 typedef unsigned long long u64;
 #define KERNEL extern "C" __global__ void
 #define FUNCTION static __device__ __forceinline__
+#define BLOCK_FUNCTION FUNCTION
 #define GLOBAL
 #define CONSTANT __constant__
 #define RESTRICT __restrict__
@@ -51,8 +53,9 @@ FUNCTION unsigned short to_half(float value)
 
 typedef ulong u64;
 #define KERNEL __kernel void
+#define FUNCTION static inline
 /* PoCL gives a function that is not inlined its own copy of a block's shared arrays. */
-#define FUNCTION static inline __attribute__((always_inline))
+#define BLOCK_FUNCTION FUNCTION __attribute__((always_inline))
 #define GLOBAL __global
 #define CONSTANT __constant
 #define RESTRICT restrict

@@ -88,8 +88,8 @@ FUNCTION void add_sixteen_inputs(const row_product *of, u64 type, int rows, u64 
 }
 
 /* `type` and `rows` are given apart, as constants, so that each kernel has only its own code. */
-FUNCTION void multiply_block(const row_product *of, u64 type, int rows, LOCAL float *of_threads,
-                             LOCAL float *of_parts)
+BLOCK_FUNCTION void multiply_block(const row_product *of, u64 type, int rows,
+                                   LOCAL float *of_threads, LOCAL float *of_parts)
 {
     const u32 row_groups = (u32)(of->rows + rows - 1) / rows;
     const u64 first_row = (u32)BLOCK % row_groups * rows;

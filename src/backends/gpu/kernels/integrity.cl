@@ -113,7 +113,7 @@ FUNCTION u64 sha_logic(u64 a, u64 b, u64 c)
 }
 
 /* Through the GPU's memory, and then through the multiprocessor's own. */
-FUNCTION u64 stored(volatile GLOBAL u64 *far_cell, volatile LOCAL u64 *near_cell, u64 word)
+BLOCK_FUNCTION u64 stored(volatile GLOBAL u64 *far_cell, volatile LOCAL u64 *near_cell, u64 word)
 {
     *far_cell = word;
     *near_cell = *far_cell;
@@ -150,8 +150,8 @@ FUNCTION u32 modified(GLOBAL u32 *cell, u32 a, u32 b, u32 c)
         }                                                                                          \
     }
 
-FUNCTION u64 word_digest(GLOBAL const u64 *RESTRICT in, u32 test, u32 word, GLOBAL u64 *cells,
-                         LOCAL u64 *near_cells)
+BLOCK_FUNCTION u64 word_digest(GLOBAL const u64 *RESTRICT in, u32 test, u32 word, GLOBAL u64 *cells,
+                               LOCAL u64 *near_cells)
 {
     u64 digest = 0;
     if (test == TEST_MULTIPLY) {

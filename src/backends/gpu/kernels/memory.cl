@@ -70,10 +70,8 @@ KERNEL compare(GLOBAL const uint4 *data, u64 items, u64 content, u64 seed, GLOBA
     for (u64 i = THREAD; i < items; i += THREADS) {
         const uint4 found = data[i];
         const uint4 wanted = content_of(content, i, seed);
-        /* With four comparisons here, Oclgrind counts items that are right as wrong. */
-        const u32 low = (found.x ^ wanted.x) | (found.y ^ wanted.y);
-        const u32 high = (found.z ^ wanted.z) | (found.w ^ wanted.w);
-        if (low | high) {
+        if (found.x != wanted.x || found.y != wanted.y || found.z != wanted.z ||
+            found.w != wanted.w) {
             first = wrong++ ? first : i;
         }
     }

@@ -121,17 +121,17 @@ FUNCTION void get_weights(GLOBAL const u8 *weights, GLOBAL const u16 *scales, u6
 }
 
 /* These two take an address that is a multiple of 16. */
-FUNCTION void get_shared_four(LOCAL const float *from, float *four)
+BLOCK_FUNCTION void get_shared_four(LOCAL const float *from, float *four)
 {
     from_item(*(LOCAL const uint4 *)from, four);
 }
 
-FUNCTION void put_shared_four(LOCAL float *to, const float *four)
+BLOCK_FUNCTION void put_shared_four(LOCAL float *to, const float *four)
 {
     *(LOCAL uint4 *)to = to_item(four);
 }
 
-FUNCTION float sum_shared(LOCAL const float *terms, u32 count, u32 stride)
+BLOCK_FUNCTION float sum_shared(LOCAL const float *terms, u32 count, u32 stride)
 {
     float sum = 0;
     for (u32 i = 0; i < count; i++) {

@@ -20,7 +20,7 @@ typedef struct {
 } cache_part;
 
 /* Adds eight elements of two keys to their scores for each head. */
-FUNCTION void add_to_scores(float *sums, LOCAL const float *queries, const float *two_keys)
+BLOCK_FUNCTION void add_to_scores(float *sums, LOCAL const float *queries, const float *two_keys)
 {
     UNROLLED (head, SPAN_HEADS) {
         float query[8];
@@ -35,8 +35,8 @@ FUNCTION void add_to_scores(float *sums, LOCAL const float *queries, const float
 /* Leaves KEY_THREADS partial scores for each head and position. A thread takes two pieces of two
  * keys at a time, so that enough loads are under way. A piece past the head's end repeats the one
  * before it, and meets zeros in the queries. */
-FUNCTION void score_keys(LOCAL float *scores, LOCAL const float *queries, GLOBAL const u8 *keys,
-                         u64 type, cache_part part)
+BLOCK_FUNCTION void score_keys(LOCAL float *scores, LOCAL const float *queries,
+                               GLOBAL const u8 *keys, u64 type, cache_part part)
 {
     const u32 piece = 8 * KEY_THREADS;
     for (u32 i = LANE; i < part.count * KEY_THREADS; i += 2 * BLOCK_THREADS) {
@@ -62,8 +62,8 @@ FUNCTION void score_keys(LOCAL float *scores, LOCAL const float *queries, GLOBAL
 
 /* Each thread sums eight elements of the values, over some of the positions. Past the last, it
  * takes that one again with a weight of zero, so that no load needs a branch. */
-FUNCTION void weigh_values(float *sums, LOCAL const float *weights, GLOBAL const u8 *values,
-                           u64 type, cache_part part)
+BLOCK_FUNCTION void weigh_values(float *sums, LOCAL const float *weights, GLOBAL const u8 *values,
+                                 u64 type, cache_part part)
 {
     const u32 value_threads = part.head_size / 8;
     const u32 step = BLOCK_THREADS / value_threads;
@@ -98,8 +98,8 @@ FUNCTION void weigh_values(float *sums, LOCAL const float *weights, GLOBAL const
 
 /* Turns partial scores into powers under the head's highest, which it returns. Leaves each thread's
  * sum of them in `totals`. */
-FUNCTION float exponentiate(LOCAL float *weights, LOCAL float *totals, LOCAL const float *scores,
-                            LOCAL float *highests, u32 count)
+BLOCK_FUNCTION float exponentiate(LOCAL float *weights, LOCAL float *totals,
+                                  LOCAL const float *scores, LOCAL float *highests, u32 count)
 {
     const u32 head = LANE / HEAD_THREADS;
     float highest = LOWEST_SCORE;
