@@ -51,7 +51,7 @@ decoder decoder_of(const decoder_shape *shape)
 {
     decoder made = {*shape, allocate(decoder_layer_count(shape), sizeof(decoder_layer))};
     made.layers[made.count++] = (decoder_layer){
-        DECODER_EMBEDDING, "embed_tokens", .to = SLOT_RESIDUAL,
+        DECODER_EMBEDDING, .name = "embed_tokens", .to = SLOT_RESIDUAL,
         .matrices = {{TENSOR_EMBEDDING, 0, shape->vocabulary, shape->hidden}}, .matrix_count = 1};
     for (size_t block = 0; block < shape->blocks; block++) {
         add_block(&made, block);
@@ -59,7 +59,7 @@ decoder decoder_of(const decoder_shape *shape)
     const tensor_role output = shape->tied ? TENSOR_EMBEDDING : TENSOR_OUTPUT;
     made.layers[made.count++] =
         (decoder_layer){DECODER_LOGITS,
-                        "lm_head",
+                        .name = "lm_head",
                         .from = SLOT_RESIDUAL,
                         .to = SLOT_LOGITS,
                         .norm = {TENSOR_FINAL_NORM, 0, 1, shape->hidden},

@@ -86,15 +86,15 @@ enum { MOST_MATRICES = 3 };
 
 typedef struct {
     decoder_layer_kind kind;
-    char name[DECODER_NAME_BYTES];
-    size_t block;
     decoder_slot from, to;
-    decoder_tensor norm; /* TENSOR_NONE where it has none */
-    decoder_tensor matrices[MOST_MATRICES];
-    size_t matrix_count;
+    char name[DECODER_NAME_BYTES];
     /* Nothing but the logits depends on it. So an engine need only compute each sequence's last
      * token, in a step that gives logits; other rows of `to` may then hold anything. */
     bool last_token_only;
+    size_t block;
+    decoder_tensor norm; /* TENSOR_NONE where it has none */
+    decoder_tensor matrices[MOST_MATRICES];
+    size_t matrix_count;
 } decoder_layer;
 
 /* The embedding; for each block QKV, attention, projection, SwiGLU and projection; the logits. */

@@ -98,8 +98,9 @@ static bool check_stored(const located_tensor *found, const dimensions *shape, e
     char *wanted = dimensions_text(shape);
     const bool ok =
         (tensor_is_floating(found->stored) ||
-         FAIL(problem, ERROR_INPUT, "tensor '%s' is in %s, and only F64, F32, F16 and BF16 are read",
-              found->stored->name, found->stored->type)) &&
+         FAIL(problem, ERROR_INPUT,
+              "tensor '%s' is in %s, and only F64, F32, F16 and BF16 are read", found->stored->name,
+              found->stored->type)) &&
         (strcmp(has, wanted) == 0 ||
          FAIL(problem, ERROR_INPUT, "tensor '%s' has the shape %s, and config.json makes it %s",
               found->stored->name, has, wanted));
@@ -194,9 +195,10 @@ static bool check_all_used(const decoder_shards *self, error *problem)
     FOR_EACH (each, &self->tensors) {
         /* Older files hold the rotations' frequencies, which transformers computes afresh too. */
         if (!each->is_used && !strstr(each->stored->name, ".rotary_emb.inv_freq")) {
-            return FAIL(problem, ERROR_INPUT,
-                        "%.200s: tensor '%.200s' is no part of the model that config.json describes",
-                        each->shard, each->stored->name);
+            return FAIL(
+                problem, ERROR_INPUT,
+                "%.200s: tensor '%.200s' is no part of the model that config.json describes",
+                each->shard, each->stored->name);
         }
     }
     return true;

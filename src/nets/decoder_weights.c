@@ -16,7 +16,8 @@ enum { POOL_STARTS = 1 << 13 };
 static float draw(random_source *source)
 {
     const uint64_t bits = random_next(source);
-    const uint64_t sum = (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
+    const uint64_t sum =
+        (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
     return ((float)sum - 2 * 0xffff) * (1.7320508F / 0x10000);
 }
 

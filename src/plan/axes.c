@@ -279,9 +279,11 @@ static bool read_item(const axis *which, char *text, const cpu_machine *machine,
         return (!which->check_file || which->check_file(text, problem)) &&
                append_path(values, "", text, problem);
     }
-    if (which->kind == AXIS_REAL || which->kind == AXIS_SWITCH) {
-        return which->kind == AXIS_REAL ? read_real(which, text, values, problem)
-                                        : read_switch(text, values, problem);
+    if (which->kind == AXIS_REAL) {
+        return read_real(which, text, values, problem);
+    }
+    if (which->kind == AXIS_SWITCH) {
+        return read_switch(text, values, problem);
     }
     if (which->kind == AXIS_RATE || which->kind == AXIS_LATENCY) {
         return read_link(which, text, values, problem);

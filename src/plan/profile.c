@@ -209,6 +209,8 @@ static bool read_cases(reader *self, plan *cases, const node *list, error *probl
     return true;
 }
 
+/* Only a built-in profile can be included, and none of those includes itself.
+ * NOLINTBEGIN(misc-no-recursion) */
 static bool read_included(reader *self, plan *cases, const node *value, profile_settings *settings,
                           error *problem)
 {
@@ -283,6 +285,7 @@ bool profile_load_built_in(const char *name, plan *cases, profile_settings *sett
     free(path);
     return ok;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 bool profile_load(const char *name, plan *cases, profile_settings *settings, error *problem)
 {

@@ -60,8 +60,8 @@ bool complete_attention(properties *params, const case_site *site, error *proble
 }
 
 /* The workload is this layer of a decoder of that shape. */
-static const decoder_layer attention_layer = {DECODER_ATTENTION, "attention", .from = SLOT_QUERIES,
-                                              .to = SLOT_ATTENDED};
+static const decoder_layer attention_layer = {DECODER_ATTENTION, .name = "attention",
+                                              .from = SLOT_QUERIES, .to = SLOT_ATTENDED};
 
 static decoder_shape as_decoder(const attention_shape *shape)
 {
