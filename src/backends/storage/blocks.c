@@ -177,6 +177,17 @@ static bool check_blocks(io_queue *queue, const file_set *files, const queue_slo
     return true;
 }
 
+bool check_last_blocks(io_queue *queue, void *context)
+{
+    for (queue_slot *each = queue->slots; each < queue->slots + queue->depth; each++) {
+        if (each->is_unchecked && !check_blocks(queue, context, each, 1)) {
+            return false;
+        }
+        each->is_unchecked = false;
+    }
+    return true;
+}
+
 /* A thread that sleeps wakes too late to keep a queue of small requests full. Only one spins, and
  * only for a local disk, since the kernel needs CPUs to decrypt or to serve a network. */
 static bool should_poll(const io_queue *queue, const block_pass *pass)
@@ -215,7 +226,9 @@ bool move_blocks(io_queue *queue, void *context)
         for (int i = 0; i < count; i++) {
             const request_outcome outcome = ok ? complete(queue, pass, done[i]) : REQUEST_FAILED;
             ok = outcome != REQUEST_FAILED;
-            if (outcome == REQUEST_DONE && !pass->writes) {
+            if (outcome == REQUEST_DONE && pass->leaves_last_blocks && !goes_on) {
+                queue->slots[done[i].slot].is_unchecked = true;
+            } else if (outcome == REQUEST_DONE && !pass->writes) {
                 arrived[arrivals++] = queue->slots[done[i].slot];
             }
             if (outcome != REQUEST_CONTINUED) {

@@ -27,8 +27,14 @@ typedef struct {
     work_counter blocks; /* of the queues' size; the last may be shorter */
     uint64_t shuffle;    /* the key of a random order; 0 for the files' own */
     bool writes;
+    /* The blocks that arrive after the last request are left for check_last_blocks(), since no
+     * I/O would hide the time of their check. */
+    bool leaves_last_blocks;
 } block_pass;
 
 /* A queue_task whose context is a block_pass. A read that fills only part of its buffer is noticed
  * unless the buffer held that very block, so clear the buffers between passes. */
 queue_task move_blocks;
+
+/* A queue_task whose context is the file_set. */
+queue_task check_last_blocks;

@@ -16,7 +16,8 @@ typedef struct {
     uint64_t position; /* in its file_set */
     size_t size_bytes;
     size_t done_bytes;
-    size_t stalls; /* calls in a row that moved nothing */
+    size_t stalls;     /* calls in a row that moved nothing */
+    bool is_unchecked; /* it was read, and waits for check_last_blocks() */
 } queue_slot;
 
 typedef struct queue_set queue_set;

@@ -101,7 +101,8 @@ static void evict_files(storage_test *self)
 
 static bool read_files(storage_test *self)
 {
-    block_pass pass = {&self->files, all_blocks(self->size_bytes, self->queues.block_bytes)};
+    block_pass pass = {&self->files, all_blocks(self->size_bytes, self->queues.block_bytes),
+                       .leaves_last_blocks = self->settings.op == STORAGE_READ};
     self->read_bytes += (double)self->size_bytes;
     return queue_set_run(&self->queues, move_blocks, &pass, &self->fault);
 }
@@ -231,6 +232,9 @@ static bool replace_files(storage_test *self)
 
 bool storage_test_finish_pass(storage_test *self)
 {
+    if (!queue_set_run(&self->queues, check_last_blocks, &self->files, &self->fault)) {
+        return false;
+    }
     evict_files(self);
     queue_set_clear(&self->queues);
     return self->settings.op != STORAGE_WRITE || (read_files(self) && replace_files(self));
